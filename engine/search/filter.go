@@ -1,0 +1,57 @@
+package search
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/filter"
+	"github.com/sealdex/sealdex/internal/nanos"
+)
+
+// Filter fixes the set of records that a search may consider. The zero Filter admits everything.
+// A Filter is immutable, and may be shared between goroutines and reused between searches.
+type Filter filter.Filter
+
+// Tag admits records whose tag has any of the values. With no values it admits nothing.
+func Tag(name string, values ...string) Filter {
+	return leaf(filter.Node{Op: filter.Tag, Name: name, Values: slices.Clone(values)})
+}
+
+// IDs admits the records with these IDs. With no IDs it admits nothing.
+func IDs(ids ...string) Filter {
+	return leaf(filter.Node{Op: filter.IDs, Values: slices.Clone(ids)})
+}
+
+// Since admits records of time t or later.
+func Since(t time.Time) Filter {
+	return leaf(filter.Node{Op: filter.Since, Nanos: nanos.Clamp(t)})
+}
+
+// Until admits records from before t.
+func Until(t time.Time) Filter {
+	return leaf(filter.Node{Op: filter.Until, Nanos: nanos.Clamp(t)})
+}
+
+// And admits what all the filters admit. With no filters it admits everything.
+func And(filters ...Filter) Filter { return combine(filter.And, filters) }
+
+// Or admits what any of the filters admits. With no filters it admits nothing.
+func Or(filters ...Filter) Filter { return combine(filter.Or, filters) }
+
+// Not admits what f does not. A list of denied IDs is not authorization: a record can be
+// committed after the list was read.
+func Not(f Filter) Filter { return combine(filter.Not, []Filter{f}) }
+
+func leaf(n filter.Node) Filter { return Filter(filter.New(&n)) }
+
+func combine(op filter.Op, filters []Filter) Filter {
+	n := filter.Node{Op: op, Depth: 1}
+	for _, f := range filters {
+		child := filter.Filter(f).Root()
+		n.Children = append(n.Children, child)
+		if child != nil {
+			n.Depth = max(n.Depth, child.Depth+1)
+		}
+	}
+	return Filter(filter.New(&n))
+}

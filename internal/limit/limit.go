@@ -1,0 +1,24 @@
+// Package limit states the largest input of each sort that the engine accepts.
+package limit
+
+// Sizes, in bytes.
+const (
+	Text        = 16 << 20  // a record's text
+	Data        = 16 << 20  // a record's opaque data
+	SealedValue = 64 << 20  // the plaintext of a field
+	Batch       = 256 << 20 // all the records of one Put
+	Query       = 64 << 10  // a query's text
+	ID          = 1024      // a record ID
+	RecordKey   = 4096      // the canonical text of a record key
+	Name        = 255       // an instance, namespace, corpus, class, purpose, tag or model name
+	TagValue    = 1024
+)
+
+// Counts.
+const (
+	TagValues   = 4096 // tag values on one record
+	Dimensions  = 16384
+	FilterDepth = 64
+	Hits        = 10000 // hits in one page
+	Context     = 100   // neighbours on each side of a hit
+)

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Format is the version of the stored data that this release writes.
+const Format = 1
+
+// Keys holds the descriptor and the wrapped data keys. Each call commits on its own, durably,
+// and never waits for a connection that the host or another part of the store holds.
+type Keys interface {
+	// KeyState reads the descriptor and every key in one snapshot.
+	KeyState(ctx context.Context) (KeyState, error)
+
+	// UpdateKeys stores what change does to the state, in one transaction that excludes every
+	// other update and reservation. An error from change stores nothing. change must be quick:
+	// it calls neither a custodian nor the store.
+	UpdateKeys(ctx context.Context, change func(*KeyState) error) error
+
+	// Reserve adds r.Seals to a key's count in one conditional update, and returns the new count.
+	// It fails with ErrConflict unless the key exists, is active, was created or activated so
+	// that RetireAfter is later than r.Now, has counted at least r.Floor, and stays within r.Limit.
+	Reserve(ctx context.Context, r Reservation) (int64, error)
+}
+
+// Reservation asks for a block of seals under one key.
+type Reservation struct {
+	Key   uuid.UUID
+	Seals int64
+	Floor int64 // the count that this process last saw; a lower one has been rewound by a restore
+	Limit int64
+	Now   time.Time
+}
+
+// KeyState is the whole key hierarchy of an instance.
+type KeyState struct {
+	Descriptor Descriptor
+	Keys       []Key // by CreatedAt, then ID
+}
+
+// Descriptor identifies an instance and its current KEK.
+type Descriptor struct {
+	Instance      string
+	Format        int
+	KEK           string
+	Check         []byte // a known value, wrapped under the KEK
+	OldestRelease int64  // the oldest host release that may open the instance; 0 allows any
+	Destroyed     bool
+	History       History
+}
+
+// History is what the descriptor remembers for operators. Stores keep it as JSON.
+type History struct {
+	Releases   []int64     `json:"releases,omitempty"` // host releases that have run, ascending
+	FormerKEKs []FormerKEK `json:"former_keks,omitempty"`
+	Escrows    []Escrow    `json:"escrows,omitempty"`
+}
+
+// FormerKEK is a KEK that backups taken before Replaced still need.
+type FormerKEK struct {
+	KEK      string    `json:"kek"`
+	Replaced time.Time `json:"replaced"`
+}
+
+// Escrow records that a copy of a KEK was sealed to some holders.
+type Escrow struct {
+	KEK     string    `json:"kek"`
+	Holders []string  `json:"holders"`
+	Created time.Time `json:"created"`
+}
+
+// KeyStatus says whether a data key may seal. Every key opens.
+type KeyStatus string
+
+// A key is minted ahead of need, seals for a while, and then only opens.
+const (
+	KeyPending KeyStatus = "pending"
+	KeyActive  KeyStatus = "active"
+	KeyRetired KeyStatus = "retired"
+)
+
+// Key is one wrapped data key. Stores keep its times to the microsecond.
+type Key struct {
+	ID          uuid.UUID
+	Class       string
+	Wrapped     []byte
+	KEK         string
+	CreatedAt   time.Time
+	RetireAfter time.Time
+	SealCount   int64
+	Status      KeyStatus
+}
