@@ -3,6 +3,7 @@
 package kind
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -38,4 +39,23 @@ func Of(err error) error {
 		}
 	}
 	return nil
+}
+
+// Class names the sort of any error, the host's too, in words that come from no input. It is all
+// that logs, spans and metrics say of one.
+func Class(err error) string {
+	var postgres interface{ SQLState() string }
+	switch {
+	case err == nil:
+		return "ok"
+	case errors.Is(err, context.Canceled):
+		return "cancelled"
+	case errors.Is(err, context.DeadlineExceeded):
+		return "deadline exceeded"
+	case Of(err) != nil:
+		return Of(err).Error()
+	case errors.As(err, &postgres):
+		return "postgres " + postgres.SQLState()
+	}
+	return "other"
 }
