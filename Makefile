@@ -1,0 +1,25 @@
+.PHONY: test lint bench soak fuzz
+
+# Every test, with the race detector where Go can link it.
+test:
+	@scripts/test ./...
+
+# gofmt, go vet and golangci-lint on every module.
+lint:
+	@scripts/lint
+
+# Sealdex beside its peers. BENCH holds flags; try BENCH=-help.
+bench:
+	@. scripts/tools && cd bench && go run . $(BENCH)
+
+# The crash, kill, bit-flip and model tests at full length.
+soak:
+	@. scripts/tools && SEALDEX_SOAK=1 go test -count=1 -p 1 -timeout 3h ./...
+
+# Each fuzz target in turn.
+FUZZTIME ?= 2m
+fuzz:
+	@for target in $$(go test -list '^Fuzz' ./fuzz | grep '^Fuzz'); do \
+		echo "$$target"; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./fuzz || exit; \
+	done
