@@ -1,0 +1,72 @@
+package keyring
+
+import (
+	"context"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"sync"
+
+	"github.com/sealdex/sealdex/internal/limit"
+)
+
+// A token is
+//
+//	0x01 | HMAC-SHA256(purpose key, value)
+//
+// where the purpose key is HKDF-SHA256 of the blind key, with no salt and the info
+//
+//	"sealdex.blind.v1" 0x00 | instance 0x00 | purpose
+const (
+	// TokenSize is the length of a blind token.
+	TokenSize = 1 + sha256.Size
+
+	tokenGeneration = 0x01
+	tokenLabel      = "sealdex.blind.v1\x00"
+)
+
+type tokenKeys struct {
+	instance  string
+	root      []byte
+	byPurpose sync.Map // string to []byte
+}
+
+// Blind returns the token of a value. It is the same for the whole life of the instance.
+func (r *Ring) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	key := r.held(r.blindID)
+	if key == nil {
+		var err error
+		if key, err = r.discover(ctx, r.blindID); err != nil {
+			return nil, err
+		}
+	}
+	return key.tokens.token(purpose, value)
+}
+
+func (t *tokenKeys) token(purpose string, value []byte) ([]byte, error) {
+	key, err := t.key(purpose)
+	if err != nil {
+		return nil, err
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(value)
+	return mac.Sum(append(make([]byte, 0, TokenSize), tokenGeneration)), nil
+}
+
+func (t *tokenKeys) key(purpose string) ([]byte, error) {
+	if key, ok := t.byPurpose.Load(purpose); ok {
+		return key.([]byte), nil
+	}
+	if err := limit.CheckName("purpose", purpose); err != nil {
+		return nil, err
+	}
+	key, err := hkdf.Key(sha256.New, t.root, nil, tokenLabel+t.instance+"\x00"+purpose, sha256.Size)
+	if err != nil {
+		return nil, err
+	}
+	t.byPurpose.Store(purpose, key)
+	return key, nil
+}

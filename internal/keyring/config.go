@@ -1,0 +1,95 @@
+package keyring
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// The engine's own classes.
+const (
+	IndexClass = "index"
+	BlindClass = "blind" // one key, which seals nothing and is never rotated
+)
+
+// How long a data key serves.
+const (
+	DefaultMaxSeals = 1 << 30
+	DefaultMaxAge   = 90 * 24 * time.Hour
+
+	// sealCeiling keeps the chance that two random nonces collide below 2^-32.
+	sealCeiling = 1 << 32
+)
+
+// Config describes a ring. Instance and Custodians are required.
+type Config struct {
+	Instance   string
+	Custodians []custody.KeyWrapper
+	// Classes get their keys ahead of the first seal, so that it needs no custodian. The default
+	// class and the index class always do.
+	Classes []string
+
+	MaxSeals int64
+	MaxAge   time.Duration
+	// Recheck is how often to ask whether the KEK is still granted. Zero means never.
+	Recheck time.Duration
+	// Release is the host's release. Zero is not a host, and passes the release gate.
+	Release int64
+
+	Log *slog.Logger
+	// OnEvent receives the key trail, from the moment that Open has activated the store.
+	OnEvent func(context.Context, store.Event)
+	// OnLock is called, on a goroutine of its own, after revocation or destruction locks the ring.
+	OnLock func()
+	// OnCall observes each attempt to call a custodian: "id", "wrap" or "unwrap".
+	OnCall func(op string, took time.Duration, err error)
+}
+
+// complete checks the configuration and fills in its defaults.
+func (c Config) complete() (Config, error) {
+	errs := []error{limit.CheckName("instance ID", c.Instance)}
+	if len(c.Custodians) == 0 || slices.Contains(c.Custodians, nil) {
+		errs = append(errs, kind.Errorf(kind.Invalid, "a custodian is missing; list the KEKs that this process may use"))
+	}
+	if c.MaxSeals < 0 || c.MaxSeals > sealCeiling {
+		errs = append(errs, kind.Errorf(kind.Invalid, "a data key cannot serve %d seals; choose from 1 to %d", c.MaxSeals, int64(sealCeiling)))
+	}
+	if c.MaxAge < 0 || c.Recheck < 0 || c.Release < 0 {
+		errs = append(errs, kind.Errorf(kind.Invalid, "the key age, re-check interval or release is negative; use zero for the default"))
+	}
+	c.Classes = slices.Concat(c.Classes, []string{schema.DefaultClass, IndexClass})
+	c.Classes = slices.Compact(slices.Sorted(slices.Values(c.Classes)))
+	for _, class := range c.Classes {
+		errs = append(errs, checkClass(class))
+	}
+
+	c.MaxSeals = cmp.Or(c.MaxSeals, DefaultMaxSeals)
+	c.MaxAge = cmp.Or(c.MaxAge, DefaultMaxAge)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.OnEvent == nil {
+		c.OnEvent = func(context.Context, store.Event) {}
+	}
+	if c.OnLock == nil {
+		c.OnLock = func() {}
+	}
+	if c.OnCall == nil {
+		c.OnCall = func(string, time.Duration, error) {}
+	}
+	return c, errors.Join(errs...)
+}
+
+func checkClass(class string) error {
+	if class == BlindClass {
+		return kind.Errorf(kind.Invalid, "the class %q makes tokens, and neither seals nor rotates; name another", class)
+	}
+	return limit.CheckName("class", class)
+}

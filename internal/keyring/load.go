@@ -1,0 +1,181 @@
+package keyring
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/internal/envelope"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// discover returns a key that this process does not hold, such as one that another has minted.
+// A key commits before its first seal, so one that the store lacks now never sealed anything.
+func (r *Ring) discover(ctx context.Context, id uuid.UUID) (*dataKey, error) {
+	state, err := r.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	row := findID(&state, id)
+	if row == nil {
+		return nil, unknownKey(id)
+	}
+	key, err := r.load(ctx, *row)
+	if err == nil {
+		r.requestUpkeep()
+	}
+	return key, err
+}
+
+func unknownKey(id uuid.UUID) error {
+	return kind.Errorf(kind.Corrupt,
+		"the envelope names the data key %s, which this instance does not have; restore the value, or that key's row, from a backup", id)
+}
+
+// load returns a row's key, and unwraps it if it is not in memory.
+func (r *Ring) load(ctx context.Context, row store.Key) (key *dataKey, err error) {
+	if key = r.held(row.ID); key != nil {
+		return key, nil
+	}
+	err = r.loading.do(ctx, func() error {
+		if key = r.held(row.ID); key != nil {
+			return nil
+		}
+		if key, err = r.unwrap(ctx, row); err != nil {
+			return err
+		}
+		r.remember(func(m *memory) { r.adopt(m, row, key) })
+		r.event(ctx, "unwrap", row.KEK, row.ID)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return key, r.Locked()
+}
+
+// unwrapAll brings every row's key into memory, and returns the IDs that it added. A key that
+// cannot be had is passed over, so that it costs only its own envelopes.
+func (r *Ring) unwrapAll(ctx context.Context, rows []store.Key) (added []uuid.UUID, err error) {
+	keys := make([]*dataKey, len(rows))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, row := range rows {
+		if r.held(row.ID) != nil {
+			continue
+		}
+		group.Go(func() (err error) {
+			keys[i], err = r.unwrap(ctx, row)
+			if errors.Is(err, kind.Corrupt) || errors.Is(err, kind.RecoveryRequired) {
+				r.cfg.Log.WarnContext(ctx, "a data key does not unwrap; run keys check", "key", row.ID, "error", kind.Class(err))
+				return nil
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	r.remember(func(m *memory) {
+		for i, key := range keys {
+			if key != nil && m.keys[rows[i].ID] == nil {
+				r.adopt(m, rows[i], key)
+				added = append(added, rows[i].ID)
+			}
+		}
+	})
+	return added, err
+}
+
+// adopt needs r.mu.
+func (r *Ring) adopt(m *memory, row store.Key, key *dataKey) {
+	key.unused.Store(row.Status == store.KeyPending)
+	m.keys[row.ID] = key
+	if _, seen := r.rows[row.ID]; !seen {
+		r.rows[row.ID] = row
+	}
+}
+
+func (r *Ring) unwrap(ctx context.Context, row store.Key) (*dataKey, error) {
+	r.mu.Lock()
+	rejected, known := r.damaged[row.ID]
+	r.mu.Unlock()
+	if known && bytes.Equal(rejected, row.Wrapped) {
+		return nil, damagedKey(row)
+	}
+	secret, err := r.secretOf(ctx, row)
+	if errors.Is(err, kind.Corrupt) {
+		r.mu.Lock()
+		r.damaged[row.ID] = row.Wrapped
+		r.mu.Unlock()
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer clear(secret)
+	return newDataKey(r.cfg.Instance, row, secret)
+}
+
+// secretOf asks the custodian for a row's key, whatever is in memory.
+func (r *Ring) secretOf(ctx context.Context, row store.Key) ([]byte, error) {
+	k, err := r.custodians.find(ctx, row.KEK)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := k.unwrapKey(ctx, row)
+	if !errors.Is(err, custody.ErrWrongKey) {
+		return secret, err
+	}
+	// Blame the row only if the KEK itself is sound.
+	if _, _, err := r.custodians.prove(ctx, r.lastDescriptor()); err != nil {
+		return nil, err
+	}
+	return nil, damagedKey(row)
+}
+
+func damagedKey(row store.Key) error {
+	return kind.Errorf(kind.Corrupt,
+		"the data key %s does not unwrap: its row was changed, or the KEK version that wrapped it is gone; restore either", row.ID)
+}
+
+func newDataKey(instance string, row store.Key, secret []byte) (*dataKey, error) {
+	if row.Class == BlindClass {
+		return &dataKey{tokens: &tokenKeys{instance: instance, root: bytes.Clone(secret)}}, nil
+	}
+	cipher, err := envelope.NewKey(instance, row.ID, secret)
+	return &dataKey{cipher: cipher}, err
+}
+
+// Check proves the KEK, and has the custodian unwrap every stored key afresh. It returns the state
+// that it checked and the error of each key that failed.
+func (r *Ring) Check(ctx context.Context) (store.KeyState, map[uuid.UUID]error, error) {
+	state, err := r.State(ctx)
+	if err != nil {
+		return state, nil, err
+	}
+	if _, _, err := r.custodians.prove(ctx, state.Descriptor); err != nil {
+		return state, nil, err
+	}
+	failed := map[uuid.UUID]error{}
+	for _, row := range state.Keys {
+		secret, err := r.secretOf(ctx, row)
+		clear(secret)
+		switch {
+		case errors.Is(err, kind.Unavailable):
+			return state, nil, err
+		case err != nil:
+			failed[row.ID] = err
+		case row.KEK != state.Descriptor.KEK:
+			failed[row.ID] = kind.Errorf(kind.RecoveryRequired,
+				"the data key %s is wrapped under %s, which is not the current KEK; rewrap to the current one", row.ID, row.KEK)
+		}
+	}
+	r.mu.Lock()
+	clear(r.damaged)
+	r.mu.Unlock()
+	r.event(ctx, "check", state.Descriptor.KEK)
+	return state, failed, nil
+}

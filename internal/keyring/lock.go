@@ -1,0 +1,127 @@
+package keyring
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+var errClosed = kind.Errorf(kind.Invalid, "the engine is closed; open it again")
+
+// Locked returns nil unless the KEK is revoked, the instance destroyed or the ring closed.
+func (r *Ring) Locked() error { return r.memory.Load().locked }
+
+// lock drops every key. After a final lock the ring forgets their wraps too, so that it can never
+// put one back.
+func (r *Ring) lock(cause error, final bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.memory.Load()
+	if old.final {
+		return
+	}
+	r.memory.Store(&memory{locked: cause, final: final})
+	if final {
+		clear(r.rows)
+	}
+	if old.locked != nil {
+		return
+	}
+	// The caller may hold a lock that OnLock needs, or be inside a transaction.
+	kek := r.descriptor.KEK
+	r.background.Go(func() {
+		r.cfg.OnLock()
+		r.cfg.Log.Error("the engine is locked, and its keys are dropped from memory", "error", kind.Class(cause))
+		r.event(context.Background(), "lock", kek)
+	})
+}
+
+func (r *Ring) unlock() (unlocked bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m := r.memory.Load(); m.locked == nil || m.final {
+		return false
+	}
+	clear(r.damaged)
+	r.memory.Store(&memory{})
+	return true
+}
+
+func (r *Ring) watchGrant(ctx context.Context) {
+	ticker := time.NewTicker(r.cfg.Recheck)
+	defer ticker.Stop()
+	for !r.memory.Load().final {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			r.recheck(ctx)
+		}
+	}
+}
+
+// recheck locks the ring on a definite refusal and unlocks it on a proof. An outage does neither.
+func (r *Ring) recheck(ctx context.Context) {
+	d := r.currentDescriptor(ctx)
+	_, integrityKey, err := r.custodians.prove(ctx, d)
+	clear(integrityKey)
+	switch {
+	case err == nil:
+		if r.unlock() {
+			r.cfg.Log.InfoContext(ctx, "the KEK is granted again, and the engine is unlocked")
+			r.event(ctx, "unlock", d.KEK)
+			r.requestUpkeep()
+		}
+	case errors.Is(err, kind.Denied) || errors.Is(err, kind.RecoveryRequired):
+		if sameWrap(d, r.currentDescriptor(ctx)) { // or a rewrap has just made this refusal moot
+			r.lock(kind.Errorf(kind.Denied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
+		}
+	case ctx.Err() == nil:
+		r.cfg.Log.WarnContext(ctx, "the custodian did not answer a re-check; nothing changes", "error", kind.Class(err))
+	}
+}
+
+// currentDescriptor falls back on the last reading, so that cutting a process off from its store
+// does not hide a revocation from it.
+func (r *Ring) currentDescriptor(ctx context.Context) store.Descriptor {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	state, err := r.read(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.descriptor = state.Descriptor
+	}
+	return r.descriptor
+}
+
+// Destroy removes every wrapped key and the check value, and leaves a marker that stops any
+// process from putting them back. It returns the descriptor that remains.
+func (r *Ring) Destroy(ctx context.Context) (store.Descriptor, error) {
+	if m := r.memory.Load(); m.final {
+		return store.Descriptor{}, m.locked
+	}
+	var remains store.Descriptor
+	err := r.store.UpdateKeys(ctx, func(s *store.KeyState) error {
+		if err := r.recognise(s); err != nil {
+			return err
+		}
+		s.Keys, s.Descriptor.Check, s.Descriptor.Destroyed = nil, []byte{}, true
+		remains = s.Descriptor
+		return nil
+	})
+	if err != nil {
+		return store.Descriptor{}, err
+	}
+	r.event(ctx, "destroy", remains.KEK)
+	r.lock(destroyed(remains), true)
+	return remains, nil
+}
+
+func destroyed(d store.Descriptor) error {
+	return kind.Errorf(kind.RecoveryRequired,
+		"the instance %q was destroyed; its earlier backups stay readable until the KEKs %q and their escrow copies are destroyed too", d.Instance, keksOf(d))
+}

@@ -1,0 +1,159 @@
+package keyring
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Rewrapped describes a rewrap.
+type Rewrapped struct {
+	From, To string
+	Keys     int
+}
+
+// Rewrap makes to the current KEK. Every new wrap is made and seen to open first, and one
+// transaction then stores them all, so a failure at any point changes nothing. A dry run stops
+// short of that transaction.
+func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (Rewrapped, error) {
+	target, err := r.configured(ctx, to)
+	if err != nil {
+		return Rewrapped{}, err
+	}
+	wraps := map[uuid.UUID][]byte{} // kept across attempts, so that each has less to do
+	return retryConflicts(ctx, func() (Rewrapped, error) {
+		state, err := r.State(ctx)
+		if err != nil {
+			return Rewrapped{}, err
+		}
+		check, err := r.rewrapCheck(ctx, state.Descriptor, target)
+		if err != nil {
+			return Rewrapped{}, err
+		}
+		if err := r.rewrapKeys(ctx, state.Keys, target, wraps); err != nil {
+			return Rewrapped{}, err
+		}
+		// The proof comes last, so that it covers the key which made the other wraps.
+		if _, err := target.unwrapCheck(ctx, check); err != nil {
+			return Rewrapped{}, cannotWrap(err)
+		}
+		done := Rewrapped{From: state.Descriptor.KEK, To: target.id, Keys: len(state.Keys)}
+		if dryRun {
+			return done, nil
+		}
+		_, err = r.update(ctx, func(s *store.KeyState) error {
+			if !sameWrap(s.Descriptor, state.Descriptor) || replaceWraps(s, target.id, wraps) < len(s.Keys) {
+				return store.ErrConflict
+			}
+			replaceKEK(&s.Descriptor, target.id, check)
+			return nil
+		})
+		if err != nil {
+			return Rewrapped{}, err
+		}
+		r.event(ctx, "rewrap", target.id, slices.Collect(maps.Keys(wraps))...)
+		return done, nil
+	})
+}
+
+// configured returns the ring's own custodian for the KEK that to names. Its credentials, not
+// those of to, are the ones that the next start will use.
+func (r *Ring) configured(ctx context.Context, to custody.KeyWrapper) (*kek, error) {
+	if to == nil {
+		return nil, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
+	}
+	named, err := r.custodians.identify(ctx, to)
+	if err != nil {
+		return nil, cannotWrap(err)
+	}
+	target, err := r.custodians.find(ctx, named.id)
+	if errors.Is(err, kind.RecoveryRequired) {
+		return nil, kind.Errorf(kind.Invalid,
+			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
+	}
+	return target, err
+}
+
+func (r *Ring) rewrapCheck(ctx context.Context, d store.Descriptor, target *kek) ([]byte, error) {
+	_, integrityKey, err := r.custodians.prove(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	defer clear(integrityKey)
+	check, err := target.wrapCheck(ctx, integrityKey)
+	return check, cannotWrap(err)
+}
+
+// rewrapKeys adds to wraps a new wrap of each row that has none there.
+func (r *Ring) rewrapKeys(ctx context.Context, rows []store.Key, target *kek, wraps map[uuid.UUID][]byte) error {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row store.Key) bool { return wraps[row.ID] != nil })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, row := range rows {
+		group.Go(func() error {
+			secret, err := r.secretOf(ctx, row)
+			if err != nil {
+				return err
+			}
+			defer clear(secret)
+			rows[i].Wrapped, err = target.wrap(ctx, secret, target.binding(row.ID, row.Class))
+			return cannotWrap(err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		wraps[row.ID] = row.Wrapped
+	}
+	return nil
+}
+
+func replaceWraps(s *store.KeyState, kek string, wraps map[uuid.UUID][]byte) (replaced int) {
+	for i := range s.Keys {
+		if row := &s.Keys[i]; wraps[row.ID] != nil {
+			row.KEK, row.Wrapped = kek, wraps[row.ID]
+			replaced++
+		}
+	}
+	return replaced
+}
+
+func replaceKEK(d *store.Descriptor, kek string, check []byte) {
+	former := slices.DeleteFunc(slices.Clone(d.History.FormerKEKs), func(f store.FormerKEK) bool { return f.KEK == kek })
+	if d.KEK != kek {
+		former = append(former, store.FormerKEK{KEK: d.KEK, Replaced: now()})
+	}
+	d.KEK, d.Check, d.History.FormerKEKs = kek, check, former
+}
+
+// rewrapStrays brings some keys under the descriptor's KEK.
+func (r *Ring) rewrapStrays(ctx context.Context, d store.Descriptor, strays []store.Key) error {
+	current, _, err := r.custodians.prove(ctx, d)
+	if err != nil {
+		return err
+	}
+	wraps := map[uuid.UUID][]byte{}
+	if err := r.rewrapKeys(ctx, strays, current, wraps); err != nil {
+		return err
+	}
+	_, err = r.update(ctx, func(s *store.KeyState) error {
+		if !sameWrap(s.Descriptor, d) {
+			return store.ErrConflict
+		}
+		replaceWraps(s, current.id, wraps)
+		return nil
+	})
+	if err == nil {
+		r.event(ctx, "rewrap", current.id, slices.Collect(maps.Keys(wraps))...)
+	}
+	return err
+}

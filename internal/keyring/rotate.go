@@ -1,0 +1,112 @@
+package keyring
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/envelope"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Rotate gives each class, or all when none is named, a new active key, and returns those keys.
+// Successors are replaced too: whatever exposed a key exposed the one waiting beside it.
+func (r *Ring) Rotate(ctx context.Context, classes ...string) ([]store.Key, error) {
+	return retryConflicts(ctx, func() (active []store.Key, err error) {
+		state, err := r.State(ctx)
+		if err != nil {
+			return nil, err
+		}
+		chosen, err := r.choose(ctx, state, classes)
+		if err != nil {
+			return nil, err
+		}
+		minted, err := r.mint(ctx, state.Descriptor, slices.Concat(chosen, chosen))
+		if err != nil {
+			return nil, err
+		}
+		err = r.commitKeys(ctx, state.Descriptor, minted, func(s *store.KeyState) error {
+			for _, class := range chosen {
+				retireClass(s, class)
+			}
+			for _, m := range minted {
+				r.cfg.enlist(s, m.row)
+			}
+			active = nil
+			for _, class := range chosen {
+				active = append(active, *find(s, class, store.KeyActive))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return active, nil
+	})
+}
+
+func (r *Ring) choose(ctx context.Context, state store.KeyState, named []string) ([]string, error) {
+	if err := r.loadAll(ctx, state); err != nil {
+		return nil, err
+	}
+	known := r.classes(state)
+	if len(named) == 0 {
+		return known, nil
+	}
+	for _, class := range named {
+		if err := checkClass(class); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(known, class) && find(&state, class, store.KeyActive) == nil {
+			return nil, kind.Errorf(kind.NotFound, "there is no class %q; choose among %q", class, known)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(named))), nil
+}
+
+// Retire stops one key from sealing, and needs no custodian to do so. The key still opens.
+func (r *Ring) Retire(ctx context.Context, id uuid.UUID) error {
+	state, err := r.update(ctx, func(s *store.KeyState) error {
+		row := findID(s, id)
+		if row == nil {
+			return kind.Errorf(kind.NotFound, "there is no data key %s; list the keys", id)
+		}
+		if row.Class == BlindClass {
+			return kind.Errorf(kind.Invalid, "the key %s makes blind tokens, which must never change; it cannot be retired", id)
+		}
+		row.Status = store.KeyRetired
+		r.cfg.promote(s, row.Class)
+		return nil
+	})
+	if err == nil && r.replenish(ctx, state) != nil {
+		r.requestUpkeep() // which retries and logs
+	}
+	return err
+}
+
+// KeySet is a set of data keys.
+type KeySet map[uuid.UUID]bool
+
+// Sealed reports whether an envelope names one of the keys.
+func (s KeySet) Sealed(sealed []byte) bool {
+	id, ok := envelope.KeyID(sealed)
+	return ok && s[id]
+}
+
+// Retired returns the keys that seal no more, whose envelopes re-encryption replaces. Once it has
+// returned, this process seals under none of them.
+func (r *Ring) Retired(ctx context.Context) (KeySet, error) {
+	state, err := r.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	retired := KeySet{}
+	for _, row := range state.Keys {
+		if row.Status == store.KeyRetired {
+			retired[row.ID] = true
+		}
+	}
+	return retired, nil
+}

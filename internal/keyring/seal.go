@@ -1,0 +1,79 @@
+package keyring
+
+import (
+	"context"
+
+	"github.com/sealdex/sealdex/internal/envelope"
+)
+
+// Seal returns an envelope under the active key of a class, and counts it against that key.
+func (r *Ring) Seal(ctx context.Context, class, purpose, recordKey string, plain []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	b := r.memory.Load().blocks[class]
+	if !b.take() {
+		var err error
+		if b, err = r.renew(ctx, class); err != nil {
+			return nil, err
+		}
+	}
+	return b.cipher.Seal(purpose, recordKey, plain)
+}
+
+// Open returns an envelope's value, which is never nil.
+func (r *Ring) Open(ctx context.Context, purpose, recordKey string, sealed []byte) ([]byte, error) {
+	cipher, err := r.cipherOf(ctx, sealed)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.Open(purpose, recordKey, sealed)
+}
+
+// OpenInPlace is Open that overwrites the envelope and returns a part of it.
+func (r *Ring) OpenInPlace(ctx context.Context, purpose, recordKey string, sealed []byte) ([]byte, error) {
+	cipher, err := r.cipherOf(ctx, sealed)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.OpenInPlace(purpose, recordKey, sealed)
+}
+
+// Reseal returns a new envelope with the same value and place, under the active key of a class.
+func (r *Ring) Reseal(ctx context.Context, class, purpose, recordKey string, sealed []byte) ([]byte, error) {
+	plain, err := r.Open(ctx, purpose, recordKey, sealed)
+	if err != nil {
+		return nil, err
+	}
+	defer clear(plain)
+	return r.Seal(ctx, class, purpose, recordKey, plain)
+}
+
+func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	m := r.memory.Load()
+	if m.locked != nil {
+		return nil, m.locked
+	}
+	id, ok := envelope.KeyID(sealed)
+	if !ok {
+		return nil, envelope.Malformed(sealed)
+	}
+	key := m.keys[id]
+	if key == nil {
+		var err error
+		if key, err = r.discover(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	if key.cipher == nil {
+		return nil, unknownKey(id)
+	}
+	if key.unused.Load() && key.unused.Swap(false) {
+		// Another replica has rotated. Fetch the next successor while the custodian is up.
+		r.requestUpkeep()
+	}
+	return key.cipher, nil
+}

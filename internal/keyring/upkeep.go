@@ -1,0 +1,73 @@
+package keyring
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// upkeepRetry is the pause after upkeep that met an outage.
+const upkeepRetry = time.Minute
+
+func (r *Ring) requestUpkeep() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keepUp does upkeep on request only, so that an idle ring leaves the store alone.
+func (r *Ring) keepUp(ctx context.Context) {
+	var again <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wake:
+		case <-again:
+		}
+		again = nil
+		_, err := retryConflicts(ctx, func() (struct{}, error) { return struct{}{}, r.upkeep(ctx) })
+		if err == nil || r.Locked() != nil {
+			continue
+		}
+		r.cfg.Log.WarnContext(ctx, "the next data keys could not be prepared; run keys check", "error", kind.Class(err))
+		if errors.Is(err, kind.Unavailable) {
+			again = time.After(upkeepRetry)
+		}
+	}
+}
+
+// upkeep does ahead of need whatever takes the custodian.
+func (r *Ring) upkeep(ctx context.Context) error {
+	state, err := r.State(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.loadAll(ctx, state); err != nil {
+		return err
+	}
+	if err := r.replenish(ctx, state); err != nil {
+		return err
+	}
+	// A key that was put back after a restore may be under a KEK that the restore has undone.
+	strays := slices.DeleteFunc(state.Keys, func(row store.Key) bool {
+		return row.KEK == state.Descriptor.KEK || r.held(row.ID) == nil
+	})
+	if len(strays) == 0 {
+		return nil
+	}
+	return r.rewrapStrays(ctx, state.Descriptor, strays)
+}
+
+func (r *Ring) loadAll(ctx context.Context, state store.KeyState) error {
+	added, err := r.unwrapAll(ctx, state.Keys)
+	if len(added) > 0 {
+		r.event(ctx, "unwrap", state.Descriptor.KEK, added...)
+	}
+	return err
+}
