@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/sealdex/sealdex/internal/core"
+)
+
+// Engine is an open instance. Its own calls are the host's: neither scoped nor audited. Work done
+// for a caller goes through [Engine.As].
+type Engine struct {
+	handle
+
+	closers  []func() error
+	closing  sync.Once
+	closeErr error
+}
+
+func init() {
+	core.Of = func(eng io.Closer) *core.Core { return eng.(*Engine).core }
+}
+
+// Instance returns the instance's ID.
+func (e *Engine) Instance() string { return e.core.Instance }
+
+// Index returns one corpus of one namespace. It needs no creating, and one that holds nothing is
+// empty. A bad name fails the index's calls.
+func (e *Engine) Index(namespace, corpus string) *Index { return e.index(namespace, corpus) }
+
+// Indexes lists the indexes that hold anything, by namespace and corpus.
+func (e *Engine) Indexes(ctx context.Context) ([]IndexName, error) { return e.indexes(ctx) }
+
+// Field returns the sealer of a declared purpose.
+func (e *Engine) Field(purpose string) (*Field, error) { return e.field(purpose) }
+
+// Blind returns the token of a value under a declared blind purpose, to store in place of an
+// unkeyed hash. Equal values give equal tokens, whatever keys have been rotated. Pass exactly what
+// the column used to hold. A nil value is NULL, and has a nil token.
+func (e *Engine) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
+	return e.blind(ctx, purpose, value)
+}
+
+// Keys returns the operations on the instance's keys.
+func (e *Engine) Keys() *Keys { return &Keys{e.handle} }
+
+// Close stops background work, forgets every key and index, and releases the store and the
+// custodians. It loses no acknowledged write, and leaves the host's pool open.
+func (e *Engine) Close() error {
+	e.closing.Do(func() {
+		for _, release := range slices.Backward(e.closers) {
+			e.closeErr = errors.Join(e.closeErr, release())
+		}
+	})
+	return e.closeErr
+}
+
+func (e *Engine) onClose(release func() error) { e.closers = append(e.closers, release) }

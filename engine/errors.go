@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// The kinds of error, for [errors.Is].
+var (
+	// ErrNotFound says that a record is missing, or is not the reader's to see.
+	ErrNotFound = kind.NotFound
+	// ErrNotInitialised says that the store holds no instance, or needs [Upgrade].
+	ErrNotInitialised = kind.NotInitialised
+	// ErrAlreadyExists says that [Create] or [Restore] found an instance in its way.
+	ErrAlreadyExists = kind.AlreadyExists
+	// ErrCorrupt says that stored bytes were changed, or moved to where they do not belong.
+	ErrCorrupt = kind.Corrupt
+	// ErrRecoveryRequired says that the KEK is missing or wrong, or that the store is another
+	// instance's. Nothing was changed.
+	ErrRecoveryRequired = kind.RecoveryRequired
+	// ErrUnavailable says that the store or a custodian did not answer. Try again.
+	ErrUnavailable = kind.Unavailable
+	// ErrDenied says that a reader may not do this, or that a custodian has refused the engine.
+	ErrDenied = kind.Denied
+	// ErrInvalid says that an argument or the configuration is wrong, or past a limit.
+	ErrInvalid = kind.Invalid
+	// ErrInUse says that another process holds what was needed.
+	ErrInUse = kind.InUse
+	// ErrNewerFormat says that a later release of Sealdex wrote the data.
+	ErrNewerFormat = kind.NewerFormat
+)
+
+// RedactedError is all of an error that is safe to log.
+type RedactedError struct {
+	// Class is one of the kinds above, "cancelled", "deadline exceeded", "postgres" and an
+	// SQLSTATE, or "other".
+	Class string
+	// Fingerprint is a keyed digest of the message, the same on every replica. It is empty while
+	// the engine is locked or closed.
+	Fingerprint string
+
+	kind error
+}
+
+func (e *RedactedError) Error() string { return fmt.Sprintf("%s [%s]", e.Class, e.Fingerprint) }
+
+// Unwrap returns the kind of the original error, never that error itself.
+func (e *RedactedError) Unwrap() error { return e.kind }
+
+// Redact reduces any error, such as one from Postgres that quotes a row, to a [*RedactedError]
+// for the host's logs, spans and error tracker. It returns nil for nil.
+func (e *Engine) Redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	fingerprint, _ := e.digest(context.Background(), errorPurpose, []byte(err.Error()))
+	return &RedactedError{Class: kind.Class(err), Fingerprint: fingerprint, kind: kind.Of(err)}
+}
+
+// What the engine itself makes digests of.
+const (
+	errorPurpose = "sealdex.error"
+	queryPurpose = "sealdex.query"
+)
+
+// digest returns a short keyed digest, which tells equal values and confirms no guess.
+func (h handle) digest(ctx context.Context, purpose string, value []byte) (string, error) {
+	token, err := h.core.Ring.Blind(ctx, purpose, value)
+	if err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(token[len(token)-12:]), nil
+}

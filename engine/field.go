@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/vector"
+)
+
+// Field seals and opens the values of one purpose. An envelope opens only in the instance, for
+// the purpose and with the record key that it was sealed for; otherwise it is [ErrCorrupt].
+type Field struct {
+	handle
+	purpose, class string
+}
+
+func (h handle) field(purpose string) (*Field, error) {
+	declared, ok := h.core.Purposes[purpose]
+	if !ok || declared.Blind {
+		return nil, kind.Errorf(kind.Invalid, "%q is not a declared purpose of sealed values; add it to the schema", purpose)
+	}
+	return &Field{handle: h, purpose: purpose, class: declared.Class}, nil
+}
+
+// Seal encrypts a value of up to 64 MiB for one row. A nil value is NULL; an empty one is sealed.
+func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Ciphertext, error) {
+	if err := f.maySeal(); err != nil {
+		return Ciphertext{}, err
+	}
+	if err := key.check(); err != nil || plain == nil {
+		return Ciphertext{}, err
+	}
+	if err := limit.CheckSize("value", len(plain), limit.SealedValue); err != nil {
+		return Ciphertext{}, err
+	}
+	f.core.Indexes.Touch() // the row may be a tracked table's
+	envelope, err := f.core.Ring.Seal(ctx, f.class, f.purpose, key.text, plain)
+	return Ciphertext{envelope}, err
+}
+
+// Open decrypts a value. NULL gives nil, and an empty value an empty slice.
+func (f *Field) Open(ctx context.Context, key RecordKey, sealed Ciphertext) ([]byte, error) {
+	return f.OpenOr(ctx, key, sealed, nil)
+}
+
+// OpenOr reads a column that is being converted: it opens sealed, or returns the old column's
+// value if sealed is NULL. An envelope that fails to open is an error, never a reason to take the
+// other. Go back to Open once the conversion is enforced, since plain is not authenticated.
+func (f *Field) OpenOr(ctx context.Context, key RecordKey, sealed Ciphertext, plain []byte) ([]byte, error) {
+	if err := f.mayOpen(); err != nil {
+		return nil, err
+	}
+	value, err := f.open(ctx, key, sealed)
+	if sealed.IsNull() {
+		value = plain
+	}
+	if err == nil && f.reader != nil && value != nil {
+		err = f.record(ctx, store.Event{Action: "open", Purpose: f.purpose, IDs: []string{key.String()}})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+// SealedValue is an envelope and the key of its row.
+type SealedValue struct {
+	Key    RecordKey
+	Sealed Ciphertext
+}
+
+// OpenAll opens every value or none, and makes one audit record for them all.
+func (f *Field) OpenAll(ctx context.Context, values []SealedValue) ([][]byte, error) {
+	if err := f.mayOpen(); err != nil || len(values) == 0 {
+		return nil, err
+	}
+	plain, ids := make([][]byte, len(values)), make([]string, len(values))
+	for i, v := range values {
+		var err error
+		if plain[i], err = f.open(ctx, v.Key, v.Sealed); err != nil {
+			return nil, err
+		}
+		ids[i] = v.Key.String()
+	}
+	if err := f.record(ctx, store.Event{Action: "open", Purpose: f.purpose, IDs: ids}); err != nil {
+		return nil, err
+	}
+	return plain, nil
+}
+
+func (f *Field) open(ctx context.Context, key RecordKey, sealed Ciphertext) ([]byte, error) {
+	if err := key.check(); err != nil || sealed.IsNull() {
+		return nil, err
+	}
+	plain, err := f.core.Ring.Open(ctx, f.purpose, key.text, sealed.envelope)
+	switch {
+	case errors.Is(err, kind.Corrupt):
+		return nil, fmt.Errorf("%s of record %q: %w", f.purpose, key.String(), err)
+	case err == nil && plain == nil:
+		return []byte{}, nil
+	}
+	return plain, err
+}
+
+// SealVector seals an embedding in the form that a tracked table indexes. It refuses one that is
+// all zeros or not finite. A nil vector is NULL.
+func (f *Field) SealVector(ctx context.Context, key RecordKey, v []float32) (Ciphertext, error) {
+	if v == nil {
+		return f.Seal(ctx, key, nil)
+	}
+	if err := vector.Check(v); err != nil {
+		return Ciphertext{}, err
+	}
+	return f.Seal(ctx, key, record.AppendVector(nil, v))
+}
+
+// OpenVector reverses SealVector.
+func (f *Field) OpenVector(ctx context.Context, key RecordKey, sealed Ciphertext) ([]float32, error) {
+	plain, err := f.Open(ctx, key, sealed)
+	v, ok := record.DecodeVector(plain)
+	if !ok {
+		return nil, kind.Errorf(kind.Invalid, "%s of record %q is not a vector; read it with Open", f.purpose, key.String())
+	}
+	return v, err
+}

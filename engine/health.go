@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+)
+
+// Health returns nil when the engine is unlocked, its store answers, and its last background flush
+// or compaction succeeded. It makes one small query, and no call to a custodian.
+func (e *Engine) Health(ctx context.Context) error {
+	if err := e.core.Ring.Locked(); err != nil {
+		return err
+	}
+	if _, err := e.core.Store.Note(ctx, "health"); err != nil {
+		return err
+	}
+	if err := e.core.Indexes.Stats().UpkeepError; err != nil {
+		return fmt.Errorf("indexes are not being flushed: %w", err)
+	}
+	return nil
+}
+
+// Stats is what one process knows of itself. The engine's gauges report the same.
+type Stats struct {
+	LoadedIndexes int
+	// MemoryBytes is what counts against [IndexOptions.MemoryBytes].
+	MemoryBytes int64
+	// Lag counts the logged changes that no stored segment covers. Searches see them all the same.
+	Lag int
+	// CacheHits and CacheMisses count the segments that were read locally, and from the store.
+	CacheHits, CacheMisses int64
+	// SealsLeft is how many more values the active key of each class may seal.
+	SealsLeft map[string]int64
+}
+
+// Stats answers from memory.
+func (e *Engine) Stats() Stats {
+	s := e.core.Indexes.Stats()
+	return Stats{
+		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: s.Lag,
+		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: e.core.Ring.SealsLeft(),
+	}
+}

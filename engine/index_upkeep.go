@@ -1,0 +1,49 @@
+package engine
+
+import "context"
+
+// Flush stores the index's recent changes as a segment now, which the engine otherwise does in the
+// background. Call it before a short-lived process that wrote much ends, to spare the next one
+// the work.
+func (ix *Index) Flush(ctx context.Context) error {
+	return ix.change(ctx, "sealdex.flush", func(ctx context.Context) error { return ix.core.Indexes.Flush(ctx, ix.name) })
+}
+
+// Compact flushes the index and merges its segments, so that none keeps a deleted record's words.
+func (ix *Index) Compact(ctx context.Context) error {
+	return ix.change(ctx, "sealdex.compact", func(ctx context.Context) error { return ix.core.Indexes.Compact(ctx, ix.name) })
+}
+
+// Reindex discards the index's segments and builds them again from its records. It mends the drift
+// that [Engine.Verify] finds. Writes go on meanwhile, and searches wait.
+func (ix *Index) Reindex(ctx context.Context) error {
+	return ix.change(ctx, "sealdex.reindex", func(ctx context.Context) error { return ix.core.Indexes.Reindex(ctx, ix.name) })
+}
+
+// IndexStatus describes an index.
+type IndexStatus struct {
+	Records  int `json:"records"`
+	Segments int `json:"segments"`
+	// Tombstones counts the deleted or replaced records whose words a segment still holds.
+	Tombstones int `json:"tombstones"`
+	// Unflushed counts the logged changes that no segment covers.
+	Unflushed int `json:"unflushed"`
+	// SealedBytes is the size of the stored segments, and MemoryBytes that of the loaded index.
+	// A management reader gets zero for both: it could write a word and watch whether they grow.
+	SealedBytes int64 `json:"sealed_bytes"`
+	MemoryBytes int64 `json:"memory_bytes"`
+	// Corrupt lists the records that did not open when they were indexed.
+	Corrupt []string `json:"corrupt,omitempty"`
+}
+
+// Status loads the index and describes it.
+func (ix *Index) Status(ctx context.Context) (status IndexStatus, err error) {
+	err = ix.change(ctx, "sealdex.status", func(ctx context.Context) error {
+		s, err := ix.core.Indexes.Status(ctx, ix.name)
+		if status = IndexStatus(s); ix.management() {
+			status.SealedBytes, status.MemoryBytes = 0, 0
+		}
+		return err
+	})
+	return status, err
+}

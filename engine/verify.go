@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// VerifyOptions bound the work of [Engine.Verify].
+type VerifyOptions struct {
+	// Sample, when set, is how many rows of each declared column to open. Indexes are always
+	// checked whole.
+	Sample int
+}
+
+// Report is what [Engine.Verify] found.
+type Report struct {
+	// Purposes counts the envelopes of each purpose, the engine's own included.
+	Purposes map[string]PurposeReport `json:"purposes"`
+	// Drift lists the records on which an index and its table disagree. Reindex mends it.
+	Drift []Location `json:"drift,omitempty"`
+	// Problems are the rest, such as a disabled trigger or a damaged page.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// PurposeReport counts the envelopes of one purpose.
+type PurposeReport struct {
+	Opened  int        `json:"opened"`
+	Corrupt []Location `json:"corrupt,omitempty"`
+}
+
+// Location is a record or segment of an index, or a row of a table.
+type Location struct {
+	Index IndexName `json:"index,omitzero"`
+	Table string    `json:"table,omitempty"`
+	ID    string    `json:"id"`
+}
+
+// Verify opens every record, segment and declared column as it is stored, and checks each index
+// against its records. It shows no content, and is safe beside writers. If it finds anything, it
+// returns the report with [ErrCorrupt].
+func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
+	r := Report{Purposes: map[string]PurposeReport{}}
+	if o.Sample < 0 {
+		return r, kind.Errorf(kind.Invalid, "the sample is negative; give a number of rows, or zero for all")
+	}
+	if err := e.ready(); err != nil {
+		return r, err
+	}
+	if err := r.note("the store", e.verifyStore(ctx, &r)); err != nil {
+		return r, err
+	}
+	names, err := e.core.Store.List(ctx)
+	if err := r.note("the list of indexes", err); err != nil {
+		return r, err
+	}
+	for _, name := range names {
+		where := fmt.Sprintf("namespace %q, corpus %q", name.Namespace, name.Corpus)
+		if err := r.note(where, e.verifyIndex(ctx, name, &r)); err != nil {
+			return r, err
+		}
+	}
+	if err := e.verifyColumns(ctx, o.Sample, &r); err != nil {
+		return r, err
+	}
+	return r, r.verdict()
+}
+
+func (e *Engine) verifyStore(ctx context.Context, r *Report) (err error) {
+	if e.core.Embedded != nil {
+		return e.core.Embedded.Check(ctx)
+	}
+	r.Problems, err = e.core.Postgres.CheckTracking(ctx)
+	return err
+}
+
+func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) error {
+	found, err := e.core.Indexes.Verify(ctx, name)
+	locate := func(ids []string) (at []Location) {
+		for _, id := range ids {
+			at = append(at, Location{Index: IndexName(name), ID: id})
+		}
+		return at
+	}
+	r.add(index.ManifestPurpose, found.Manifests.Opened, locate(found.Manifests.Corrupt)...)
+	r.add(index.SegmentPurpose, found.Segments.Opened, locate(found.Segments.Corrupt)...)
+	r.Drift = append(r.Drift, locate(found.Drift)...)
+	if !found.Tracked {
+		r.add(record.Purpose, found.Records.Opened, locate(found.Records.Corrupt)...)
+		return err
+	}
+	// A tracked row's envelopes are counted under its columns, which may only be sampled.
+	for _, id := range found.Records.Corrupt {
+		r.Problems = append(r.Problems, fmt.Sprintf(
+			"record %q of namespace %q, corpus %q cannot be indexed; write the row again or restore it", id, name.Namespace, name.Corpus))
+	}
+	return err
+}
+
+func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error {
+	if e.core.Postgres == nil {
+		return nil
+	}
+	for _, table := range slices.Sorted(maps.Keys(e.core.Schema.Tables)) {
+		for column, sealed := range e.core.Schema.Tables[table].Seal {
+			r.add(sealed.Purpose, 0)
+			err := e.core.Postgres.ScanColumn(ctx, table, column, sample, func(key string, envelope []byte) error {
+				switch _, err := e.core.Ring.OpenInPlace(ctx, sealed.Purpose, key, envelope); {
+				case err == nil:
+					r.add(sealed.Purpose, 1)
+				case errors.Is(err, kind.Corrupt):
+					r.add(sealed.Purpose, 0, Location{Table: table, ID: RecordKey{text: key}.String()})
+				default:
+					return err
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Report) add(purpose string, opened int, corrupt ...Location) {
+	p := r.Purposes[purpose]
+	r.Purposes[purpose] = PurposeReport{Opened: p.Opened + opened, Corrupt: append(p.Corrupt, corrupt...)}
+}
+
+// note makes damage a finding, so that the rest is still checked. It returns any other error.
+func (r *Report) note(where string, err error) error {
+	if errors.Is(err, kind.Corrupt) {
+		r.Problems = append(r.Problems, where+": "+err.Error())
+		return nil
+	}
+	return err
+}
+
+func (r *Report) verdict() error {
+	corrupt := 0
+	for _, p := range r.Purposes {
+		corrupt += len(p.Corrupt)
+	}
+	if corrupt+len(r.Drift)+len(r.Problems) == 0 {
+		return nil
+	}
+	return kind.Errorf(kind.Corrupt,
+		"envelopes that do not open: %d, records that an index has wrong: %d, other problems: %d; reindex mends an index, and a backup a record",
+		corrupt, len(r.Drift), len(r.Problems))
+}

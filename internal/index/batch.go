@@ -1,0 +1,187 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/nanos"
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/segment"
+)
+
+const (
+	// pageRows is how many rows one call to the store asks for.
+	pageRows = 2048
+	// maxBuildBytes bounds the text behind one new segment, and so the memory that building takes.
+	maxBuildBytes = 128 << 20
+)
+
+// A batch is rows that have been opened and indexed.
+type batch struct {
+	pieces     []piece
+	unreadable map[string]rank.Unreadable
+
+	ranker  *rank.Ranker
+	builder *rank.Builder
+	bytes   int
+}
+
+// An opened row is a record, or what is known of one that is corrupt.
+type opened struct {
+	search.Record
+	err     error // of the kind corrupt, or nil
+	visible bool  // the time and tags are known even if it is corrupt
+}
+
+// openRows fails only for what is not a row's own fault, such as a custodian's outage.
+func openRows(ctx context.Context, codec *record.Codec, rows []store.Row) ([]opened, error) {
+	out := make([]opened, len(rows))
+	for i, row := range rows {
+		rec, err := codec.Open(ctx, row)
+		if err != nil && !errors.Is(err, kind.Corrupt) {
+			return nil, err
+		}
+		out[i] = opened{Record: rec, err: err, visible: row.Host != nil}
+	}
+	return out, nil
+}
+
+func (b *batch) add(rows []opened) error {
+	for _, row := range rows {
+		if row.err != nil {
+			if b.unreadable == nil {
+				b.unreadable = map[string]rank.Unreadable{}
+			}
+			b.unreadable[row.ID] = rank.Unreadable{ID: row.ID, Known: row.visible, Time: nanos.Clamp(row.Time), Tags: row.Tags}
+			continue
+		}
+		if b.builder == nil {
+			b.builder = b.ranker.NewBuilder()
+		}
+		b.builder.Add(row.Record)
+		if b.bytes += len(row.ID) + len(row.Text); b.bytes >= maxBuildBytes {
+			if err := b.cut(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// cut ends the segment that is being built.
+func (b *batch) cut() error {
+	if b.builder == nil {
+		return nil
+	}
+	seg, err := b.builder.Build()
+	if err != nil {
+		return err
+	}
+	b.pieces = append(b.pieces, piece{Part: segment.Part{Segment: seg}})
+	b.builder, b.bytes = nil, 0
+	return nil
+}
+
+// indexRows indexes a few rows.
+func (ix *loaded) indexRows(ctx context.Context, rows []store.Row) (*batch, error) {
+	records, err := openRows(ctx, ix.codec, rows)
+	if err != nil {
+		return nil, err
+	}
+	b := &batch{ranker: ix.ranker}
+	if err := b.add(records); err != nil {
+		return nil, err
+	}
+	return b, b.cut()
+}
+
+// indexPages indexes many, reading and opening each page while the one before is analysed.
+func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) (*batch, error) {
+	b := &batch{ranker: ix.ranker}
+	ready := make(chan []opened, 2)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for records := range ready {
+			if err := b.add(records); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(ready)
+		for rows, err := range pages {
+			if err != nil {
+				return err
+			}
+			records, err := openRows(ctx, ix.codec, rows)
+			if err != nil {
+				return err
+			}
+			select {
+			case ready <- records:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return b, b.cut()
+}
+
+// scan yields every live row of an index.
+func (s *Set) scan(ctx context.Context, name store.Index) iter.Seq2[[]store.Row, error] {
+	return func(yield func([]store.Row, error) bool) {
+		for after := ""; ; {
+			rows, err := s.Store.Scan(ctx, name, after, pageRows)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(rows) == 0 || !yield(rows, nil) {
+				return
+			}
+			after = rows[len(rows)-1].ID
+		}
+	}
+}
+
+// get yields the live rows among ids. Pages start small and follow the size of the rows, since
+// a record may be a line or many megabytes.
+func (s *Set) get(ctx context.Context, name store.Index, ids []string) iter.Seq2[[]store.Row, error] {
+	const firstPage, pageBytes = 16, 8 << 20
+	return func(yield func([]store.Row, error) bool) {
+		for size := firstPage; len(ids) > 0; {
+			page := ids[:min(size, len(ids))]
+			ids = ids[len(page):]
+			rows, err := s.Store.Get(ctx, name, page)
+			size = max(1, min(pageRows, 4*size, len(page)*pageBytes/(1+rowBytes(rows))))
+			if !yield(rows, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func rowBytes(rows []store.Row) (size int) {
+	for _, row := range rows {
+		size += len(row.Envelope)
+		if row.Host != nil {
+			for _, cell := range append(slices.Clip(row.Host.Text), row.Host.Vector) {
+				size += len(cell.Envelope) + len(cell.Plain)
+			}
+		}
+	}
+	return size
+}

@@ -1,0 +1,211 @@
+package index
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// loaded is one index in memory.
+type loaded struct {
+	set    *Set
+	name   store.Index
+	codec  *record.Codec
+	ranker *rank.Ranker
+
+	state   atomic.Pointer[state] // nil until first use
+	checked atomic.Int64          // when the log was last found unchanged, by Set.clock
+	used    atomic.Int64          // by Set.clock
+	size    atomic.Int64          // as counted in Set.memory
+
+	// reading is held while the state is advanced. It guards seen.
+	reading turn
+	seen    map[int64]struct{} // the state's consumed entries
+
+	// writing is held by a flush or compaction, which searches do not wait for.
+	writing turn
+	// offered holds the segments that this process is committing, so that adopting its own
+	// manifest downloads nothing.
+	offered sync.Map // uuid.UUID to *segment.Segment
+}
+
+// A turn is a mutex whose wait honours a context.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) give() { <-t }
+
+// A need says what the index is wanted for.
+type need int
+
+const (
+	toRead  need = iota
+	toWrite      // a private copy would be no use: fail with errForeign rather than build one
+)
+
+// current returns a state that holds every write committed before the call.
+func (ix *loaded) current(ctx context.Context, need need) (*state, error) {
+	began := time.Now()
+
+	// Nothing new is the usual answer, and any number of searches may ask at once.
+	st := ix.state.Load()
+	var changes store.Changes
+	if st != nil {
+		var err error
+		if changes, err = ix.set.Store.Changes(ctx, ix.name, st.cursor); err != nil {
+			return nil, err
+		}
+		if !changes.Reset && len(changes.Entries) == 0 {
+			ix.checked.Store(ix.set.clock(began))
+			return st, nil
+		}
+	}
+
+	if err := ix.reading.take(ctx); err != nil {
+		return nil, err
+	}
+	if latest := ix.state.Load(); latest == nil || latest != st {
+		// Another caller came first. Its reading serves only if it began after this call did.
+		if latest != nil && latest.asOf.After(began) {
+			ix.reading.give()
+			return latest, nil
+		}
+		var cursor store.Cursor
+		if st, began = latest, time.Now(); st != nil {
+			cursor = st.cursor
+		}
+		var err error
+		if changes, err = ix.set.Store.Changes(ctx, ix.name, cursor); err != nil {
+			ix.reading.give()
+			return nil, err
+		}
+	}
+
+	if !changes.Reset && !changes.Overflow && (st.private || st.cursor.Head.Manifest != uuid.Nil) {
+		defer ix.reading.give()
+		return ix.follow(ctx, st, changes, began)
+	}
+	return ix.detached(ctx, func(ctx context.Context) (*state, error) {
+		if !changes.Reset && (st.private || st.cursor.Head.Manifest != uuid.Nil) {
+			return ix.follow(ctx, st, changes, began)
+		}
+		return ix.load(ctx, changes, began, need)
+	})
+}
+
+// detached runs long work, and gives the reading turn back after it. The work goes on if the
+// caller stops waiting: otherwise searches with a short deadline would never get a large index
+// rebuilt.
+func (ix *loaded) detached(ctx context.Context, work func(context.Context) (*state, error)) (*state, error) {
+	var st *state
+	done := make(chan error, 1)
+	started := ix.set.spawn(func(ctx context.Context) {
+		defer ix.reading.give()
+		var err error
+		st, err = work(ctx)
+		done <- err
+	})
+	if !started {
+		ix.reading.give()
+		return nil, errClosed
+	}
+	select {
+	case err := <-done:
+		return st, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// follow publishes st with the logged changes applied.
+func (ix *loaded) follow(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
+	next, err := ix.applied(ctx, st, changes, ix.seen)
+	if err != nil {
+		return nil, err
+	}
+	next.asOf = asOf
+	return ix.publish(next), nil
+}
+
+// applied returns st with the entries that are not in seen applied, and adds them to seen.
+func (ix *loaded) applied(ctx context.Context, st *state, changes store.Changes, seen map[int64]struct{}) (*state, error) {
+	var ids []string
+	consumed := st.consumed
+	for _, entry := range changes.Entries {
+		if _, twice := seen[entry.Seq]; !twice {
+			ids, consumed = append(ids, entry.ID), append(consumed, entry.Seq)
+		}
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+
+	var fresh *batch
+	var err error
+	if changes.Overflow {
+		fresh, err = ix.indexPages(ctx, ix.set.get(ctx, ix.name, ids))
+	} else {
+		fresh, err = ix.indexRows(ctx, slices.DeleteFunc(changes.Rows, func(row store.Row) bool {
+			_, wanted := slices.BinarySearch(ids, row.ID)
+			return !wanted
+		}))
+	}
+	if err != nil {
+		return nil, err
+	}
+	next, err := st.replacing(ids, fresh)
+	if err != nil {
+		return nil, err
+	}
+	for _, seq := range consumed[len(st.consumed):] {
+		seen[seq] = struct{}{}
+	}
+	next.cursor, next.consumed = changes.Cursor, consumed
+	return next, nil
+}
+
+// reread indexes these records again whether or not they were logged, so that a search which
+// found them stale makes progress even when the rows were changed behind the log's back.
+func (ix *loaded) reread(ctx context.Context, ids []string) error {
+	if err := ix.reading.take(ctx); err != nil {
+		return err
+	}
+	defer ix.reading.give()
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	fresh, err := ix.indexPages(ctx, ix.set.get(ctx, ix.name, ids))
+	if err != nil {
+		return err
+	}
+	next, err := ix.state.Load().replacing(ids, fresh)
+	if err == nil {
+		ix.publish(next)
+	}
+	return err
+}
+
+func (ix *loaded) publish(st *state) *state {
+	st.view = rank.NewView(partsOf(st.pieces), slices.Collect(maps.Values(st.unreadable)))
+	ix.state.Store(st)
+	ix.ranker.Retain(st.view)
+	ix.set.account(ix)
+	if len(st.consumed) >= ix.set.FlushRecords && !st.private {
+		ix.set.requestUpkeep(ix.name)
+	}
+	return st
+}

@@ -1,0 +1,124 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+const (
+	// maxSegments is how many segments an index may have before the smallest are merged.
+	maxSegments = 12
+	// maxDeletedShare is the share of tombstones at which a segment is rewritten.
+	maxDeletedShare = 0.2
+	// maxSegmentBytes keeps a merged segment well inside a Postgres bytea.
+	maxSegmentBytes = 256 << 20
+)
+
+// Compact flushes an index, merges its segments and drops every tombstone.
+func (s *Set) Compact(ctx context.Context, name store.Index) error {
+	return s.write(ctx, name, func(ix *loaded) error {
+		return ix.compact(ctx, func(pieces []piece) [][]piece {
+			return slices.DeleteFunc(groupBySize(pieces), func(group []piece) bool {
+				return len(group) == 1 && group[0].Deleted == nil
+			})
+		})
+	})
+}
+
+// Rewrite is Compact that spares no segment, so that all are sealed under the current key.
+func (s *Set) Rewrite(ctx context.Context, name store.Index) error {
+	return s.write(ctx, name, func(ix *loaded) error {
+		st, err := ix.flush(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if len(st.pieces) == 0 {
+			// There is nothing to merge, but there may be a manifest.
+			_, err := ix.reload(ctx, true)
+			return err
+		}
+		return ix.compact(ctx, groupBySize)
+	})
+}
+
+// due chooses the merges that routine upkeep makes.
+func (s *Set) due(pieces []piece) (groups [][]piece) {
+	pieces = slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.live(), b.live()) })
+	if len(pieces) > maxSegments {
+		// Absorb a larger segment only when the smaller ones amount to half of it, so that a
+		// record is rewritten a logarithmic number of times.
+		n, size := 2, pieces[0].live()+pieces[1].live()
+		for ; n < len(pieces) && pieces[n].live() <= 2*size; n++ {
+			size += pieces[n].live()
+		}
+		if smallest := groupBySize(pieces[:n])[0]; len(smallest) > 1 {
+			groups, pieces = append(groups, smallest), pieces[len(smallest):]
+		}
+	}
+	for _, p := range pieces {
+		if p.Deleted == nil {
+			continue
+		}
+		if float64(p.deleted()) >= maxDeletedShare*float64(p.Segment.Len()) || time.Since(p.deletedSince) >= s.EraseAfter {
+			groups = append(groups, []piece{p})
+		}
+	}
+	return groups
+}
+
+// compact flushes, and then makes one segment of each group that choose returns.
+func (ix *loaded) compact(ctx context.Context, choose func([]piece) [][]piece) error {
+	st, err := ix.flush(ctx, nil)
+	if err != nil {
+		return err
+	}
+	stored, _ := st.split()
+	for _, group := range choose(stored) {
+		result, err := merged(group)
+		if err != nil {
+			return err
+		}
+		if _, err := ix.flush(ctx, &merge{sources: group, result: result}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A merge is made without any lock, so writes and other replicas' flushes go on beside it.
+type merge struct {
+	sources []piece
+	result  piece
+}
+
+// rebased returns stored with the result in place of the sources, and with the tombstones that
+// they have gained meanwhile. It fails when a source is gone.
+func (m *merge) rebased(stored []piece) ([]piece, bool) {
+	var deleted []string
+	for _, source := range m.sources {
+		now, ok := pieceByID(stored, source.id)
+		if !ok {
+			return stored, false
+		}
+		if now.Deleted == nil {
+			continue
+		}
+		for doc := range now.Deleted.All() {
+			if source.Deleted == nil || !source.Deleted.Contains(doc) {
+				deleted = append(deleted, now.Segment.ID(doc))
+			}
+		}
+	}
+	rest := slices.DeleteFunc(slices.Clone(stored), func(p piece) bool {
+		_, merged := pieceByID(m.sources, p.id)
+		return merged
+	})
+	if result := m.result.without(deleted, time.Now()); result.live() > 0 {
+		rest = append(rest, result)
+	}
+	return rest, true
+}

@@ -1,0 +1,154 @@
+package index
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Flush stores an index's tail as a segment, empties its log, and merges what is due.
+func (s *Set) Flush(ctx context.Context, name store.Index) error {
+	return s.write(ctx, name, func(ix *loaded) error { return ix.compact(ctx, s.due) })
+}
+
+// write runs a flush or compaction. One process runs one at a time on an index.
+func (s *Set) write(ctx context.Context, name store.Index, work func(*loaded) error) error {
+	ix, err := s.index(name)
+	if err != nil {
+		return err
+	}
+	if err := ix.writing.take(ctx); err != nil {
+		return err
+	}
+	defer ix.writing.give()
+	return work(ix)
+}
+
+// flush commits the tail, and the merge if there is one. It returns the state after that.
+func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
+	for range maxAttempts {
+		st, err := ix.writable(ctx)
+		if err != nil {
+			return nil, err
+		}
+		stored, tail := st.split()
+		if m != nil {
+			var ok bool
+			if stored, ok = m.rebased(stored); !ok {
+				m = nil // another replica has merged these segments
+			}
+		}
+		if m == nil && len(st.consumed) == 0 {
+			return st, nil
+		}
+		for _, group := range groupBySize(tail) {
+			delta := group[0]
+			if len(group) > 1 || delta.Deleted != nil {
+				if delta, err = merged(group); err != nil {
+					return nil, err
+				}
+			}
+			stored = append(stored, delta)
+		}
+		next := *st
+		next.pieces = stored
+		if err := ix.commit(ctx, &next); err == nil {
+			return ix.writable(ctx)
+		} else if !errors.Is(err, errAgain) {
+			return nil, err
+		}
+	}
+	return nil, errContended
+}
+
+// writable returns the current state, unless it is one that must not be flushed.
+func (ix *loaded) writable(ctx context.Context) (*state, error) {
+	st, err := ix.current(ctx, toWrite)
+	if err == nil && st.private {
+		return ix.reload(ctx, false)
+	}
+	return st, err
+}
+
+// commit makes st the stored index in one transaction: it swaps the manifest, adds the pieces
+// that are only in memory, and removes exactly the log entries that st covers.
+func (ix *loaded) commit(ctx context.Context, st *state) (err error) {
+	var m Manifest
+	c := store.Commit{Base: st.cursor.Head, Consumed: st.consumed}
+	defer func() {
+		for _, added := range c.Add {
+			if err == nil {
+				ix.set.Cache.Put(added.ID, added.Envelope)
+			} else {
+				ix.offered.Delete(added.ID)
+			}
+		}
+	}()
+	for _, p := range st.pieces {
+		listed := manifestSegment{ID: p.id, DeletedSince: p.deletedSince.UTC()}
+		if p.inTail() {
+			listed.ID = uuid.New()
+			sealed, err := ix.seal(ctx, SegmentPurpose, listed.ID, p.Segment.Bytes())
+			if err != nil {
+				return err
+			}
+			c.Add = append(c.Add, store.Segment{ID: listed.ID, Envelope: sealed})
+			ix.offered.Store(listed.ID, p.Segment)
+		} else {
+			c.Keep = append(c.Keep, p.id)
+		}
+		if p.Deleted != nil {
+			if listed.Deleted, err = p.Deleted.AppendBinary(nil); err != nil {
+				return err
+			}
+			c.Due = earlier(c.Due, p.deletedSince.Add(ix.set.EraseAfter))
+		}
+		m.Segments = append(m.Segments, listed)
+	}
+	for _, row := range st.unreadable {
+		m.Unreadable = append(m.Unreadable, manifestRow(row))
+	}
+	return ix.commitManifest(ctx, &m, c)
+}
+
+func (ix *loaded) commitManifest(ctx context.Context, m *Manifest, c store.Commit) error {
+	m.Variant, m.Generation, m.Written = ix.ranker.Variant(), c.Base.Generation, time.Now().UTC()
+	plain, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	c.ManifestID = uuid.New()
+	if c.Manifest, err = ix.seal(ctx, ManifestPurpose, c.ManifestID, plain); err != nil {
+		return err
+	}
+	if err = ix.set.Store.Commit(ctx, ix.name, c); errors.Is(err, store.ErrConflict) {
+		return errAgain
+	}
+	return err
+}
+
+// earlier returns the earlier of two times, where the zero time is never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// groupBySize cuts pieces into runs that each make a segment of a size that stores can hold.
+func groupBySize(pieces []piece) (groups [][]piece) {
+	for len(pieces) > 0 {
+		n := 1
+		for n < len(pieces) && bytesOf(pieces[:n+1]) <= maxSegmentBytes {
+			n++
+		}
+		groups, pieces = append(groups, slices.Clip(pieces[:n])), pieces[n:]
+	}
+	return groups
+}

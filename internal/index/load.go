@@ -1,0 +1,159 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/postings"
+	"github.com/sealdex/sealdex/segment"
+)
+
+// maxAttempts bounds the retries of a step that other replicas can overtake.
+const maxAttempts = 16
+
+var (
+	// errAgain says that the head has moved, and must be read again.
+	errAgain = errors.New("the manifest has changed")
+
+	errContended = kind.Errorf(kind.Unavailable, "other replicas keep changing the index; try again")
+	errForeign   = kind.Errorf(kind.InUse,
+		"a replica with another analyser or segment version keeps this index; finish the deploy, or run reindex to take it over")
+)
+
+// load adopts the head that changes reports, whose entries are the whole log, and discards the
+// tail. The caller holds the reading turn.
+func (ix *loaded) load(ctx context.Context, changes store.Changes, asOf time.Time, need need) (*state, error) {
+	for range maxAttempts {
+		st, err := ix.base(ctx, changes, need)
+		if err == nil {
+			return ix.adopt(ctx, st, changes, asOf)
+		}
+		if !errors.Is(err, errAgain) {
+			return nil, err
+		}
+		asOf = time.Now()
+		if changes, err = ix.set.Store.Changes(ctx, ix.name, store.Cursor{}); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errContended
+}
+
+func (ix *loaded) adopt(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
+	if st.private {
+		// It was built from rows read after the log, so it covers the entries already.
+		changes = store.Changes{Cursor: changes.Cursor}
+	}
+	seen := map[int64]struct{}{}
+	st, err := ix.applied(ctx, st, changes, seen)
+	if err != nil {
+		return nil, err
+	}
+	st.asOf, ix.seen = asOf, seen
+	ix.forgetSegments(st)
+	return ix.publish(st), nil
+}
+
+// base returns the state that the log is relative to.
+func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*state, error) {
+	head := changes.Cursor.Head
+	if head.Manifest == uuid.Nil {
+		// Searching a namespace that does not exist must not create it.
+		rows, err := ix.set.Store.Scan(ctx, ix.name, "", 1)
+		if err != nil || len(rows) == 0 && len(changes.Entries) == 0 {
+			return &state{}, err
+		}
+		return ix.startRebuild(ctx, head, need)
+	}
+
+	m, err := ix.openManifest(ctx, changes)
+	switch {
+	case errors.Is(err, kind.Corrupt):
+		ix.warn("the manifest is damaged; rebuilding the index", err)
+		return ix.startRebuild(ctx, head, need)
+	case err != nil:
+		return nil, err
+	case m.Variant != ix.ranker.Variant() && time.Since(m.Written) < ix.set.Takeover:
+		return ix.privateCopy(ctx, need, errForeign)
+	case m.Variant != ix.ranker.Variant() || m.Generation != head.Generation:
+		return ix.startRebuild(ctx, head, need)
+	case m.Rebuilding:
+		return ix.rebuild(ctx, changes, need)
+	}
+
+	st, err := ix.stateOf(ctx, m)
+	if !errors.Is(err, kind.NotFound) && !errors.Is(err, kind.Corrupt) {
+		return st, err
+	}
+	// If a compaction has removed the segment, the head has moved and this commits nothing.
+	st, started := ix.startRebuild(ctx, head, need)
+	if errors.Is(started, errRebuilding) {
+		ix.warn("a segment is missing or damaged; rebuilding the index", err)
+	}
+	return st, started
+}
+
+// stateOf opens a manifest's segments.
+func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
+	st := &state{unreadable: map[string]rank.Unreadable{}}
+	for _, listed := range m.Segments {
+		p := piece{id: listed.ID, deletedSince: listed.DeletedSince}
+		var err error
+		if p.Segment = ix.heldSegment(listed.ID); p.Segment == nil {
+			if p.Segment, err = ix.fetchSegment(ctx, listed.ID); err != nil {
+				return nil, err
+			}
+		}
+		if listed.Deleted != nil {
+			if p.Deleted, err = postings.DecodeSet(listed.Deleted, p.Segment.Len()); err != nil {
+				return nil, kind.Errorf(kind.Corrupt, "the tombstones of segment %s are malformed; run reindex", listed.ID)
+			}
+		}
+		st.pieces = append(st.pieces, p)
+	}
+	for _, row := range m.Unreadable {
+		st.unreadable[row.ID] = rank.Unreadable(row)
+	}
+	return st, nil
+}
+
+// heldSegment returns the segment if it is in memory already.
+func (ix *loaded) heldSegment(id uuid.UUID) *segment.Segment {
+	if seg, ok := ix.offered.LoadAndDelete(id); ok {
+		return seg.(*segment.Segment)
+	}
+	if st := ix.state.Load(); st != nil {
+		if p, ok := pieceByID(st.pieces, id); ok {
+			return p.Segment
+		}
+	}
+	return nil
+}
+
+// forgetSegments drops from the cache the segments that next no longer has, and their deleted
+// words with them.
+func (ix *loaded) forgetSegments(next *state) {
+	if st := ix.state.Load(); st != nil {
+		stored, _ := st.split()
+		for _, p := range stored {
+			if _, kept := pieceByID(next.pieces, p.id); !kept {
+				ix.set.Cache.Delete(p.id)
+			}
+		}
+	}
+}
+
+func pieceByID(pieces []piece, id uuid.UUID) (piece, bool) {
+	for _, p := range pieces {
+		if p.id == id {
+			return p, true
+		}
+	}
+	return piece{}, false
+}

@@ -1,0 +1,48 @@
+package index
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// Manifest lists the segments of an index. It is stored as sealed JSON, so that a replica of any
+// release can read whose it is and when it was written.
+type Manifest struct {
+	// Variant names the segment format and the analyser. A replica reads only its own.
+	Variant    string    `json:"variant"`
+	Generation string    `json:"generation"`
+	Written    time.Time `json:"written"`
+	// Rebuilding marks the place while the records are read again. No replica flushes over it,
+	// so a rebuild cannot be starved by a busy index.
+	Rebuilding bool              `json:"rebuilding,omitempty"`
+	Segments   []manifestSegment `json:"segments,omitempty"`
+	Unreadable []manifestRow     `json:"unreadable,omitempty"`
+}
+
+type manifestSegment struct {
+	ID           uuid.UUID `json:"id"`
+	Deleted      []byte    `json:"deleted,omitempty"` // a Roaring bitmap of document numbers
+	DeletedSince time.Time `json:"deleted_since,omitzero"`
+}
+
+// manifestRow is a row that did not open when it was indexed.
+type manifestRow struct {
+	ID    string              `json:"id"`
+	Known bool                `json:"known,omitempty"`
+	Time  int64               `json:"time,omitempty"`
+	Tags  map[string][]string `json:"tags,omitempty"`
+}
+
+// DecodeManifest reads the plaintext of a manifest.
+func DecodeManifest(plain []byte) (*Manifest, error) {
+	var m Manifest
+	if json.Unmarshal(plain, &m) != nil {
+		// The decoder's own message may quote a tag value.
+		return nil, kind.Errorf(kind.Corrupt, "the manifest is malformed; run reindex")
+	}
+	return &m, nil
+}

@@ -1,0 +1,104 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// A rebuild needs no long snapshot. It commits a manifest that says "rebuilding", reads the log,
+// scans the records, and commits segments that consume exactly the entries read. Whatever changes
+// during the scan has a later entry, which nobody can consume while that manifest stands.
+
+// errRebuilding is errAgain after this process has committed the mark.
+var errRebuilding = fmt.Errorf("rebuilding: %w", errAgain)
+
+// startRebuild replaces the head by the mark of a rebuild, and drops its segments.
+func (ix *loaded) startRebuild(ctx context.Context, head store.Head, need need) (*state, error) {
+	switch err := ix.commitManifest(ctx, &Manifest{Rebuilding: true}, store.Commit{Base: head}); {
+	case err == nil:
+		return nil, errRebuilding
+	case errors.Is(err, errAgain):
+		return nil, err
+	default:
+		return ix.privateCopy(ctx, need, err)
+	}
+}
+
+// rebuild finishes the rebuild that the head marks, whoever began it.
+func (ix *loaded) rebuild(ctx context.Context, changes store.Changes, need need) (*state, error) {
+	st, err := ix.scanned(ctx)
+	if err != nil {
+		return nil, err
+	}
+	next := state{cursor: changes.Cursor, pieces: st.pieces, unreadable: st.unreadable}
+	for _, entry := range changes.Entries {
+		next.consumed = append(next.consumed, entry.Seq)
+	}
+	switch err := ix.commit(ctx, &next); {
+	case err == nil || errors.Is(err, errAgain):
+		return nil, errAgain
+	case need == toWrite:
+		return nil, err
+	default:
+		ix.warn("the rebuilt index cannot be stored; searching a copy in memory", err)
+		return st, nil
+	}
+}
+
+// privateCopy lets searches go on while the stored index can be neither used nor replaced.
+func (ix *loaded) privateCopy(ctx context.Context, need need, why error) (*state, error) {
+	if need == toWrite {
+		return nil, why
+	}
+	ix.warn("the stored index can be neither used nor replaced; searching a copy in memory", why)
+	return ix.scanned(ctx)
+}
+
+// scanned indexes every record from its envelopes.
+func (ix *loaded) scanned(ctx context.Context) (*state, error) {
+	all, err := ix.indexPages(ctx, ix.set.scan(ctx, ix.name))
+	if err != nil {
+		return nil, err
+	}
+	return &state{pieces: all.pieces, unreadable: all.unreadable, private: true}, nil
+}
+
+// reload reads the head afresh. With rebuild it first discards the stored index, whoever keeps it.
+func (ix *loaded) reload(ctx context.Context, rebuild bool) (*state, error) {
+	if err := ix.reading.take(ctx); err != nil {
+		return nil, err
+	}
+	defer ix.reading.give()
+	for range maxAttempts {
+		asOf := time.Now()
+		changes, err := ix.set.Store.Changes(ctx, ix.name, store.Cursor{})
+		if err != nil {
+			return nil, err
+		}
+		if !rebuild || changes.Manifest == nil {
+			return ix.load(ctx, changes, asOf, toWrite)
+		}
+		if _, err = ix.startRebuild(ctx, changes.Cursor.Head, toWrite); !errors.Is(err, errAgain) {
+			return nil, err
+		}
+		rebuild = !errors.Is(err, errRebuilding)
+	}
+	return nil, errContended
+}
+
+// Reindex discards an index's segments and builds them again from its records.
+func (s *Set) Reindex(ctx context.Context, name store.Index) error {
+	return s.write(ctx, name, func(ix *loaded) error {
+		_, err := ix.reload(ctx, true)
+		return err
+	})
+}
+
+func (ix *loaded) warn(message string, err error) {
+	ix.set.Log.Warn(message, "namespace", ix.name.Namespace, "corpus", ix.name.Corpus, "error", kind.Class(err))
+}

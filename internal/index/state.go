@@ -1,0 +1,157 @@
+package index
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/postings"
+	"github.com/sealdex/sealdex/segment"
+)
+
+// A state is an index as of one reading of its log. It never changes once published, so a search
+// needs no lock.
+type state struct {
+	cursor store.Cursor
+	asOf   time.Time // it holds every write committed before this
+
+	pieces     []piece // the manifest's segments, then the tail
+	unreadable map[string]rank.Unreadable
+	consumed   []int64 // the log entries that the tail covers
+
+	// private says that the pieces were built for this process alone and must not be flushed:
+	// the manifest is another variant's, or the store takes no writes.
+	private bool
+
+	view *rank.View
+}
+
+// A piece is a segment and its tombstones.
+type piece struct {
+	segment.Part
+	id           uuid.UUID // zero in the tail, which is only in memory
+	deletedSince time.Time
+}
+
+func (p piece) inTail() bool { return p.id == uuid.Nil }
+
+func (p piece) deleted() int {
+	if p.Deleted == nil {
+		return 0
+	}
+	return p.Deleted.Count()
+}
+
+func (p piece) live() int { return p.Segment.Len() - p.deleted() }
+
+// find returns the number of the live document with this ID.
+func (p piece) find(id string) (uint32, bool) {
+	doc, ok := p.Segment.Find(id)
+	return doc, ok && (p.Deleted == nil || !p.Deleted.Contains(doc))
+}
+
+// without returns the piece with tombstones for these IDs.
+func (p piece) without(ids []string, now time.Time) piece {
+	shared := p.Deleted
+	for _, id := range ids {
+		doc, ok := p.find(id)
+		if !ok {
+			continue
+		}
+		if p.Deleted == nil {
+			p.Deleted, p.deletedSince = postings.NewSet(p.Segment.Len()), now
+		} else if p.Deleted == shared {
+			p.Deleted = shared.Clone()
+		}
+		p.Deleted.Add(doc)
+	}
+	return p
+}
+
+func partsOf(pieces []piece) []segment.Part {
+	parts := make([]segment.Part, len(pieces))
+	for i, p := range pieces {
+		parts[i] = p.Part
+	}
+	return parts
+}
+
+// merged returns the live documents of the pieces as one piece of the tail.
+func merged(pieces []piece) (piece, error) {
+	seg, err := segment.Merge(partsOf(pieces))
+	return piece{Part: segment.Part{Segment: seg}}, err
+}
+
+// replacing returns the state in which ids are gone but for what fresh holds of them.
+func (s *state) replacing(ids []string, fresh *batch) (*state, error) {
+	next, now := *s, time.Now()
+	next.pieces = make([]piece, 0, len(s.pieces)+len(fresh.pieces))
+	for _, p := range s.pieces {
+		if q := p.without(ids, now); q.Deleted == p.Deleted || q.live() > 0 {
+			next.pieces = append(next.pieces, q)
+		}
+	}
+	next.pieces = append(next.pieces, fresh.pieces...)
+
+	if len(s.unreadable) > 0 || len(fresh.unreadable) > 0 {
+		next.unreadable = map[string]rank.Unreadable{}
+		maps.Copy(next.unreadable, s.unreadable)
+		for _, id := range ids {
+			delete(next.unreadable, id)
+		}
+		maps.Copy(next.unreadable, fresh.unreadable)
+	}
+	return &next, next.foldTail()
+}
+
+// tailFanIn is how many pieces of about one size the tail gathers before they become one.
+const tailFanIn = 4
+
+// foldTail keeps the tail to a few pieces, at a cost a record that is logarithmic in its length.
+func (s *state) foldTail() error {
+	for {
+		start, size := len(s.pieces), 0
+		for start > 0 && s.pieces[start-1].inTail() && (size == 0 || s.pieces[start-1].Segment.Len() <= 2*size) {
+			start--
+			size += s.pieces[start].Segment.Len()
+		}
+		if len(s.pieces)-start < tailFanIn || bytesOf(s.pieces[start:]) > maxSegmentBytes {
+			return nil
+		}
+		folded, err := merged(s.pieces[start:])
+		if err != nil {
+			return err
+		}
+		s.pieces = append(s.pieces[:start], folded)
+	}
+}
+
+func bytesOf(pieces []piece) (size int) {
+	for _, p := range pieces {
+		size += len(p.Segment.Bytes())
+	}
+	return size
+}
+
+// version returns the fingerprint under which an ID is indexed.
+func (s *state) version(id string) (uint32, bool) {
+	for _, p := range s.pieces {
+		if doc, ok := p.find(id); ok {
+			return p.Segment.Version(doc), true
+		}
+	}
+	return 0, false
+}
+
+// split returns the stored pieces and the tail.
+func (s *state) split() (stored, tail []piece) {
+	n := slices.IndexFunc(s.pieces, piece.inTail)
+	if n < 0 {
+		n = len(s.pieces)
+	}
+	return slices.Clip(s.pieces[:n]), s.pieces[n:]
+}

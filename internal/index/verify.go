@@ -1,0 +1,194 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Findings are what Verify saw of one index.
+type Findings struct {
+	Tracked                      bool
+	Records, Segments, Manifests Tally
+	// Drift lists the IDs on which the index and the records disagree.
+	Drift []string
+}
+
+// Tally counts the envelopes of one purpose.
+type Tally struct {
+	Opened  int
+	Corrupt []string
+}
+
+// count tallies the outcome of opening id, and returns the error unless it is the envelope's fault.
+func (t *Tally) count(id string, err error) error {
+	switch {
+	case err == nil:
+		t.Opened++
+	case errors.Is(err, kind.Corrupt) || errors.Is(err, kind.NotFound):
+		t.Corrupt = append(t.Corrupt, id)
+	default:
+		return err
+	}
+	return nil
+}
+
+// Verify opens an index's manifest, segments and records as they are stored, and compares the
+// index with the records. It is safe beside writers.
+func (s *Set) Verify(ctx context.Context, name store.Index) (Findings, error) {
+	// What is in memory proves nothing about what is stored.
+	s.evictIf(func(ix *loaded) bool { return ix.name == name })
+	ix, err := s.index(name)
+	if err != nil {
+		return Findings{}, err
+	}
+	found := Findings{Tracked: ix.codec.Tracked()}
+	if err := ix.verifyStored(ctx, &found); err != nil {
+		return found, err
+	}
+	suspects, err := ix.verifyRecords(ctx, &found)
+	if err != nil {
+		return found, err
+	}
+	found.Drift, err = ix.confirmDrift(ctx, suspects)
+	return found, err
+}
+
+func (ix *loaded) verifyStored(ctx context.Context, found *Findings) error {
+	var cursor store.Cursor
+	for range maxAttempts {
+		changes, err := ix.set.Store.Changes(ctx, ix.name, cursor)
+		if err != nil || !changes.Reset {
+			return err
+		}
+		cursor, found.Manifests, found.Segments = changes.Cursor, Tally{}, Tally{}
+		if cursor.Head.Manifest == uuid.Nil {
+			return nil
+		}
+		m, err := ix.openManifest(ctx, changes)
+		if err := found.Manifests.count(cursor.Head.Manifest.String(), err); err != nil || m == nil {
+			return err
+		}
+		for _, listed := range m.Segments {
+			sealed, err := ix.set.Store.Segment(ctx, ix.name, listed.ID)
+			if err == nil && m.Variant == ix.ranker.Variant() {
+				_, err = ix.openSegment(ctx, listed.ID, sealed)
+			} else if err == nil {
+				_, err = ix.open(ctx, SegmentPurpose, listed.ID, sealed)
+			}
+			if err := found.Segments.count(listed.ID.String(), err); err != nil {
+				return err
+			}
+		}
+		if len(found.Segments.Corrupt) == 0 {
+			return nil
+		}
+		// A compaction may have removed a segment: believe it only if the head still stands.
+	}
+	return errContended
+}
+
+// verifyRecords opens every record, and returns the IDs that the index seems to have wrong.
+func (ix *loaded) verifyRecords(ctx context.Context, found *Findings) ([]string, error) {
+	st, err := ix.current(ctx, toRead)
+	if err != nil {
+		return nil, err
+	}
+	var suspects []string
+	unseen, unreadable := slices.Clone(st.pieces), maps.Clone(st.unreadable)
+	for rows, err := range ix.set.scan(ctx, ix.name) {
+		if err != nil {
+			return nil, err
+		}
+		records, err := openRows(ctx, ix.codec, rows)
+		if err != nil {
+			return nil, err
+		}
+		ids := make([]string, len(records))
+		for i := range records {
+			rec := &records[i]
+			ids[i] = rec.ID
+			delete(unreadable, rec.ID)
+			_ = found.Records.count(rec.ID, rec.err) // nil or corrupt
+			if !st.agrees(rec) {
+				suspects = append(suspects, rec.ID)
+			}
+		}
+		for i, p := range unseen {
+			unseen[i] = p.without(ids, st.asOf)
+		}
+	}
+	for _, p := range unseen {
+		for doc := range uint32(p.Segment.Len()) {
+			if p.Deleted == nil || !p.Deleted.Contains(doc) {
+				suspects = append(suspects, p.Segment.ID(doc))
+			}
+		}
+	}
+	return slices.AppendSeq(suspects, maps.Keys(unreadable)), nil
+}
+
+// agrees reports whether the index holds this version of the record. A corrupt record is
+// reported as that, and not as drift too.
+func (s *state) agrees(rec *opened) bool {
+	version, ok := s.version(rec.ID)
+	return rec.err != nil || ok && version == rank.Version(&rec.Record)
+}
+
+// confirmDrift clears the suspects that a writer explains. A row is read between two states of
+// the index; when no entry for it came between them, it has not changed, and they must agree.
+func (ix *loaded) confirmDrift(ctx context.Context, suspects []string) (drift []string, err error) {
+	for ids := range slices.Chunk(suspects, pageRows) {
+		for attempt := 0; len(ids) > 0 && attempt < staleAttempts; attempt++ {
+			if ids, err = ix.disagreeing(ctx, ids); err != nil {
+				return nil, err
+			}
+		}
+		drift = append(drift, ids...)
+	}
+	slices.Sort(drift)
+	return drift, nil
+}
+
+func (ix *loaded) disagreeing(ctx context.Context, ids []string) ([]string, error) {
+	before, err := ix.current(ctx, toRead)
+	if err != nil {
+		return nil, err
+	}
+	stored := map[string]*opened{}
+	for rows, err := range ix.set.get(ctx, ix.name, ids) {
+		if err != nil {
+			return nil, err
+		}
+		records, err := openRows(ctx, ix.codec, rows)
+		if err != nil {
+			return nil, err
+		}
+		for i := range records {
+			stored[records[i].ID] = &records[i]
+		}
+	}
+	after, err := ix.current(ctx, toRead)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		was, wasLive := before.version(id)
+		is, live := after.version(id)
+		if was != is || wasLive != live {
+			return true // the index is following a writer
+		}
+		if rec, ok := stored[id]; ok {
+			return after.agrees(rec)
+		}
+		_, listed := after.unreadable[id]
+		return !live && !listed
+	}), nil
+}

@@ -1,0 +1,173 @@
+package index
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// A Writer applies writes: on their own, or inside a transaction of the host's.
+type Writer func(context.Context, store.Index, []store.Write) error
+
+// Put seals and stores the records, all or none.
+func (s *Set) Put(ctx context.Context, name store.Index, records []search.Record, write Writer) error {
+	records, now, size := slices.Clone(records), time.Now(), 0
+	for i := range records {
+		if err := record.Check(&records[i]); err != nil {
+			return fmt.Errorf("record %d of %d: %w", i+1, len(records), err)
+		}
+		size += record.Size(&records[i])
+		if err := limit.CheckSize("batch", size, limit.Batch); err != nil {
+			return err
+		}
+		if records[i].Time.IsZero() {
+			records[i].Time = now
+		}
+	}
+	if err := s.checkDimensions(ctx, name.Corpus, records); err != nil {
+		return err
+	}
+	writes, err := s.codec(name).Seal(ctx, records)
+	if err != nil {
+		return err
+	}
+	return s.apply(ctx, name, writes, write)
+}
+
+// Delete removes the records that exist among ids.
+func (s *Set) Delete(ctx context.Context, name store.Index, ids []string, write Writer) error {
+	writes := make([]store.Write, len(ids))
+	for i, id := range ids {
+		if err := limit.CheckID(id); err != nil {
+			return err
+		}
+		writes[i].ID = id
+	}
+	return s.apply(ctx, name, writes, write)
+}
+
+func (s *Set) apply(ctx context.Context, name store.Index, writes []store.Write, write Writer) error {
+	if len(writes) == 0 {
+		return ctx.Err()
+	}
+	if err := write(ctx, name, writes); err != nil {
+		return err
+	}
+	s.wrote(name, len(writes))
+	return nil
+}
+
+// Purge deletes the records from before a time, and returns how many.
+func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
+	codec, old := s.codec(name), search.Until(before)
+	if codec.Tracked() {
+		return 0, kind.Errorf(kind.Invalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
+	}
+	var ids []string
+	if err := s.run(ctx, &Request{Index: name}, func(text, _ *rank.Source) (err error) {
+		ids, err = text.IDs(old)
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	for rows, err := range s.get(ctx, name, ids) {
+		if err != nil {
+			return purged, err
+		}
+		// A record may have been replaced by a newer one since it was listed, and may be again.
+		var swaps []store.Swap
+		for _, row := range rows {
+			swap := store.Swap{ID: row.ID, Old: bytes.Clone(row.Envelope)}
+			rec, err := codec.Open(ctx, row)
+			if err != nil && !errors.Is(err, kind.Corrupt) {
+				return purged, err
+			}
+			// One that has been damaged since it was indexed goes by its indexed time.
+			if err != nil || rank.Admits(old, &rec) {
+				swaps = append(swaps, swap)
+			}
+		}
+		n, err := s.Store.Swap(ctx, name, swaps)
+		s.wrote(name, n)
+		if purged += n; err != nil {
+			return purged, err
+		}
+	}
+	return purged, nil
+}
+
+// Drop removes an index and its records.
+func (s *Set) Drop(ctx context.Context, name store.Index) error {
+	return s.write(ctx, name, func(ix *loaded) error {
+		if err := s.Store.Drop(ctx, name); err != nil {
+			return err
+		}
+		ix.forgetSegments(&state{})
+		s.evictIf(func(other *loaded) bool { return other.name == name })
+		return nil
+	})
+}
+
+// checkDimensions holds every vector of a model to one length.
+func (s *Set) checkDimensions(ctx context.Context, corpus string, records []search.Record) error {
+	wrong := func(model string, got, want int) error {
+		return kind.Errorf(kind.Invalid,
+			"a vector has %d dimensions and model %q has %d; embed it again, or label it with its own model", got, model, want)
+	}
+	lengths := map[string]int{}
+	for _, rec := range records {
+		if n := len(rec.Vector); n > 0 {
+			if first, ok := lengths[rec.Model]; ok && first != n {
+				return wrong(rec.Model, n, first)
+			}
+			lengths[rec.Model] = n
+		}
+	}
+	for model, n := range lengths {
+		want, err := s.dimension(ctx, corpus, model, n)
+		if err != nil {
+			return err
+		}
+		if n != want {
+			return wrong(model, n, want)
+		}
+	}
+	return nil
+}
+
+// dimension returns the length of a model's vectors: as declared, or else as first stored.
+func (s *Set) dimension(ctx context.Context, corpus, model string, first int) (int, error) {
+	if n, ok := s.Schema.Corpora[corpus].Dimensions[model]; ok {
+		return n, nil
+	}
+	name := "dimensions/" + url.PathEscape(corpus) + "/" + url.PathEscape(model)
+	if n, ok := s.dimensions.Load(name); ok {
+		return n.(int), nil
+	}
+	note := []byte(strconv.Itoa(first))
+	err := s.Store.SwapNote(ctx, name, nil, note)
+	if errors.Is(err, store.ErrConflict) {
+		note, err = s.Store.Note(ctx, name)
+	}
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.Atoi(string(note))
+	if err != nil {
+		return 0, kind.Errorf(kind.Corrupt, "the stored dimension of model %q is unreadable; declare it in the corpus", model)
+	}
+	s.dimensions.Store(name, n)
+	return n, nil
+}
