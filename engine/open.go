@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/record"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/telemetry"
 )
@@ -81,11 +82,10 @@ func (e *Engine) start(ctx context.Context, cfg *Config) (err error) {
 	}
 	e.onClose(c.Store.Close)
 
-	sink := c.Store.AppendEvent
+	c.Audit = &audit.Recorder{Sink: c.Store.AppendEvent, Log: c.Log}
 	if host := cfg.Audit; host != nil {
-		sink = func(ctx context.Context, event store.Event) error { return host(ctx, eventOf(event)) }
+		c.Audit.Sink = func(ctx context.Context, event store.Event) error { return host(ctx, eventOf(event)) }
 	}
-	c.Audit = audit.New(sink, c.Log)
 
 	var indexes atomic.Pointer[index.Set] // the ring may lock before there are any
 	ring := cfg.keyring()
@@ -99,7 +99,6 @@ func (e *Engine) start(ctx context.Context, cfg *Config) (err error) {
 		return err
 	}
 	e.onClose(func() error { c.Ring.Close(); return nil })
-	c.Audit.Start(ctx)
 
 	if cfg.CacheDir != "" {
 		c.Cache = cache.Open(cfg.CacheDir, cmp.Or(cfg.CacheBytes, 1<<30), c.Log)
@@ -116,8 +115,18 @@ func (e *Engine) start(ctx context.Context, cfg *Config) (err error) {
 func (c *Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)) }
 
 func (c *Config) keyring() keyring.Config {
+	var classes []string
+	purposes, _ := c.Schema.AllPurposes() // already validated
+	for _, p := range purposes {
+		if !p.Blind {
+			classes = append(classes, p.Class)
+		}
+	}
+	for _, corpus := range c.Schema.Corpora {
+		classes = append(classes, record.Class(corpus))
+	}
 	return keyring.Config{
-		Instance: c.Instance, Custodians: c.Custody, Release: c.Release, Log: c.logger(),
+		Instance: c.Instance, Custodians: c.Custody, Classes: classes, Release: c.Release, Log: c.logger(),
 		MaxSeals: c.Keys.MaxSeals, MaxAge: c.Keys.MaxAge, Recheck: c.Keys.Recheck,
 	}
 }
