@@ -1,0 +1,217 @@
+package postings
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"math"
+	"math/bits"
+	"sort"
+
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// An index is encoded as
+//
+//	version  one byte
+//	runs     uvarint; then, for each distinct length in ascending order, the length and the
+//	         number of documents that have it, as uvarints
+//	terms    uvarint
+//	ends     for each term, a little-endian uint32: where its entry ends, from the first entry
+//	entries  for each term, in byte order: its size as a uvarint, its bytes and its list
+//
+// Documents are numbered by length. That stores exact lengths in a few hundred bytes, and makes
+// the first document of any range the one that a term can do most for.
+const formatVersion = 1
+
+// Index maps terms to the documents that hold them. It is immutable and may be shared.
+type Index struct {
+	n           int
+	totalLength uint64
+	runs        []run
+	firstRun    []uint32 // for each 64 documents, the run of the first
+
+	ends, entries []byte
+	heads         []uint64 // the first eight bytes of each term, which settle most comparisons
+}
+
+// A run is the documents of one length. It starts where the one before ends.
+type run struct {
+	end, length uint32
+}
+
+// Open reads an index of n documents in place: b must not change afterwards. It checks all of b,
+// so that no later call can fail.
+func Open(b []byte, n int) (*Index, error) {
+	if len(b) > 0 && b[0] > formatVersion {
+		return nil, kind.Errorf(kind.NewerFormat, "postings are of version %d, and this release reads %d; upgrade", b[0], formatVersion)
+	}
+	if len(b) == 0 || b[0] != formatVersion || n < 0 || n > math.MaxInt32 {
+		return nil, malformed("the header of an index")
+	}
+	x, r := &Index{n: n}, &reader{rest: b[1:]}
+	if !x.readRuns(r) {
+		return nil, malformed("the table of lengths")
+	}
+	if !x.readTerms(r) {
+		return nil, malformed("a posting list")
+	}
+	return x, nil
+}
+
+func (x *Index) readRuns(r *reader) bool {
+	end := int64(0)
+	for i := range r.uvarint() {
+		length, count := r.uvarint(), r.uvarint()
+		if end += int64(count); count == 0 || end > int64(x.n) || i > 0 && length <= x.runs[i-1].length {
+			return false
+		}
+		x.runs = append(x.runs, run{end: uint32(end), length: length})
+		x.totalLength += uint64(length) * uint64(count)
+	}
+	if r.failed || end != int64(x.n) {
+		return false
+	}
+	x.firstRun = make([]uint32, 0, (x.n+63)/64)
+	for i, run := range x.runs {
+		for int64(len(x.firstRun))*64 < int64(run.end) {
+			x.firstRun = append(x.firstRun, uint32(i))
+		}
+	}
+	return true
+}
+
+func (x *Index) readTerms(r *reader) bool {
+	x.ends = r.bytes(4 * uint64(r.uvarint()))
+	x.entries, x.heads = r.rest, make([]uint64, len(x.ends)/4)
+	var start uint32
+	var previous []byte
+	for i := range x.heads {
+		end := binary.LittleEndian.Uint32(x.ends[4*i:])
+		entry := reader{rest: r.bytes(uint64(end - start))}
+		term := entry.bytes(uint64(entry.uvarint()))
+		if end < start || !validList(entry.rest, x.n) || i > 0 && bytes.Compare(previous, term) >= 0 {
+			return false
+		}
+		x.heads[i], start, previous = head(term), end, term
+	}
+	return !r.failed && len(r.rest) == 0
+}
+
+// Size returns the bytes of memory that the index takes besides its encoding.
+func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + 8*len(x.heads) }
+
+// Length returns the length of a document, and zero if there is none of that number.
+func (x *Index) Length(doc uint32) int {
+	if doc >= uint32(x.n) {
+		return 0
+	}
+	return int(x.runOf(doc).length)
+}
+
+func (x *Index) runOf(doc uint32) run {
+	i := x.firstRun[doc/64]
+	for doc >= x.runs[i].end {
+		i++
+	}
+	return x.runs[i]
+}
+
+// Term returns the documents that hold a term.
+func (x *Index) Term(text string) List {
+	if i := x.seek(text); i < len(x.heads) && x.heads[i] == head(text) {
+		if term, list := x.entry(i); string(term) == text {
+			return list
+		}
+	}
+	return List{}
+}
+
+// Terms yields the terms that begin with prefix, in byte order.
+func (x *Index) Terms(prefix string) iter.Seq2[string, List] {
+	return func(yield func(string, List) bool) {
+		for i := x.seek(prefix); i < len(x.heads); i++ {
+			term, list := x.entry(i)
+			if len(term) < len(prefix) || string(term[:len(prefix)]) != prefix || !yield(string(term), list) {
+				return
+			}
+		}
+	}
+}
+
+func (x *Index) entry(i int) (term []byte, list List) {
+	var start uint32
+	if i > 0 {
+		start = binary.LittleEndian.Uint32(x.ends[4*(i-1):])
+	}
+	size, rest := uvarint(x.entries[start:binary.LittleEndian.Uint32(x.ends[4*i:])])
+	return rest[:size], List{rest[size:]}
+}
+
+// seek returns the number of the first term that is not less than text.
+func (x *Index) seek(text string) int {
+	if len(x.heads) == 0 {
+		return 0
+	}
+	want, first := head(text), 0
+	for n := len(x.heads); n > 1; n -= n / 2 {
+		_, less := bits.Sub64(x.heads[first+n/2-1], want, 0) // no branch to mispredict
+		first += n / 2 & -int(less)
+	}
+	reached := func(i int) bool {
+		if x.heads[first+i] != want {
+			return x.heads[first+i] > want
+		}
+		term, _ := x.entry(first + i)
+		return string(term) >= text
+	}
+	if reached(0) {
+		return first
+	}
+	return first + sort.Search(len(x.heads)-first, reached)
+}
+
+func head[T string | []byte](term T) uint64 {
+	var padded [8]byte
+	copy(padded[:], term)
+	return binary.BigEndian.Uint64(padded[:])
+}
+
+// An indexEncoder writes an index, given its terms in byte order.
+type indexEncoder struct {
+	lists         listEncoder
+	ends, entries []byte
+}
+
+// add adds a term, unless no document holds it.
+func (e *indexEncoder) add(term string, postings []posting) {
+	if len(postings) == 0 {
+		return
+	}
+	e.entries = append(binary.AppendUvarint(e.entries, uint64(len(term))), term...)
+	e.entries = e.lists.append(e.entries, postings)
+	e.ends = binary.LittleEndian.AppendUint32(e.ends, uint32(len(e.entries)))
+}
+
+// finish appends the index, given the length of each document.
+func (e *indexEncoder) finish(b []byte, lengths []int) ([]byte, error) {
+	if uint64(len(e.entries)) > math.MaxUint32 {
+		return nil, kind.Errorf(kind.Invalid, "an index would pass 4 GiB; divide its documents among several")
+	}
+	var runs []byte
+	count, previous := 0, -1
+	for first, end := 0, 0; first < len(lengths); first = end {
+		length := lengths[first]
+		if length <= previous || length > math.MaxInt32 {
+			return nil, kind.Errorf(kind.Invalid, "a document's length is out of range or of order; give lengths from 0 to 2^31-1, shortest first")
+		}
+		for end < len(lengths) && lengths[end] == length {
+			end++
+		}
+		runs = binary.AppendUvarint(binary.AppendUvarint(runs, uint64(length)), uint64(end-first))
+		count, previous = count+1, length
+	}
+	b = append(binary.AppendUvarint(append(b, formatVersion), uint64(count)), runs...)
+	b = binary.AppendUvarint(b, uint64(len(e.ends)/4))
+	return append(append(b, e.ends...), e.entries...), nil
+}

@@ -1,0 +1,222 @@
+package postings
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+)
+
+// A list is encoded as
+//
+//	count       uvarint, the documents that hold the term
+//	size        uvarint, the bytes of the directory
+//	directory   for each plane, by chunk and then by tf: chunk, tf and count, as uvarints
+//	containers  one for each plane, in the same order
+//
+// One directory serves all the planes of a term, so a word that occurs once takes seven bytes.
+// A frequency is stated once for a plane, so scoring never has to look one up.
+
+// List is the documents that hold one term. The zero List is empty.
+type List struct {
+	encoded []byte
+}
+
+// Count returns the number of documents.
+func (l List) Count() int {
+	count, _ := binary.Uvarint(l.encoded)
+	return int(count)
+}
+
+// All yields the documents in ascending order.
+func (l List) All() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		docs := make([]uint32, 0, l.Count())
+		for p := range l.planes {
+			docs = slices.AppendSeq(docs, p.each)
+		}
+		slices.Sort(docs)
+		slices.Values(docs)(yield)
+	}
+}
+
+// AddTo adds the documents to s.
+func (l List) AddTo(s *Set) {
+	for p := range l.planes {
+		p.addTo(s)
+	}
+}
+
+// countIn returns how many of the documents are in s. A nil s stands for every document.
+func (l List) countIn(s *Set) (count int) {
+	if s == nil {
+		return l.Count()
+	}
+	for p := range l.planes {
+		count += p.countIn(s)
+	}
+	return count
+}
+
+// frequency returns how often a document holds the term.
+func (l List) frequency(doc uint32) uint32 {
+	for p := range l.planes {
+		if p.chunk > doc>>chunkBits {
+			break
+		}
+		if p.chunk == doc>>chunkBits && p.contains(uint16(doc)) {
+			return p.tf
+		}
+	}
+	return 0
+}
+
+func (l List) planes(yield func(plane) bool) {
+	for c := l.cursor(); len(c.directory) > 0 && yield(c.next()); {
+	}
+}
+
+// A cursor is the planes of a valid list that have not been read yet.
+type cursor struct {
+	directory, containers []byte
+}
+
+func (l List) cursor() cursor {
+	if len(l.encoded) == 0 {
+		return cursor{}
+	}
+	_, rest := uvarint(l.encoded)
+	size, rest := uvarint(rest)
+	return cursor{directory: rest[:size], containers: rest[size:]}
+}
+
+// at reports whether the next plane is of this chunk.
+func (c *cursor) at(chunk uint32) bool {
+	if len(c.directory) == 0 {
+		return false
+	}
+	next, _ := uvarint(c.directory)
+	return next == chunk
+}
+
+func (c *cursor) next() plane {
+	chunk, rest := uvarint(c.directory)
+	tf, rest := uvarint(rest)
+	count, rest := uvarint(rest)
+	size := containerBytes(int(count))
+	data := c.containers[:size]
+	c.directory, c.containers = rest, c.containers[size:]
+	return plane{data: data, chunk: chunk, tf: tf, count: count, dense: count > maxArray}
+}
+
+// uvarint reads a number that is known to be well formed.
+func uvarint(b []byte) (value uint32, rest []byte) {
+	for i := 0; ; i++ {
+		value |= uint32(b[i]&0x7f) << (7 * i & 31)
+		if b[i] < 0x80 {
+			return value, b[i+1:]
+		}
+	}
+}
+
+// A reader reads bytes that are not trusted yet. After a failure it returns zeros.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) uvarint() uint32 {
+	value, n := binary.Uvarint(r.rest)
+	if n <= 0 || value > math.MaxUint32 {
+		*r = reader{failed: true}
+		return 0
+	}
+	r.rest = r.rest[n:]
+	return uint32(value)
+}
+
+func (r *reader) bytes(n uint64) []byte {
+	if n > uint64(len(r.rest)) {
+		*r = reader{failed: true}
+		return nil
+	}
+	b := r.rest[:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+// validList reports whether b is a list of an index of n documents, so that nothing else need check.
+func validList(b []byte, n int) bool {
+	r := reader{rest: b}
+	remaining := int64(r.uvarint())
+	directory := reader{rest: r.bytes(uint64(r.uvarint()))}
+	var previous uint64
+	for len(directory.rest) > 0 {
+		p := plane{chunk: directory.uvarint(), tf: directory.uvarint(), count: directory.uvarint()}
+		place := uint64(p.chunk)<<32 | uint64(p.tf)
+		if place <= previous || p.tf == 0 || p.count == 0 || p.count > chunkDocs {
+			return false
+		}
+		p.data, p.dense = r.bytes(uint64(containerBytes(int(p.count)))), p.count > maxArray
+		if r.failed {
+			return false
+		}
+		if last, ok := p.last(); !ok || int64(p.chunk)<<chunkBits+int64(last) >= int64(n) {
+			return false
+		}
+		previous = place
+		remaining -= int64(p.count)
+	}
+	return previous != 0 && remaining == 0 && len(r.rest) == 0
+}
+
+// A posting says that a document holds a term tf times.
+type posting struct {
+	doc, tf uint32
+}
+
+// A listEncoder keeps the buffers that encoding lists needs.
+type listEncoder struct {
+	directory, containers []byte
+	lows                  []uint16
+	repeated              []uint64 // tf<<16 | low
+}
+
+// append appends the list of some postings, which are in order of document.
+func (e *listEncoder) append(b []byte, postings []posting) []byte {
+	e.directory, e.containers = e.directory[:0], e.containers[:0]
+	for rest := postings; len(rest) > 0; {
+		chunk := rest[0].doc >> chunkBits
+		for e.repeated = e.repeated[:0]; len(rest) > 0 && rest[0].doc>>chunkBits == chunk; rest = rest[1:] {
+			if p := rest[0]; p.tf == 1 {
+				e.lows = append(e.lows, uint16(p.doc))
+			} else {
+				e.repeated = append(e.repeated, uint64(p.tf)<<chunkBits|uint64(uint16(p.doc)))
+			}
+		}
+		slices.Sort(e.repeated)
+		tf := uint64(1)
+		for _, entry := range e.repeated {
+			if entry>>chunkBits != tf {
+				e.endPlane(chunk, tf)
+				tf = entry >> chunkBits
+			}
+			e.lows = append(e.lows, uint16(entry))
+		}
+		e.endPlane(chunk, tf)
+	}
+	b = binary.AppendUvarint(b, uint64(len(postings)))
+	b = binary.AppendUvarint(b, uint64(len(e.directory)))
+	return append(append(b, e.directory...), e.containers...)
+}
+
+func (e *listEncoder) endPlane(chunk uint32, tf uint64) {
+	if len(e.lows) == 0 {
+		return
+	}
+	e.directory = binary.AppendUvarint(e.directory, uint64(chunk))
+	e.directory = binary.AppendUvarint(e.directory, tf)
+	e.directory = binary.AppendUvarint(e.directory, uint64(len(e.lows)))
+	e.containers = appendContainer(e.containers, e.lows)
+	e.lows = e.lows[:0]
+}

@@ -1,0 +1,158 @@
+package postings
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// As in any Roaring bitmap, documents are split into chunks by their high 16 bits, and a
+// container holds the low 16 bits: as a sorted array, or as a bitmap when that is smaller.
+const (
+	chunkBits   = 16
+	chunkDocs   = 1 << chunkBits
+	chunkWords  = chunkDocs / 64
+	bitmapBytes = chunkDocs / 8
+	maxArray    = bitmapBytes / 2
+)
+
+// A plane is the documents of one chunk that hold a term exactly tf times: one Roaring container.
+type plane struct {
+	data      []byte
+	chunk, tf uint32
+	count     uint32
+	dense     bool // data is a bitmap
+}
+
+// A mask has a bit for each document of a chunk.
+type mask [chunkWords]uint64
+
+func (m *mask) bit(low uint16) int { return int(m[low/64] >> (low % 64) & 1) }
+
+func containerBytes(count int) int { return min(2*count, bitmapBytes) }
+
+// lowAt returns entry i of an array container.
+func lowAt(array []byte, i int) uint16 { return binary.LittleEndian.Uint16(array[2*i:]) }
+
+// wordAt returns word i of a bitmap container.
+func wordAt(bitmap *[bitmapBytes]byte, i int) uint64 {
+	return binary.LittleEndian.Uint64(bitmap[i&(chunkWords-1)*8:])
+}
+
+func (p *plane) bitmap() *[bitmapBytes]byte { return (*[bitmapBytes]byte)(p.data) }
+
+// below returns how many entries of an array container are less than limit.
+func below(array []byte, limit int) int {
+	first, n := 0, len(array)/2
+	if n == 0 {
+		return 0
+	}
+	for n > 1 {
+		half := n / 2
+		first += half & ((int(lowAt(array, first+half-1)) - limit) >> 31) // no branch to mispredict
+		n -= half
+	}
+	return first - (int(lowAt(array, first))-limit)>>31
+}
+
+func (p *plane) contains(low uint16) bool {
+	if p.dense {
+		return p.data[low/8]>>(low%8)&1 != 0
+	}
+	i := below(p.data, int(low))
+	return 2*i < len(p.data) && lowAt(p.data, i) == low
+}
+
+// each yields the plane's documents in ascending order.
+func (p *plane) each(yield func(uint32) bool) {
+	base := p.chunk << chunkBits
+	if !p.dense {
+		for i := range int(p.count) {
+			if !yield(base | uint32(lowAt(p.data, i))) {
+				return
+			}
+		}
+		return
+	}
+	for i := range chunkWords {
+		for word := wordAt(p.bitmap(), i); word != 0; word &= word - 1 {
+			if !yield(base | uint32(i*64+bits.TrailingZeros64(word))) {
+				return
+			}
+		}
+	}
+}
+
+// wordsOfChunk returns the part of a set that covers a chunk.
+func (s *Set) wordsOfChunk(chunk uint32) []uint64 {
+	words := s.words[min(int(chunk)*chunkWords, len(s.words)):]
+	return words[:min(len(words), chunkWords)]
+}
+
+// countIn returns how many of the plane's documents are in s, a set of the same index.
+func (p *plane) countIn(s *Set) (count int) {
+	words := s.wordsOfChunk(p.chunk)
+	if p.dense {
+		bitmap := p.bitmap()
+		for i, word := range words {
+			count += bits.OnesCount64(word & wordAt(bitmap, i))
+		}
+		return count
+	}
+	for array := p.data; len(array) >= 2; array = array[2:] {
+		low := lowAt(array, 0)
+		count += int(words[low/64] >> (low % 64) & 1)
+	}
+	return count
+}
+
+func (p *plane) addTo(s *Set) {
+	if !p.dense {
+		for i := range int(p.count) {
+			s.Add(p.chunk<<chunkBits | uint32(lowAt(p.data, i)))
+		}
+		return
+	}
+	words := s.wordsOfChunk(p.chunk)
+	for i := range words {
+		words[i] |= wordAt(p.bitmap(), i)
+	}
+	s.recount()
+}
+
+// last returns the greatest low value of the plane, and whether its container is well formed.
+func (p *plane) last() (low int, ok bool) {
+	if p.dense {
+		count := 0
+		for i := range chunkWords {
+			word := wordAt(p.bitmap(), i)
+			count += bits.OnesCount64(word)
+			if word != 0 {
+				low = i*64 + bits.Len64(word) - 1
+			}
+		}
+		return low, count == int(p.count)
+	}
+	low, disorder := -1, 0
+	for array := p.data; len(array) >= 2; array = array[2:] {
+		next := int(lowAt(array, 0))
+		disorder |= next - low - 1
+		low = next
+	}
+	return low, disorder >= 0
+}
+
+// appendContainer appends the container of some ascending low values.
+func appendContainer(b []byte, lows []uint16) []byte {
+	if len(lows) <= maxArray {
+		for _, low := range lows {
+			b = binary.LittleEndian.AppendUint16(b, low)
+		}
+		return b
+	}
+	b = append(b, make([]byte, bitmapBytes)...)
+	bitmap := b[len(b)-bitmapBytes:]
+	for _, low := range lows {
+		bitmap[low/8] |= 1 << (low % 8)
+	}
+	return b
+}

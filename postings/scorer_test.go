@@ -1,0 +1,239 @@
+package postings_test
+
+import (
+	"cmp"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/sealdex/sealdex/postings"
+)
+
+// A ranked hit can be compared between layouts.
+type ranked struct {
+	id    string
+	score float64
+}
+
+type layout []*shard
+
+func (l layout) scopes(eligible func(*document) bool) (scopes []*postings.Scope) {
+	for _, s := range l {
+		scopes = append(scopes, s.index.Scope(s.where(eligible), s))
+	}
+	return scopes
+}
+
+func (l layout) doc(h postings.Hit) *document { return &l[h.Scope].docs[h.Doc] }
+
+func (l layout) ranked(hits []postings.Hit) (out []ranked) {
+	for _, h := range hits {
+		out = append(out, ranked{l.doc(h).id, h.Score})
+	}
+	return out
+}
+
+// all returns every match, unpruned, and sorted without the help of the package.
+func (l layout) all(s *postings.Scorer) (hits []postings.Hit) {
+	for i := range l {
+		hits = s.AppendAll(hits, i)
+	}
+	slices.SortFunc(hits, func(a, b postings.Hit) int {
+		if a.Score != b.Score {
+			return cmp.Compare(b.Score, a.Score)
+		}
+		return byTie(l.doc(a), l.doc(b))
+	})
+	return hits
+}
+
+// share passes about that many hundredths of the documents.
+func share(percent int, salt byte) func(*document) bool {
+	return func(d *document) bool {
+		h := fnv.New32a()
+		h.Write(append([]byte{salt}, d.id...))
+		return int(h.Sum32()%100) < percent
+	}
+}
+
+func randomQuery(random *rand.Rand, terms, vocabulary int) postings.Query {
+	q := postings.Query{NoStatistics: random.IntN(6) == 0}
+	if random.IntN(4) == 0 {
+		q.K1, q.B = 0.9, []float64{0.4, 1}[random.IntN(2)]
+	}
+	pick := func() string { return word(int(math.Pow(float64(vocabulary+5), random.Float64())) - 1) }
+	for range terms {
+		term := postings.Term{Text: pick(), Weight: []float64{1, 1, 1, 1, 1, 2, 0.3, 0}[random.IntN(8)]}
+		if random.IntN(20) == 0 {
+			term.Prefix = true
+		}
+		if random.IntN(20) == 0 {
+			term.Also = []string{pick(), pick()}
+		}
+		q.Terms = append(q.Terms, term)
+	}
+	return q
+}
+
+// checkScores holds every way of scoring to the exhaustive scorer.
+func checkScores(t fataler, l layout, eligible func(*document) bool, q postings.Query) {
+	var docs []*document
+	var places []postings.Hit
+	for i, s := range l {
+		for doc := range s.where(eligible).All() {
+			docs, places = append(docs, &s.docs[doc]), append(places, postings.Hit{Scope: uint32(i), Doc: doc})
+		}
+	}
+	scorer := postings.NewScorer(l.scopes(eligible), q)
+	var want, got []postings.Hit
+	for i, score := range exhaustive(docs, q) {
+		h := places[i]
+		if h.Score = scorer.Score(int(h.Scope), h.Doc); math.Abs(h.Score-score) > 1e-9 {
+			t.Fatalf("%+v: document %s scores %v, want %v", q, docs[i].id, h.Score, score)
+		}
+		if score > 0 {
+			want = append(want, h)
+		}
+	}
+	for i := range l {
+		got = scorer.AppendAll(got, i)
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("%+v: AppendAll gives %d hits that differ from the %d of Score", q, len(got), len(want))
+	}
+}
+
+// checkTop holds pruned search to the unpruned, with and without candidates.
+func checkTop(t fataler, l layout, scorer *postings.Scorer, candidates []*postings.Set, ks ...int) {
+	all := l.all(scorer)
+	confined := slices.DeleteFunc(slices.Clone(all), func(h postings.Hit) bool { return !candidates[h.Scope].Contains(h.Doc) })
+	for _, k := range ks {
+		if got, want := scorer.Top(k, nil), all[:min(k, len(all))]; !slices.Equal(got, want) {
+			t.Fatalf("top %d:\n got %v\nwant %v", k, got, want)
+		}
+		if got, want := scorer.Top(k, candidates), confined[:min(k, len(confined))]; !slices.Equal(got, want) {
+			t.Fatalf("top %d of the candidates:\n got %v\nwant %v", k, got, want)
+		}
+	}
+}
+
+func (l layout) candidates(test func(*document) bool) (sets []*postings.Set) {
+	for _, s := range l {
+		sets = append(sets, s.where(test))
+	}
+	return sets
+}
+
+func divide(t fataler, random *rand.Rand, docs []document, shards int) (l layout) {
+	for ; shards > 1; shards-- {
+		n := random.IntN(len(docs) + 1)
+		l, docs = append(l, newShard(t, docs[:n])), docs[n:]
+	}
+	return append(l, newShard(t, docs))
+}
+
+func everyone(*document) bool { return true }
+
+func TestRankingIsExactAndIgnoresLayoutAndIneligibleDocuments(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		vocabulary := rapid.IntRange(1, 60).Draw(t, "vocabulary")
+		docs := randomDocuments(random, rapid.IntRange(0, 400).Draw(t, "documents"), vocabulary, rapid.IntRange(1, 12).Draw(t, "length"))
+		l := divide(t, random, docs, rapid.IntRange(1, 5).Draw(t, "shards"))
+		eligible := share(100-rapid.IntRange(0, 100).Draw(t, "hidden"), 0)
+		q := randomQuery(random, rapid.IntRange(0, 12).Draw(t, "terms"), vocabulary)
+		k := rapid.IntRange(1, 50).Draw(t, "k")
+
+		checkScores(t, l, eligible, q)
+		scorer := postings.NewScorer(l.scopes(eligible), q)
+		checkTop(t, l, scorer, l.candidates(share(50, 1)), k, math.MaxInt)
+		for i, term := range q.Terms {
+			want := l[0].where(func(d *document) bool { return eligible(d) && frequency(d, &term) > 0 })
+			if got := scorer.Having(0, i); !slices.Equal(slices.Collect(got.All()), slices.Collect(want.All())) {
+				t.Fatalf("Having(%+v) is wrong", term)
+			}
+		}
+
+		alone := layout{newShard(t, slices.DeleteFunc(docs, func(d document) bool { return !eligible(&d) }))}
+		want := alone.ranked(postings.NewScorer(alone.scopes(everyone), q).Top(k, nil))
+		if got := l.ranked(scorer.Top(k, nil)); !slices.Equal(got, want) {
+			t.Fatalf("filtered: %v\n   alone: %v", got, want)
+		}
+	})
+}
+
+const largeVocabulary = 3000
+
+// large has two chunks, bitmap containers and enough postings for narrow windows.
+var large = sync.OnceValue(func() []document {
+	return randomDocuments(rand.New(rand.NewPCG(1, 1)), 84_000, largeVocabulary, 7)
+})
+
+func TestPruningIsExactOnDenseTerms(t *testing.T) {
+	t.Parallel()
+	random, rounds := rand.New(rand.NewPCG(2, 2)), 8
+	if os.Getenv("SEALDEX_SOAK") != "" {
+		rounds = 500
+	}
+	l := layout{newShard(t, large()[:80_000]), newShard(t, large()[80_000:])}
+	checkScores(t, l, share(90, 0), postings.Query{Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w20", Weight: 1, Prefix: true}}})
+	candidates := l.candidates(share(40, 1))
+	for _, percent := range []int{100, 50} {
+		scopes := l.scopes(share(percent, 0))
+		for round := range rounds {
+			terms, vocabulary := 1+round%4, []int{8, 300}[round/4%2]
+			if round%8 == 7 {
+				terms, vocabulary = 150, largeVocabulary
+			}
+			checkTop(t, l, postings.NewScorer(scopes, randomQuery(random, terms, vocabulary)), candidates, 1, 10, 200, 3000)
+		}
+	}
+}
+
+func TestTiesAtTheCutGoToTheNewerAndThenTheSmallerID(t *testing.T) {
+	docs := randomDocuments(rand.New(rand.NewPCG(3, 3)), 15_000, 1, 0)
+	for i := range docs {
+		docs[i].terms, docs[i].length = []string{"same"}, 1
+	}
+	l := layout{newShard(t, docs[:6000]), newShard(t, docs[6000:12_000]), newShard(t, docs[12_000:])}
+	scorer := postings.NewScorer(l.scopes(everyone), postings.Query{Terms: []postings.Term{{Text: "same", Weight: 1}}})
+	checkTop(t, l, scorer, l.candidates(share(80, 0)), 1, 200)
+}
+
+func TestWithoutStatisticsOtherDocumentsChangeNoScore(t *testing.T) {
+	mine := document{id: "mine", length: 3, terms: []string{"w0", "w0", "w7"}}
+	q := postings.Query{NoStatistics: true, Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w1", Weight: 40}, {Text: "w7", Weight: 1}}}
+	score := func(others []document) float64 {
+		l := layout{newShard(t, []document{mine}), newShard(t, others)}
+		return postings.NewScorer(l.scopes(everyone), q).Score(0, 0)
+	}
+	if alone, among := score(nil), score(randomDocuments(rand.New(rand.NewPCG(4, 4)), 500, 20, 9)); alone != among || alone == 0 {
+		t.Errorf("alone it scores %v, and among others %v", alone, among)
+	}
+}
+
+func TestOddArgumentsAreHarmless(t *testing.T) {
+	s := newShard(t, randomDocuments(rand.New(rand.NewPCG(5, 5)), 200, 5, 5))
+	few := postings.NewSet(10)
+	few.Not()
+	for _, odd := range []float64{math.NaN(), math.Inf(1), math.Inf(-1), -1, math.SmallestNonzeroFloat64, math.MaxFloat64} {
+		q := postings.Query{K1: odd, B: odd, Terms: []postings.Term{{Text: "w0", Weight: odd}, {Text: "w1", Weight: 1}}}
+		scorer := postings.NewScorer([]*postings.Scope{s.index.Scope(nil, nil), s.index.Scope(few, nil)}, q)
+		hits := scorer.Top(5, []*postings.Set{postings.NewSet(1 << 20)})
+		for _, h := range append(hits, scorer.Top(5, nil)...) {
+			if math.IsNaN(h.Score) || math.IsInf(h.Score, 0) || h.Scope == 1 && h.Doc >= 10 {
+				t.Errorf("with %v: %+v", odd, h)
+			}
+		}
+		if scorer.Top(-1, nil) != nil || scorer.Score(2, 0) != 0 || scorer.Score(0, 200) != 0 ||
+			scorer.AppendAll(nil, -1) != nil || scorer.Having(0, 2).Count() != 0 {
+			t.Error("an argument out of range found something")
+		}
+	}
+}

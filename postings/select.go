@@ -1,0 +1,156 @@
+package postings
+
+import "math/bits"
+
+// These choose which documents of a plane a walk scores. Each result lasts until the next call.
+
+// What steps cost, in about the time that testing one posting against a mask takes.
+const (
+	scoreCost  = 6  // admitting, scoring and collecting a document
+	searchCost = 24 // a binary search of an array
+)
+
+// entrants returns the documents of a plane of term i that are live or deserve to become so.
+func (w *walk) entrants(i int, p *planeWalk, threshold float64) []uint16 {
+	if p.bound < threshold && w.narrow(i, p, threshold-p.bound) {
+		return w.within(p, &w.admitted)
+	}
+	if w.restricted {
+		return w.within(p, &w.allowed)
+	}
+	if p.dense {
+		return w.within(p, &everything)
+	}
+	docs := w.matches[:len(p.array)/2]
+	for j := range docs {
+		docs[j] = lowAt(p.array, j)
+	}
+	return docs
+}
+
+var everything = func() (m mask) {
+	for i := range m {
+		m[i] = ^uint64(0)
+	}
+	return m
+}()
+
+// maxHelpers is the most later terms that narrow combines. With more, it excludes too little.
+const maxHelpers = 3
+
+// narrow sets admitted to the documents that are live, or that the terms after i could give the
+// score they need. It combines planes 64 documents at a time, and declines when that would cost
+// more than scoring all of p.
+func (w *walk) narrow(i int, p *planeWalk, need float64) bool {
+	helpers, later := w.terms[i+1:], w.terms[i].later
+	if len(helpers) > maxHelpers {
+		return false
+	}
+	first, end := w.first/64, (w.end+63)/64
+	cost, required := end-first, false
+	for j := range helpers {
+		// A helper must give at least this, even if the others give all they can.
+		share := need - (later - helpers[j].bound)
+		required = required || share > 0
+		for k := range helpers[j].planes {
+			if q := &helpers[j].planes[k]; q.size > 0 && q.bound >= share {
+				if q.dense {
+					cost += end - first
+				} else {
+					cost += q.size
+				}
+			}
+		}
+	}
+	if cost > scoreCost*p.size {
+		return false
+	}
+
+	admitted, support := w.admitted[first:end], w.support[first:end]
+	if w.restricted {
+		copy(admitted, w.allowed[first:])
+	} else {
+		copy(admitted, everything[:])
+	}
+	clear(support)
+	for j := range helpers {
+		share := need - (later - helpers[j].bound)
+		if required && share <= 0 {
+			continue
+		}
+		w.addSupport(&helpers[j], share)
+		if required || j == len(helpers)-1 { // all the required ones, or else any one
+			for k := range admitted {
+				admitted[k] &= support[k]
+			}
+			clear(support)
+		}
+	}
+	for k, word := range w.seen[first:end] {
+		admitted[k] |= word
+	}
+	return true
+}
+
+// addSupport adds to support the documents to which a term may give at least share.
+func (w *walk) addSupport(t *termWalk, share float64) {
+	for j := range t.planes {
+		switch p := &t.planes[j]; {
+		case p.size == 0 || p.bound < share:
+		case p.dense:
+			bitmap := p.bitmap()
+			for i, end := w.first/64, (w.end+63)/64; i < end; i++ {
+				w.support[i&(chunkWords-1)] |= wordAt(bitmap, i)
+			}
+		default:
+			for array := p.array; len(array) >= 2; array = array[2:] {
+				low := lowAt(array, 0)
+				w.support[low/64] |= 1 << (low % 64)
+			}
+		}
+	}
+}
+
+// liveIn returns the live documents of a plane, starting from whichever side is smaller.
+func (w *walk) liveIn(p *planeWalk) []uint16 {
+	n := 0
+	switch {
+	case p.dense && len(w.live) < 4*(w.end-w.first)/64:
+		bitmap := p.bitmap()
+		for _, low := range w.live {
+			w.matches[n] = low
+			n += int(bitmap[low/8] >> (low % 8) & 1)
+		}
+	case !p.dense && len(w.live)*searchCost < p.size:
+		for _, low := range w.live {
+			if i := below(p.array, int(low)); i < p.size && lowAt(p.array, i) == low {
+				w.matches[n] = low
+				n++
+			}
+		}
+	default:
+		return w.within(p, &w.seen)
+	}
+	return w.matches[:n]
+}
+
+// within returns the documents of a plane that are in the window and in m.
+func (w *walk) within(p *planeWalk, m *mask) []uint16 {
+	n := 0
+	if !p.dense {
+		for array := p.array; len(array) >= 2; array = array[2:] {
+			low := lowAt(array, 0)
+			w.matches[n] = low
+			n += m.bit(low)
+		}
+		return w.matches[:n]
+	}
+	bitmap := p.bitmap()
+	for i, end := w.first/64, (w.end+63)/64; i < end; i++ {
+		for word := wordAt(bitmap, i) & m[i&(chunkWords-1)]; word != 0; word &= word - 1 {
+			w.matches[n] = uint16(i*64 + bits.TrailingZeros64(word))
+			n++
+		}
+	}
+	return w.matches[:n]
+}
