@@ -1,0 +1,131 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Matcher holds a query against texts. It borrows its Tokenizer.
+type Matcher struct {
+	tokenizer *Tokenizer
+	query     Query
+	exact     map[string]int   // places in query.Terms
+	stems     map[string][]int // of the prefixes that stand for each stem
+	prefixes  map[string]int
+	lengths   []int // of the prefixes, distinct
+	finder    phraseFinder
+	longest   int // words in a phrase
+
+	// What Verify has seen in the current text.
+	terms, states, phrases []bool
+}
+
+// Matcher prepares q, once a search.
+func (t *Tokenizer) Matcher(q Query) *Matcher {
+	m := &Matcher{
+		tokenizer: t, query: q, finder: newPhraseFinder(q.phrases), longest: 1,
+		exact: make(map[string]int, len(q.Terms)), stems: map[string][]int{}, prefixes: map[string]int{},
+		terms: make([]bool, len(q.Terms)), phrases: make([]bool, len(q.phrases)),
+	}
+	m.states = make([]bool, len(m.finder.states))
+	for i, term := range q.Terms {
+		if !term.Prefix {
+			m.exact[term.Text] = i
+			continue
+		}
+		m.prefixes[term.Text] = i
+		if !slices.Contains(m.lengths, len(term.Text)) {
+			m.lengths = append(m.lengths, len(term.Text))
+		}
+		for _, stem := range term.Stems {
+			m.stems[stem] = append(m.stems[stem], i)
+		}
+	}
+	for _, p := range q.phrases {
+		m.longest = max(m.longest, len(p.terms))
+	}
+	return m
+}
+
+// walk calls onTerm for each query term in text, and onWord with the finder's state after each
+// source word.
+func (m *Matcher) walk(text string, onTerm func(term int, at Span), onWord func(state int, at Span)) {
+	state := 0
+	m.tokenizer.scan(text, func(tok token) {
+		term, asked := m.exact[tok.term]
+		if asked {
+			onTerm(term, tok.Span)
+		}
+		for _, length := range m.lengths {
+			if length > len(tok.term) {
+				continue
+			}
+			if prefix, ok := m.prefixes[tok.term[:length]]; ok {
+				onTerm(prefix, tok.Span)
+			}
+		}
+		for _, prefix := range m.stems[tok.term] {
+			onTerm(prefix, tok.Span)
+		}
+		if tok.source && asked {
+			state = m.finder.advance(state, term)
+			onWord(state, tok.Span)
+		} else if tok.source {
+			state = 0
+		}
+	})
+}
+
+// Verify reports whether text satisfies the whole query, phrases included.
+func (m *Matcher) Verify(text string) bool {
+	clear(m.terms)
+	clear(m.states)
+	m.walk(text,
+		func(term int, _ Span) { m.terms[term] = true },
+		func(state int, _ Span) { m.finder.visit(m.states, state) })
+	if m.query.exact == nil {
+		return slices.Contains(m.terms, true)
+	}
+	for i, end := range m.finder.ends {
+		m.phrases[i] = m.states[end]
+	}
+	return m.query.exact.holds(m.terms, m.phrases)
+}
+
+// match is a place in a text where a term or a phrase of the query stands.
+type match struct {
+	Span
+	what int // a place in query.Terms, or beyond them a state of the finder
+}
+
+// Highlight returns the matches in text, in order and disjoint, and the excerpt of about width
+// characters that shows them best (the start of the text when there are none).
+func (m *Matcher) Highlight(text string, width int) (matches []Span, snippet Span) {
+	var found []match
+	starts, words := make([]int, m.longest), 0 // a ring of the latest words
+	m.walk(text, func(term int, at Span) {
+		if m.query.Terms[term].shown {
+			found = append(found, match{at, term})
+		}
+	}, func(state int, at Span) {
+		starts[words%len(starts)] = at.Start
+		words++
+		if length := m.finder.states[state].shown; length > 0 {
+			found = append(found, match{Span{starts[(words-length)%len(starts)], at.End}, len(m.terms) + state})
+		}
+	})
+	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.Start-b.Start, b.End-a.End, a.what-b.what) })
+
+	merged := found[:0]
+	for _, next := range found {
+		if last := len(merged) - 1; last >= 0 && next.Start < merged[last].End {
+			merged[last].End = max(merged[last].End, next.End)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	for _, each := range merged {
+		matches = append(matches, each.Span)
+	}
+	return matches, excerpt(text, densest(text, merged, width), width)
+}

@@ -1,0 +1,283 @@
+package analysis
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/words"
+)
+
+// class is what a character, or a word made of such characters, is to the lexer.
+type class uint8
+
+const (
+	punctuation class = iota
+	mark              // belongs to the character before it
+	lettered          // letters and digits of a script that puts spaces between words
+	unspaced          // a script in which words must be found inside a run of characters
+	emoji
+)
+
+// Korean has spaces, but its particles are written onto the word.
+var (
+	ideographic = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Hangul}
+	phonetic    = []*unicode.RangeTable{unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar}
+)
+
+func isPhonetic(r rune) bool { return r == 'ー' || unicode.In(r, phonetic...) }
+
+func classOf(r rune) class {
+	const firstUnspaced, firstEmoji = '\u0e00', '\u2300'
+	switch {
+	case isApostrophe(r):
+		return punctuation
+	case unicode.IsDigit(r):
+		return lettered
+	case unicode.Is(decorations, r) || unicode.In(r, unicode.M, unicode.Cf):
+		return mark
+	case unicode.In(r, unicode.L, unicode.Nl):
+		if r >= firstUnspaced && (unicode.In(r, ideographic...) || isPhonetic(r)) {
+			return unspaced
+		}
+		return lettered
+	case r >= firstEmoji && unicode.Is(unicode.So, r) && (r < '─' || r > '▟'): // not the lines of a drawn table
+		return emoji
+	}
+	return punctuation
+}
+
+// link is the punctuation that joins a word to the one before it in a compound.
+type link uint8
+
+const (
+	hyphen link = 1 << iota
+	underscore
+	apostrophe
+	dot
+	slash // and the rest of what divides a link, an address or a path
+)
+
+// linkOf returns zero for a gap that does not join, such as a comma, a dash or an ellipsis.
+func linkOf(gap string) link {
+	switch gap {
+	case "-", "‐":
+		return hyphen
+	case "_", "__", "": // nothing stands between C++ and 17
+		return underscore
+	case "'", "’", "ʼ":
+		return apostrophe
+	case ".":
+		return dot
+	case "..", "...", "--", "---":
+		return 0
+	}
+	if len(gap) <= len(":///") && strings.Trim(gap, `-_./\@:?=&#+~%`) == "" {
+		return slash
+	}
+	return 0
+}
+
+// word is a word of a normalised chunk, or a whole run of unspaced characters.
+type word struct {
+	Span
+	class class
+	link  link
+}
+
+// maxCompound is the most words in a compound. A longer one is taken as several.
+const maxCompound = 32
+
+// compounds yields the words of a normalised chunk, grouped by the punctuation that joins them.
+// Only lettered words join. The slice is reused.
+func (a *Analyzer) compounds(text string) iter.Seq[[]word] {
+	return func(yield func([]word) bool) {
+		var group []word
+		for w := range a.words(text) {
+			if len(group) > 0 {
+				last := group[len(group)-1]
+				if last.class == lettered && w.class == lettered && len(group) < maxCompound {
+					w.link = linkOf(text[last.End:w.Start])
+				}
+				if w.link == 0 {
+					if !yield(group) {
+						return
+					}
+					group = group[:0]
+				}
+			}
+			group = append(group, w)
+		}
+		if len(group) > 0 {
+			yield(group)
+		}
+	}
+}
+
+// words refines Unicode's word boundaries, which keep "node.js" and "snake_case" in one piece, cut
+// the signs off "C++", and make a word of every ideograph.
+func (a *Analyzer) words(text string) iter.Seq[word] {
+	return func(yield func(word) bool) {
+		var current word
+		at := 0
+		for segments := words.FromString(text); segments.Next(); {
+			for at < segments.End() {
+				r, size := utf8.DecodeRuneInString(text[at:])
+				c := classOf(r)
+				open := current.class != punctuation && current.End == at
+				switch {
+				case open && (c == mark || c == current.class && c != emoji):
+					current.End += size
+				case open && c == punctuation && current.class == lettered:
+					if joins(text[current.Start:at], text[at:segments.End()]) || a.english && isNegation(text[:at], text[at:]) {
+						current.End += size
+					} else if signs := nameSigns(text[current.Start:at], text[at:]); signs > 0 {
+						size, current.End = signs, at+signs
+						if !yield(current) {
+							return
+						}
+						current = word{}
+					} else if a.english && isApostrophe(r) {
+						size += cliticLength(text[at+size:])
+					}
+				case c >= lettered:
+					if current.class != punctuation && !yield(current) {
+						return
+					}
+					if c == emoji {
+						size = segments.End() - at
+					}
+					current = word{Span: Span{at, at + size}, class: c}
+				}
+				at += size
+			}
+		}
+		if current.class != punctuation {
+			yield(current)
+		}
+	}
+}
+
+// joins reports whether rest begins with the point of a number or version, or a thousands comma.
+func joins(before, rest string) bool {
+	if !unicode.IsDigit(lastRune(before)) {
+		return false
+	}
+	after := rest[1:]
+	digits := len(after) - len(strings.TrimLeftFunc(after, unicode.IsDigit))
+	return rest[0] == '.' && digits > 0 || rest[0] == ',' && digits == 3
+}
+
+// nameSigns returns the length of the signs at the start of rest that belong to the name before
+// them, as in C++, notepad++, F# and A+.
+func nameSigns(name, rest string) int {
+	signs := 0
+	switch {
+	case !unicode.IsLetter(lastRune(name)):
+	case strings.HasPrefix(rest, "++"):
+		signs = 2
+	case len(name) == 1 && (rest[0] == '#' || rest[0] == '+' && !unicode.IsDigit(firstRune(rest[1:]))):
+		signs = 1
+	}
+	if classOf(firstRune(rest[signs:])) == lettered && !unicode.IsDigit(firstRune(rest[signs:])) {
+		return 0
+	}
+	return signs
+}
+
+// isNegation reports whether rest begins with the apostrophe of "n't".
+func isNegation(before, rest string) bool {
+	r, size := utf8.DecodeRuneInString(rest)
+	return isApostrophe(r) && unicode.ToLower(lastRune(before)) == 'n' && beginsWithWord(rest[size:], "t")
+}
+
+// cliticLength returns the length of the English possessive or short verb that rest begins with.
+func cliticLength(rest string) int {
+	for _, clitic := range []string{"s", "m", "d", "re", "ve", "ll"} {
+		if beginsWithWord(rest, clitic) {
+			return len(clitic)
+		}
+	}
+	return 0
+}
+
+func beginsWithWord(text, word string) bool {
+	return len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) && classOf(firstRune(text[len(word):])) != lettered
+}
+
+// characters yields each character of an unspaced run, with its marks.
+func characters(text string, run Span) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		start := run.Start
+		for i, r := range run.of(text) {
+			if i > 0 && classOf(r) != mark {
+				if !yield(Span{start, run.Start + i}) {
+					return
+				}
+				start = run.Start + i
+			}
+		}
+		yield(Span{start, run.End})
+	}
+}
+
+const (
+	maxSplit   = 128 // bytes in a word that has pieces
+	maxNumbers = 2   // numbers in one: with more it is a digest or a key, whose pieces mean nothing
+)
+
+// pieces splits a word where its case changes and where letters meet digits: parseHTTP2Frame into
+// parse, HTTP, 2 and Frame. It returns nil for a word that has only one.
+func pieces(text string, w Span) []Span {
+	if w.End-w.Start > maxSplit {
+		return nil
+	}
+	var found []Span
+	var previous rune
+	start, numbers := w.Start, 0
+	for i, r := range w.of(text) {
+		if classOf(r) != lettered {
+			continue
+		}
+		at := w.Start + i
+		if unicode.IsDigit(r) && !unicode.IsDigit(previous) {
+			numbers++
+		}
+		if i > 0 && beginsPiece(previous, r, text[at+utf8.RuneLen(r):w.End]) {
+			found, start = append(found, Span{start, at}), at
+		}
+		previous = r
+	}
+	if found == nil || numbers > maxNumbers {
+		return nil
+	}
+	return append(found, Span{start, w.End})
+}
+
+func beginsPiece(previous, r rune, rest string) bool {
+	switch {
+	case unicode.IsDigit(previous) != unicode.IsDigit(r):
+		return true
+	case !unicode.IsUpper(r):
+		return false
+	case unicode.IsUpper(previous): // HTTP|Server, but not the plural UR|Ls
+		next, size := utf8.DecodeRuneInString(rest)
+		return unicode.IsLower(next) && (next != 's' || unicode.IsLower(firstRune(rest[size:])))
+	}
+	return unicode.IsLower(previous)
+}
+
+// runTogether spells a compound without its punctuation. A point stays between digits, so that
+// 1-23 and 12-3 differ.
+func runTogether(text string, compound []word) string {
+	var joined strings.Builder
+	for _, w := range compound {
+		folded := fold(w.of(text))
+		if unicode.IsDigit(lastRune(joined.String())) && unicode.IsDigit(firstRune(folded)) {
+			joined.WriteByte('.')
+		}
+		joined.WriteString(folded)
+	}
+	return joined.String()
+}
