@@ -1,0 +1,163 @@
+package boltfile
+
+import (
+	"bytes"
+	"errors"
+	"os"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/sealdex/sealdex/internal/vfs"
+)
+
+// ErrUncertain marks the failure of a commit that may have reached the disk, whole or in part.
+// The file must be opened again before another.
+var ErrUncertain = errors.New("a commit could not be synced")
+
+// Batch is the changes of one transaction. The first failure among them fails it.
+type Batch struct {
+	shelves [len(shelfNames)]*bbolt.Bucket
+	err     error
+}
+
+// Put stores an object under a number that has none. data must not change until the batch ends.
+func (b *Batch) Put(shelf Shelf, number uint64, data []byte) {
+	var key [12]byte
+	for piece := 0; b.err == nil; piece++ {
+		value := data[:min(len(data), pieceSize)]
+		b.err = b.shelves[shelf].Put(pieceKey(key[:0], number, piece), value)
+		if data = data[len(value):]; len(value) < pieceSize {
+			return
+		}
+	}
+}
+
+// Delete removes an object, if it is there.
+func (b *Batch) Delete(shelf Shelf, number uint64) {
+	cursor := b.shelves[shelf].Cursor()
+	for piece := 0; b.err == nil; piece++ {
+		want := pieceKey(nil, number, piece)
+		key, value := cursor.Seek(want)
+		if !bytes.Equal(key, want) {
+			return
+		}
+		if b.err = cursor.Delete(); len(value) < pieceSize {
+			return
+		}
+	}
+}
+
+// Update commits what fill does, durably.
+func (f *File) Update(fill func(*Batch) error) error {
+	if f.damage != nil {
+		return f.damage
+	}
+	if f.db == nil {
+		if err := f.Check(); err != nil {
+			return err
+		}
+		db, err := openBolt(f.path)
+		if err != nil {
+			return err
+		}
+		f.db = db
+	}
+	var err error
+	if f.damage = Guard(func() error { err = update(f.db, fill); return nil }); f.damage != nil {
+		return errors.Join(f.damage, ErrUncertain)
+	}
+	return err
+}
+
+func openBolt(path string) (db *bbolt.DB, err error) {
+	err = Guard(func() (err error) {
+		db, err = bbolt.Open(path, vfs.Mode, &bbolt.Options{
+			PageSize:     pageSize,
+			FreelistType: bbolt.FreelistMapType,
+			NoStatistics: true,
+			Timeout:      1, // the caller holds the directory, so never wait
+		})
+		return err
+	})
+	return db, Unavailable(err)
+}
+
+func update(db *bbolt.DB, fill func(*Batch) error) error {
+	tx, err := db.Begin(true)
+	if err != nil {
+		return Unavailable(err)
+	}
+	defer func() { _ = tx.Rollback() }() // fails only after a commit
+	var b Batch
+	for i, name := range shelfNames {
+		if b.shelves[i], err = tx.CreateBucketIfNotExists([]byte(name)); err != nil {
+			return Unavailable(err)
+		}
+		b.shelves[i].FillPercent = 1 // numbers only grow
+	}
+	if err := fill(&b); err != nil {
+		return err
+	}
+	if err = b.err; err == nil {
+		err = vfs.Announce(vfs.Call{Op: vfs.Commit, Path: db.Path()})
+	}
+	if err != nil {
+		return Unavailable(err)
+	}
+	if err = tx.Commit(); err == nil {
+		err = vfs.Announce(vfs.Call{Op: vfs.Committed, Path: db.Path()})
+	}
+	// A write that fails, as on a full disk, leaves the last commit standing. A sync may not.
+	if failed, ok := errors.AsType[*os.PathError](err); err != nil && (!ok || failed.Op != "write") {
+		err = errors.Join(ErrUncertain, err)
+	}
+	return Unavailable(err)
+}
+
+// Mirror repeats the latest commit in the file's other meta page, so that either can be lost. It
+// does nothing to a file that has not been written to.
+func (f *File) Mirror() error {
+	if f.db == nil || f.damage != nil {
+		return nil
+	}
+	return f.Update(func(*Batch) error { return nil })
+}
+
+// Sync makes durable a commit that a killed process wrote and did not sync.
+func (f *File) Sync() error {
+	return f.withWriter(func(*vfs.File) error { return nil })
+}
+
+// Scrub overwrites every byte that the latest commit does not use. It must follow a Refresh.
+func (f *File) Scrub() error {
+	free, err := f.survey()
+	if err != nil {
+		return err
+	}
+	for id := f.meta.pages; id < uint64(len(f.mapped)/pageSize); id++ {
+		free = append(free, id) // a commit that failed may have written here
+	}
+	return f.withWriter(func(file *vfs.File) error {
+		var blank [pageSize]byte
+		for _, id := range free {
+			if start := int64(id * pageSize); !bytes.Equal(f.mapped[start:][:pageSize], blank[:]) {
+				if err := file.Write(blank[:], start); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// withWriter syncs the file after work.
+func (f *File) withWriter(work func(*vfs.File) error) error {
+	file, err := vfs.OpenFile(f.path)
+	if err != nil {
+		return Unavailable(err)
+	}
+	if err = Guard(func() error { return work(file) }); err == nil {
+		err = file.Sync()
+	}
+	return Unavailable(errors.Join(err, file.Close()))
+}
