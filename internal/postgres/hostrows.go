@@ -1,0 +1,260 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// hostRows writes the statements that read a tracked table, and decodes their rows.
+type hostRows struct {
+	*layout
+	marker      []byte
+	converting  bool // plaintext stands in for a missing envelope
+	convertible bool // the table has a plaintext column
+}
+
+func hostReader(l *layout, marker []byte, converting bool) *reader {
+	h := &hostRows{layout: l, marker: marker, converting: converting, convertible: len(l.plaintext()) > 0}
+	_, cells := h.selectList()
+	return &reader{
+		get: h.getSQL(), boundedGet: bounded(h.getSQL(), cells...),
+		firstPage: bounded(h.pageSQL(false), cells...), nextPage: bounded(h.pageSQL(true), cells...),
+		getArgs: h.getArgs, scanArgs: h.scanArgs, scanner: h.scanner, host: h,
+	}
+}
+
+// versioned reports whether the ID is other than the record key. Should two live rows then share
+// an ID, the one with the greater key is the record.
+func (h *hostRows) versioned() bool { return !slices.Equal(h.index.ID, h.table.Key) }
+
+// keyIsID reports whether the record key need not be read, since it is the same text as the ID.
+func (h *hostRows) keyIsID() bool { return len(h.id) == 1 && !h.versioned() }
+
+func (h *hostRows) readsPlain(column string) bool { return h.converting && h.has(column) }
+
+// selectList returns what is read of a row, in the order of scanner, and the names of its cells.
+func (h *hostRows) selectList() (list string, cells []string) {
+	var columns []string
+	add := func(sql string) string {
+		name := fmt.Sprintf("sealdex_%d", len(columns))
+		columns = append(columns, sql+" AS "+name)
+		return name
+	}
+	add(h.id.id(""))
+	add(h.time)
+	if !h.keyIsID() {
+		add(h.recordKey.recordKey(""))
+	}
+	if h.index.Model != "" {
+		add("coalesce(" + h.model + ", '')")
+	}
+	for _, tag := range h.tagValues {
+		add(tag.sql)
+	}
+	for _, column := range h.sealed() {
+		into := quote(h.table.Seal[column].Into)
+		cells = append(cells, add(into))
+		if h.readsPlain(column) {
+			cells = append(cells, add("CASE WHEN "+into+" IS NULL THEN "+h.Columns[column].PlainSQL("")+" END"))
+		}
+	}
+	return strings.Join(columns, ", "), cells
+}
+
+func (h *hostRows) scanner() ([]any, func() store.Row) {
+	var (
+		id, model string
+		at        pgtype.Timestamptz
+		recordKey []byte
+		sealed    = h.sealed()
+		single    = make([]pgtype.Text, len(h.tagValues))
+		several   = make([][]pgtype.Text, len(h.tagValues))
+		cells     = make([]store.Cell, len(sealed))
+	)
+	columns, keyIsID := []any{&id, &at}, h.keyIsID()
+	if !keyIsID {
+		columns = append(columns, &recordKey)
+	}
+	if h.index.Model != "" {
+		columns = append(columns, &model)
+	}
+	for i, tag := range h.tagValues {
+		if tag.several {
+			columns = append(columns, &several[i])
+		} else {
+			columns = append(columns, &single[i])
+		}
+	}
+	for i, column := range sealed {
+		columns = append(columns, &cells[i].Envelope)
+		if h.readsPlain(column) {
+			columns = append(columns, &cells[i].Plain)
+		}
+	}
+	return columns, func() store.Row {
+		row := &store.HostRow{Key: id, Time: timeOf(at), Model: model, Tags: h.tagsOf(single, several)}
+		if !keyIsID {
+			row.Key = string(recordKey)
+		}
+		row.Text = slices.Clone(cells)
+		for i, cell := range cells {
+			if cell.Plain != nil {
+				row.Text[i] = plainCell(h.Columns[sealed[i]], cell.Plain)
+			}
+		}
+		if n := len(h.index.Text); n < len(cells) {
+			row.Text, row.Vector = row.Text[:n:n], row.Text[n]
+		}
+		return store.Row{ID: id, Host: row}
+	}
+}
+
+// plainCell makes a value that could never be sealed an envelope that will not open, so that its
+// row alone is reported.
+func plainCell(c Column, raw []byte) store.Cell {
+	plain, err := c.Plain(raw)
+	if err != nil {
+		return store.Cell{Envelope: []byte{}}
+	}
+	return store.Cell{Plain: plain}
+}
+
+func (h *hostRows) tagsOf(single []pgtype.Text, several [][]pgtype.Text) (tags map[string][]string) {
+	for i, tag := range h.tagValues {
+		scanned := single[i : i+1]
+		if tag.several {
+			scanned = several[i]
+		}
+		var values []string
+		for _, value := range scanned {
+			if value.Valid {
+				values = append(values, value.String)
+			}
+		}
+		if values == nil {
+			continue
+		}
+		if tags == nil {
+			tags = make(map[string][]string, len(h.tagValues))
+		}
+		tags[tag.name] = values
+	}
+	return tags
+}
+
+// namespaceKey returns the namespace's column, if it is one that can be compared in its own type.
+func (h *hostRows) namespaceKey() (Column, keyType, bool) {
+	c := h.Columns[h.index.Namespace]
+	if t, ok := keyTypes[c.Base]; ok {
+		return c, t, true
+	}
+	return c, textKey, false
+}
+
+func (h *hostRows) inNamespace() string {
+	if c, t, ok := h.namespaceKey(); ok {
+		return c.operand() + " = $1::text::" + t.cast
+	}
+	return h.namespace + " = $1::text"
+}
+
+// isRecord is the condition that a row is live and has an ID.
+func (h *hostRows) isRecord() string {
+	switch c := h.id[0]; {
+	case len(h.id) > 1:
+		return h.live + " AND " + h.id.join(" AND ", func(c Column) string { return c.in("") + " IS NOT NULL" })
+	case c.NotNull && (c.Base == "uuid" || keyTypes[c.Base].cast == "bigint"):
+		return h.live
+	default:
+		return h.live + " AND " + c.text("") + " <> ''"
+	}
+}
+
+func (h *hostRows) newestFirst() string {
+	return h.recordKey.join(", ", func(c Column) string { return c.in("") + " DESC" })
+}
+
+func (h *hostRows) getSQL() string {
+	list, _ := h.selectList()
+	within := h.inNamespace()
+	if slices.ContainsFunc(h.id, func(c Column) bool { return c.leadsIndex && c.Name != h.index.Namespace }) {
+		// Keep the planner off an index on the namespace, whose size it may badly underestimate.
+		within = "(" + within + ") IS TRUE"
+	}
+	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, h.Name.Sanitize(), within, h.isRecord())
+	var arrays, names []string
+	for i, c := range h.id {
+		arrays = append(arrays, fmt.Sprintf("$%d::text[]::%s[]", i+2, keyTypes[c.Base].cast))
+		names = append(names, fmt.Sprintf("sealdex_part_%d", i))
+	}
+	if h.keyIsID() && h.id[0].leadsIndex {
+		return fmt.Sprintf("%s AND %s = ANY (%s)", rows, h.id[0].operand(), arrays[0])
+	}
+	for i, c := range h.id {
+		rows += " AND " + c.operand() + " = " + names[i]
+	}
+	return fmt.Sprintf("SELECT found.* FROM unnest(%s) AS sealdex_wanted (%s), LATERAL (%s ORDER BY %s LIMIT 1) found",
+		strings.Join(arrays, ", "), strings.Join(names, ", "), rows, h.newestFirst())
+}
+
+func (h *hostRows) getArgs(ix store.Index, ids []string) []any {
+	_, namespaceType, _ := h.namespaceKey()
+	namespace, ok := namespaceType.input(ix.Namespace)
+	if !ok {
+		return nil
+	}
+	parts, arrays := make([]string, len(h.id)), make([][]string, len(h.id))
+	for _, id := range distinct(ids) {
+		if h.id.inputs(id, parts) {
+			for i, part := range parts {
+				arrays[i] = append(arrays[i], part)
+			}
+		}
+	}
+	args := []any{namespace}
+	for _, array := range arrays {
+		args = append(args, array)
+	}
+	return args
+}
+
+func (h *hostRows) pageSQL(after bool) string {
+	list, _ := h.selectList()
+	id := h.id.join(", ", Column.operand)
+	order, where := id, h.inNamespace()+" AND "+h.isRecord()
+	if h.versioned() {
+		list, order = "DISTINCT ON ("+id+") "+list, id+", "+h.newestFirst()
+	}
+	if after {
+		var last []string
+		for i, c := range h.id {
+			last = append(last, fmt.Sprintf("$%d::text::%s", i+3, keyTypes[c.Base].cast))
+		}
+		where += " AND (" + id + ") > (" + strings.Join(last, ", ") + ")"
+	}
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT $2", list, h.Name.Sanitize(), where, order)
+}
+
+func (h *hostRows) scanArgs(ix store.Index, after string, limit int) []any {
+	_, namespaceType, _ := h.namespaceKey()
+	namespace, ok := namespaceType.input(ix.Namespace)
+	parts := make([]string, len(h.id))
+	if !ok || after != "" && !h.id.inputs(after, parts) {
+		return nil
+	}
+	args := []any{namespace, limit}
+	for i := 0; i < len(parts) && after != ""; i++ {
+		args = append(args, parts[i])
+	}
+	return args
+}
+
+func (h *hostRows) listSQL() string {
+	return fmt.Sprintf("SELECT namespace, $1::text FROM (SELECT DISTINCT %s AS namespace FROM %s WHERE %s) live WHERE %s",
+		h.namespace, h.Name.Sanitize(), h.isRecord(), nameable("namespace"))
+}

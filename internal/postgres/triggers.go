@@ -1,0 +1,232 @@
+package postgres
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// triggers writes the statements that make a table's writers log their changes.
+//
+// The row triggers read only the ID and the namespace. Which updates matter is decided by their
+// WHEN clauses, which cost an unrelated update no call, and which Postgres keeps right when a
+// column is renamed.
+type triggers struct {
+	*layout
+	schema schemaName
+}
+
+// named returns the name of one of a corpus's triggers or functions, which fits an identifier.
+func (n schemaName) named(corpus, role string) string {
+	return "sealdex_" + digest([]string{string(n), corpus})[:12] + "_" + role
+}
+
+func (t triggers) named(role string) string { return t.schema.named(t.index.Corpus, role) }
+
+// placed reports whether the namespace might come from another table. Without a parenthesis an
+// expression has neither a subquery nor a call.
+func (l *layout) placed() bool {
+	return !l.has(l.index.Namespace) && strings.Contains(l.index.Namespace, "(")
+}
+
+func (t triggers) namespaceOf(row string) string {
+	if c, ok := t.Columns[t.index.Namespace]; ok && keyTypes[c.Base].input != nil {
+		return c.text(row)
+	}
+	return "(SELECT " + t.namespace + " FROM " + t.over(row, t.index.Namespace) + ")"
+}
+
+// The variables' names are unlike any column's, since the namespace's expression sees both.
+const rowFunction = `#variable_conflict use_column
+DECLARE
+    sealdex_old_namespace text; sealdex_old_id text;
+    sealdex_new_namespace text; sealdex_new_id text;
+BEGIN
+    IF TG_OP <> 'INSERT' THEN
+        sealdex_old_namespace := {old namespace};
+        sealdex_old_id := {old id};{unplace}
+        IF {old is nameable} AND sealdex_old_id <> '' THEN
+            INSERT INTO {schema}.changes (namespace, corpus, id) VALUES (sealdex_old_namespace, {corpus}, sealdex_old_id);
+        END IF;
+    END IF;
+    IF TG_OP <> 'DELETE' THEN
+        sealdex_new_namespace := {new namespace};
+        sealdex_new_id := {new id};{place}
+        IF {new is nameable} AND sealdex_new_id <> '' AND (sealdex_new_namespace IS DISTINCT FROM sealdex_old_namespace
+            OR sealdex_new_id IS DISTINCT FROM sealdex_old_id) THEN
+            INSERT INTO {schema}.changes (namespace, corpus, id) VALUES (sealdex_new_namespace, {corpus}, sealdex_new_id);
+        END IF;
+    END IF;
+    RETURN NULL;
+END`
+
+func (t triggers) rowFunction() string {
+	corpus := Literal(t.index.Corpus)
+	var place, unplace string
+	if t.placed() {
+		placements := t.schema.object("placements")
+		unplace = fmt.Sprintf(`
+        WITH removed AS (DELETE FROM %s WHERE corpus = %s AND record_key = %s RETURNING namespace)
+        SELECT coalesce((SELECT namespace FROM removed), sealdex_old_namespace) INTO sealdex_old_namespace;`,
+			placements, corpus, t.recordKey.recordKey("OLD"))
+		place = fmt.Sprintf(`
+        INSERT INTO %s SELECT %s, %[3]s, sealdex_new_namespace WHERE %[3]s IS NOT NULL
+        ON CONFLICT (corpus, record_key) DO UPDATE SET namespace = excluded.namespace;`,
+			placements, corpus, t.recordKey.recordKey("NEW"))
+	}
+	return strings.NewReplacer(
+		"{schema}", quote(string(t.schema)), "{corpus}", corpus, "{place}", place, "{unplace}", unplace,
+		"{old namespace}", t.namespaceOf("OLD"), "{old id}", t.id.id("OLD"), "{old is nameable}", nameable("sealdex_old_namespace"),
+		"{new namespace}", t.namespaceOf("NEW"), "{new id}", t.id.id("NEW"), "{new is nameable}", nameable("sealdex_new_namespace"),
+	).Replace(rowFunction)
+}
+
+// newGeneration voids the corpus's segments. It waits for no other transaction that does so.
+func (t triggers) newGeneration() string {
+	return fmt.Sprintf(`DELETE FROM %[1]s WHERE corpus = %[2]s AND id IN (SELECT id FROM %[1]s WHERE corpus = %[2]s FOR UPDATE SKIP LOCKED);
+    INSERT INTO %[1]s (corpus) VALUES (%[2]s);`, t.schema.object("generations"), Literal(t.index.Corpus))
+}
+
+func (t triggers) truncateFunction() string {
+	return fmt.Sprintf(`BEGIN
+    %s
+    IF TG_ARGV[0] = 'whole' THEN
+        DELETE FROM %s WHERE corpus = %s;
+    END IF;
+    RETURN NULL;
+END`, t.newGeneration(), t.schema.object("placements"), Literal(t.index.Corpus))
+}
+
+func (t triggers) function(role, body string) string {
+	return fmt.Sprintf(`CREATE OR REPLACE FUNCTION %[1]s() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = %[2]s AS %[3]s;
+REVOKE ALL ON FUNCTION %[1]s() FROM PUBLIC;
+`, t.schema.object(t.named(role)), safePath, dollarQuoted(body))
+}
+
+// watched returns the columns on which a record depends.
+func (t triggers) watched() []string {
+	ix := t.index
+	columns := slices.Concat(t.table.Key, ix.ID, t.columnsOf(ix.Namespace, ix.Time, ix.Model, ix.Where),
+		t.columnsOf(slices.Collect(maps.Values(t.tags))...))
+	for _, column := range t.sealed() {
+		columns = append(columns, t.table.Seal[column].Into)
+	}
+	return distinct(columns)
+}
+
+// changed is the condition that an update has changed one of the columns. Comparing images works
+// for every type, json too. A job that only seals the same content again says so, and logs nothing.
+func changed(columns []string) string {
+	row := func(name string) string {
+		quoted := make([]string, len(columns))
+		for i, column := range columns {
+			quoted[i] = name + "." + quote(column)
+		}
+		return "ROW(" + strings.Join(quoted, ", ") + ")"
+	}
+	return fmt.Sprintf("pg_catalog.current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on' AND pg_catalog.record_image_ne(%s, %s)", row("OLD"), row("NEW"))
+}
+
+// treeSQL lists a table and all that inherit from it, partitions too.
+func treeSQL(root string) string {
+	return `WITH RECURSIVE tree (oid) AS (
+            SELECT ` + root + `::oid UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = tree.oid)
+        SELECT oid, oid = ` + root + ` AS root, relispartition AS partition, relkind FROM tree JOIN pg_catalog.pg_class USING (oid)`
+}
+
+// eachTable returns a block that runs statements for the table and each that inherits from it.
+func (t triggers) eachTable(statements ...string) string {
+	return "DO " + dollarQuoted(fmt.Sprintf(`DECLARE
+    member record;
+BEGIN
+    FOR member IN
+        %s
+    LOOP
+%s
+    END LOOP;
+END`, treeSQL(Literal(t.Name.Sanitize())+"::regclass"), strings.Join(statements, "\n"))) + ";\n"
+}
+
+// Postgres gives a partition its parent's row triggers, now and later, but no statement trigger.
+const (
+	unlessCloned = "member.root OR NOT member.partition"
+	onTheWhole   = "member.root"
+	onEachPart   = "NOT member.root AND member.relkind <> 'f'"
+)
+
+// create returns eachTable's statement that makes a trigger, on the tables that meet a condition.
+// ENABLE ALWAYS keeps it firing under logical replication and session_replication_role.
+func (t triggers) create(role, on, event, action string) string {
+	name := quote(t.named(role))
+	return fmt.Sprintf(`        IF %s THEN
+            EXECUTE %s || member.oid::regclass || %s;
+            EXECUTE 'ALTER TABLE ' || member.oid::regclass || %s;
+        END IF;`, on,
+		Literal("CREATE OR REPLACE TRIGGER "+name+" AFTER "+event+" ON "), Literal(" "+action), Literal(" ENABLE ALWAYS TRIGGER "+name))
+}
+
+func (t triggers) onUpdate(role string, columns []string) string {
+	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+changed(columns)+") EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()")
+}
+
+// install returns the statements that track the table. They may be run again, and wherever the
+// table has the same columns.
+func (t triggers) install() string {
+	corpus, tracked := Literal(t.index.Corpus), t.schema.object("tracked")
+	truncate := "FOR EACH STATEMENT EXECUTE FUNCTION " + t.schema.object(t.named("truncate"))
+	var script strings.Builder
+	script.WriteString("DO " + dollarQuoted(fmt.Sprintf(`BEGIN
+    -- Under another declaration, or with a trigger off, changes have gone unlogged.
+    IF NOT EXISTS (SELECT FROM %[1]s WHERE corpus = %[2]s AND declaration = %[3]s) OR 3 > (
+        SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = %[4]s::regclass AND tgenabled IN ('A', 'O') AND tgname IN (%[5]s, %[6]s, %[7]s)
+    ) THEN
+    %[8]s
+    END IF;
+    IF NOT EXISTS (SELECT FROM %[1]s WHERE corpus = %[2]s AND logging = %[9]s) THEN
+        %[10]s
+    END IF;
+END`, tracked, corpus, Literal(t.declaration), Literal(t.Name.Sanitize()),
+		Literal(t.named("write")), Literal(t.named("update")), Literal(t.named("truncate")),
+		t.newGeneration(), Literal(t.logging), t.schema.stopLogging(t.index.Corpus))) + ";\n")
+	script.WriteString(t.function("log", t.rowFunction()))
+	script.WriteString(t.function("truncate", t.truncateFunction()))
+	script.WriteString(t.eachTable(
+		t.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()"),
+		t.onUpdate("update", t.watched()),
+		t.create("truncate", onTheWhole, "TRUNCATE", truncate+"('whole')"),
+		t.create("truncate", onEachPart, "TRUNCATE", truncate+"('part')"),
+	))
+	if t.placed() {
+		fmt.Fprintf(&script, "INSERT INTO %s SELECT %s, * FROM (%s) missing;\n", t.schema.object("placements"), corpus, t.unplacedSQL())
+	}
+	fmt.Fprintf(&script, `INSERT INTO %s AS was (corpus, logging, declaration) VALUES (%s, %s, %s)
+ON CONFLICT (corpus) DO UPDATE SET logging = excluded.logging, declaration = excluded.declaration,
+    superseded = CASE WHEN was.logging = excluded.logging THEN was.declaration END
+WHERE was.declaration <> excluded.declaration;
+`, tracked, corpus, Literal(t.logging), Literal(t.declaration))
+	return script.String()
+}
+
+// unplacedSQL selects the record key and the namespace of the rows that have no placement.
+func (t triggers) unplacedSQL() string {
+	return fmt.Sprintf(`SELECT * FROM (SELECT %s AS record_key, %s AS namespace FROM %s) stored
+    WHERE record_key IS NOT NULL AND NOT EXISTS (SELECT FROM %s p WHERE p.corpus = %s AND p.record_key = stored.record_key)`,
+		t.recordKey.recordKey(""), t.namespace, t.Name.Sanitize(), t.schema.object("placements"), Literal(t.index.Corpus))
+}
+
+// stopLogging returns the statements that remove a corpus's triggers, from whichever table has them.
+func (n schemaName) stopLogging(corpus string) string {
+	return fmt.Sprintf("DROP FUNCTION IF EXISTS %s(), %s() CASCADE; DELETE FROM %s WHERE corpus = %s;",
+		n.object(n.named(corpus, "log")), n.object(n.named(corpus, "truncate")), n.object("placements"), Literal(corpus))
+}
+
+// uninstall returns the statements that stop tracking a corpus, and remove what was derived from it.
+func (n schemaName) uninstall(corpus string) string {
+	script := n.stopLogging(corpus) + "\n"
+	for _, table := range []string{"tracked", "generations", "changes", "index_manifests", "index_segments"} {
+		script += fmt.Sprintf("DELETE FROM %s WHERE corpus = %s;\n", n.object(table), Literal(corpus))
+	}
+	return script
+}
