@@ -10,26 +10,27 @@ import (
 
 // Filter fixes the set of records that a search may consider. The zero Filter admits everything.
 // A Filter is immutable, and may be shared between goroutines and reused between searches.
+// An index remembers what its last few filters admit, so reuse is cheaper than building one again.
 type Filter filter.Filter
 
 // Tag admits records whose tag has any of the values. With no values it admits nothing.
 func Tag(name string, values ...string) Filter {
-	return leaf(filter.Node{Op: filter.Tag, Name: name, Values: slices.Clone(values)})
+	return newFilter(&filter.Node{Op: filter.Tag, Name: name, Values: slices.Clone(values)})
 }
 
 // IDs admits the records with these IDs. With no IDs it admits nothing.
 func IDs(ids ...string) Filter {
-	return leaf(filter.Node{Op: filter.IDs, Values: slices.Clone(ids)})
+	return newFilter(&filter.Node{Op: filter.IDs, Values: slices.Clone(ids)})
 }
 
 // Since admits records of time t or later.
 func Since(t time.Time) Filter {
-	return leaf(filter.Node{Op: filter.Since, Nanos: nanos.Clamp(t)})
+	return newFilter(&filter.Node{Op: filter.Since, Nanos: nanos.Clamp(t)})
 }
 
 // Until admits records from before t.
 func Until(t time.Time) Filter {
-	return leaf(filter.Node{Op: filter.Until, Nanos: nanos.Clamp(t)})
+	return newFilter(&filter.Node{Op: filter.Until, Nanos: nanos.Clamp(t)})
 }
 
 // And admits what all the filters admit. With no filters it admits everything.
@@ -42,16 +43,12 @@ func Or(filters ...Filter) Filter { return combine(filter.Or, filters) }
 // committed after the list was read.
 func Not(f Filter) Filter { return combine(filter.Not, []Filter{f}) }
 
-func leaf(n filter.Node) Filter { return Filter(filter.New(&n)) }
+func newFilter(n *filter.Node) Filter { return Filter(filter.New(n)) }
 
 func combine(op filter.Op, filters []Filter) Filter {
-	n := filter.Node{Op: op, Depth: 1}
-	for _, f := range filters {
-		child := filter.Filter(f).Root()
-		n.Children = append(n.Children, child)
-		if child != nil {
-			n.Depth = max(n.Depth, child.Depth+1)
-		}
+	children := make([]*filter.Node, len(filters))
+	for i, f := range filters {
+		children[i] = filter.Filter(f).Root()
 	}
-	return Filter(filter.New(&n))
+	return newFilter(&filter.Node{Op: op, Children: children})
 }

@@ -1,14 +1,32 @@
 // Package filter is the tree behind search.Filter.
 package filter
 
+import (
+	"math"
+	"sync/atomic"
+)
+
 // Filter has the same underlying type as search.Filter, so that the two convert and the tree
 // stays out of the public API.
 type Filter struct {
 	root *Node
 }
 
-// New wraps a tree, which must not change afterwards.
-func New(root *Node) Filter { return Filter{root} }
+var serials atomic.Uint64
+
+// New fills in the rest of a node whose test is set, and wraps it. It must not change afterwards.
+func New(root *Node) Filter {
+	root.Serial, root.Tests = serials.Add(1), 1
+	for _, child := range root.Children {
+		depth, tests := 0, 1
+		if child != nil {
+			depth, tests = child.Depth, child.Tests
+		}
+		root.Depth = max(root.Depth, depth+1)
+		root.Tests = min(root.Tests+tests, math.MaxInt32/2)
+	}
+	return Filter{root}
+}
 
 // Root returns the tree, or nil for the filter that admits everything.
 func (f Filter) Root() *Node { return f.root }
@@ -34,5 +52,15 @@ type Node struct {
 	Values   []string
 	Nanos    int64
 	Children []*Node
-	Depth    int // 0 for a leaf
+
+	Depth int // 0 for a leaf
+	// Tests counts the nodes of the tree, a shared one as often as it is reached.
+	Tests int
+	// Serial is unique in the process. Caches use it so that they keep no filter alive.
+	Serial uint64
+
+	values valueTable
 }
+
+// Has reports whether value is one of Values.
+func (n *Node) Has(value string) bool { return n.values.has(n.Values, value) }

@@ -19,6 +19,7 @@ const (
 	TagValues   = 4096 // tag values on one record
 	Dimensions  = 16384
 	FilterDepth = 64
+	FilterTests = 65536 // tags, lists, times and operators in one filter; a list's values are free
 	Hits        = 10000 // hits in one page
 	Context     = 100   // neighbours on each side of a hit
 )
