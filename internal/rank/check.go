@@ -1,0 +1,106 @@
+package rank
+
+import (
+	"fmt"
+	"slices"
+)
+
+// The most IDs in one call to Check, and in one Fetch or Load.
+const (
+	checkBatch = 1024
+	fetchBatch = 256
+)
+
+// ask returns the IDs that Check allows. It trusts nothing but that: an ID that Check adds is
+// ignored by the callers, and Check gets a copy that it may reorder.
+func (r *run) ask(ids []string) (map[string]bool, error) {
+	allowed := make(map[string]bool, len(ids))
+	for batch := range slices.Chunk(ids, checkBatch) {
+		if err := r.ctx.Err(); err != nil {
+			return nil, err
+		}
+		answer, err := r.q.Check(r.ctx, slices.Clone(batch))
+		if err != nil {
+			return nil, fmt.Errorf("the query's Check failed: %w", err)
+		}
+		asked := make(map[string]bool, len(batch))
+		for _, id := range batch {
+			asked[id] = true
+		}
+		for _, id := range answer {
+			allowed[id] = allowed[id] || asked[id]
+		}
+	}
+	return allowed, nil
+}
+
+// check gets a verdict on each document. Check hears of none twice in one search.
+func (r *run) check(docs []ref) error {
+	if r.q.Check == nil {
+		return nil
+	}
+	if r.verdicts == nil {
+		r.verdicts = make(map[ref]bool, len(docs))
+	}
+	var fresh []ref
+	for _, d := range docs {
+		if _, known := r.verdicts[d]; !known {
+			r.verdicts[d], fresh = false, append(fresh, d)
+		}
+	}
+	ids := r.view.ids(fresh)
+	allowed, err := r.ask(ids)
+	for i, d := range fresh {
+		r.verdicts[d] = allowed[ids[i]]
+	}
+	return err
+}
+
+// allows gives the verdict on a document that has been checked.
+func (r *run) allows(d ref) bool { return r.q.Check == nil || r.verdicts[d] }
+
+func (r *run) keepAllowed(hits []hit) ([]hit, error) {
+	err := r.check(refsOf(hits))
+	return slices.DeleteFunc(hits, func(h hit) bool { return !r.allows(refOf(h)) }), err
+}
+
+// keepVerified opens hits to hold them to the query's phrases, since segments keep no positions.
+func (r *run) keepVerified(hits []hit) ([]hit, error) {
+	records, err := r.fetch(refsOf(hits))
+	if err != nil {
+		return nil, err
+	}
+	kept := hits[:0]
+	for i, h := range hits {
+		if rec := records[i]; rec != nil && r.matcher().Verify(rec.Text) {
+			kept = append(kept, h)
+			if r.opening {
+				r.remember(refOf(h), rec)
+			}
+		}
+	}
+	return kept, nil
+}
+
+// corruptIDs returns the eligible records that Check allows and that are known not to open.
+func (r *run) corruptIDs() ([]string, error) {
+	for i := range r.view.unreadable {
+		if u := &r.view.unreadable[i]; u.surelyWithin(r.q.Filter) {
+			r.unchecked = append(r.unchecked, u.ID)
+		}
+	}
+	slices.Sort(r.unchecked)
+	ids := slices.Compact(r.unchecked)
+	if r.q.Check != nil && len(ids) > 0 {
+		allowed, err := r.ask(ids)
+		if err != nil {
+			return nil, err
+		}
+		ids = slices.DeleteFunc(ids, func(id string) bool { return !allowed[id] })
+	}
+	if ids = append(ids, r.corrupt...); len(ids) == 0 {
+		return nil, nil
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}

@@ -1,0 +1,88 @@
+package rank
+
+import (
+	"slices"
+
+	"github.com/sealdex/sealdex/engine/search"
+)
+
+// A side is the walk away from one hit in one direction.
+type side struct {
+	place, direction int
+	seen             []ref // not yet judged
+	found            []ref // the nearest first
+}
+
+// addNeighbours fills in Before and After.
+func (r *run) addNeighbours(page []hit, hits []search.Hit) error {
+	w := r.source.Ranker.weaveOf(r.view)
+	sides := make([]side, 0, 2*len(page))
+	for _, h := range page {
+		place := int(w.places[w.number(refOf(h))])
+		sides = append(sides, side{place: place, direction: earlier}, side{place: place, direction: later})
+	}
+	if err := r.walk(w, sides); err != nil {
+		return err
+	}
+	var docs []ref
+	for _, s := range sides {
+		docs = append(docs, s.found...)
+	}
+	if err := r.open(docs); err != nil {
+		return err
+	}
+	for i := range hits {
+		hits[i].Before, hits[i].After = r.opened(sides[2*i].found), r.opened(sides[2*i+1].found)
+		slices.Reverse(hits[i].Before)
+	}
+	return nil
+}
+
+// walk finds the nearest eligible records on each side, and keeps those that Check allows.
+// Without statistics a record that Check rejects must leave no trace, not even a hole, so the
+// walk then goes on past it, as far as the cap.
+func (r *run) walk(w *weave, sides []side) error {
+	want, allowed := r.q.Context, r.maxCandidates(0)
+	for stride := want; ; stride *= 2 {
+		var docs []ref
+		for i := range sides {
+			s := &sides[i]
+			for s.seen = s.seen[:0]; len(s.found) < want && len(s.seen) < stride; {
+				if s.place = w.step(s.place, s.direction, r.eligible); s.place == 0 {
+					break
+				}
+				s.seen = append(s.seen, w.ref(w.order[s.place]))
+			}
+			docs = append(docs, s.seen...)
+		}
+		if stride > want {
+			if allowed -= len(docs); allowed < 0 {
+				r.capped = true
+				return nil
+			}
+		}
+		if err := r.check(docs); err != nil {
+			return err
+		}
+		for i := range sides {
+			for _, d := range sides[i].seen {
+				if r.allows(d) && len(sides[i].found) < want {
+					sides[i].found = append(sides[i].found, d)
+				}
+			}
+		}
+		if !r.q.NoStatistics || len(docs) == 0 {
+			return nil
+		}
+	}
+}
+
+func (r *run) opened(docs []ref) []search.Record {
+	var records []search.Record
+	for _, d := range docs {
+		if rec := r.records[d]; rec != nil {
+			records = append(records, *rec)
+		}
+	}
+	return records
+}

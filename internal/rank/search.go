@@ -1,0 +1,118 @@
+package rank
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/nanos"
+)
+
+// Search returns one page of opened hits. vectors is nil unless a second index holds the
+// embeddings, under the same IDs.
+func Search(ctx context.Context, text, vectors *Source, q search.Query) (search.Results, error) {
+	r := newRun(ctx, text, vectors, &q)
+	defer r.end()
+	r.opening = true
+	page, next, err := r.page()
+	if err != nil {
+		return search.Results{}, err
+	}
+	hits := make([]search.Hit, len(page))
+	for i, h := range page {
+		hits[i] = search.Hit{Record: *r.records[refOf(h)], Score: h.Score}
+		if q.Snippet > 0 {
+			r.highlight(&hits[i])
+		}
+	}
+	if q.Context > 0 && len(page) > 0 {
+		if err := r.addNeighbours(page, hits); err != nil {
+			return search.Results{}, err
+		}
+	}
+	corrupt, err := r.corruptIDs()
+	if err != nil {
+		return search.Results{}, err
+	}
+	return search.Results{Hits: hits, Next: next, Corrupt: corrupt, Capped: r.capped}, nil
+}
+
+// Rank returns one page of IDs. It opens records only to verify phrases and to load vectors.
+func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ranking, error) {
+	r := newRun(ctx, text, vectors, &q)
+	defer r.end()
+	page, next, err := r.page()
+	if err != nil {
+		return search.Ranking{}, err
+	}
+	corrupt, err := r.corruptIDs()
+	if err != nil {
+		return search.Ranking{}, err
+	}
+	return search.Ranking{Hits: r.view.ranked(page), Next: next, Corrupt: corrupt, Capped: r.capped}, nil
+}
+
+// An idBuffer gathers a page's IDs, so that they cost one allocation between them.
+type idBuffer struct {
+	text []byte
+	ends []int
+}
+
+var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
+
+func (v *View) ranked(hits []hit) []search.Ranked {
+	buf := idBuffers.Get().(*idBuffer)
+	defer idBuffers.Put(buf)
+	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
+	for _, h := range hits {
+		buf.text = v.parts[h.Scope].Segment.AppendID(buf.text, h.Doc)
+		buf.ends = append(buf.ends, len(buf.text))
+	}
+	ranked, ids, start := make([]search.Ranked, len(hits)), string(buf.text), 0
+	for i, h := range hits {
+		ranked[i] = search.Ranked{ID: ids[start:buf.ends[i]], Score: h.Score, Time: nanos.Time(v.time(refOf(h)))}
+		start = buf.ends[i]
+	}
+	return ranked
+}
+
+// Withheld counts the records that match the query's text by their own words, and that within
+// admits and the query's filter does not. Blank text matches every record. Nothing else in the
+// query applies but MaxCandidates: a record past that cap counts if it has a phrase's words.
+func Withheld(ctx context.Context, text *Source, q search.Query, within search.Filter) (int, error) {
+	if err := validateFilter(within); err != nil {
+		return 0, err
+	}
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	q.Filter = search.And(within, search.Not(q.Filter))
+	r := newRun(ctx, text, nil, &q)
+	defer r.end()
+	if !r.hasText() {
+		return r.eligible.count(), nil
+	}
+	if len(r.query.Terms) == 0 {
+		return 0, nil
+	}
+	w, count := r.newWords(), 0
+	for part := range r.eligible {
+		count += w.matching(part).Count()
+	}
+	if !r.query.Verify || count == 0 {
+		return count, nil
+	}
+	best, err := w.top(min(count, r.maxCandidates(0)), nil)
+	if err != nil {
+		return 0, err
+	}
+	for batch := range slices.Chunk(best, fetchBatch) {
+		verified, err := r.keepVerified(batch)
+		if err != nil {
+			return 0, err
+		}
+		count -= len(batch) - len(verified)
+	}
+	return count, nil
+}

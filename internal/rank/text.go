@@ -1,0 +1,189 @@
+package rank
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/analysis"
+	"github.com/sealdex/sealdex/postings"
+)
+
+// BM25's parameters for a threaded corpus, which are Anserini's defaults. A longer message says
+// more, where a longer article mostly says it again, so length counts against it less. Other
+// corpora have the textbook 1.2 and 0.75.
+const (
+	chatK1 = 0.9
+	chatB  = 0.4
+)
+
+// words is the ranking by BM25.
+type words struct {
+	view     *View
+	eligible eligibility
+	query    analysis.Query
+	scorer   *postings.Scorer
+	// where holds, for each part, the eligible documents that satisfy query.Where. It is nil when
+	// any term will do.
+	where []*postings.Set
+	// wordless says that a document can match with no scored term, as for "-draft".
+	wordless bool
+}
+
+func (r *run) newWords() *words {
+	q := postings.Query{Terms: make([]postings.Term, len(r.query.Terms)), NoStatistics: r.q.NoStatistics}
+	for i, t := range r.query.Terms {
+		q.Terms[i] = postings.Term{Text: t.Text, Weight: t.Weight, Prefix: t.Prefix, Also: t.Stems}
+	}
+	if r.source.Ranker.corpus.Thread != "" {
+		q.K1, q.B = chatK1, chatB
+	}
+	scopes := make([]*postings.Scope, len(r.eligible))
+	for i, docs := range r.eligible {
+		scopes[i] = docs.scope
+	}
+	w := &words{view: r.view, eligible: r.eligible, query: r.query, scorer: postings.NewScorer(scopes, q)}
+	if where := r.query.Where; where != nil {
+		w.wordless = !w.needsScoredTerm(*where)
+		w.where = make([]*postings.Set, len(scopes))
+		for part := range w.where {
+			w.where[part] = w.satisfying(part, *where)
+		}
+	}
+	return w
+}
+
+func (w *words) needsScoredTerm(c analysis.Condition) bool {
+	switch c.Op {
+	case analysis.Has:
+		return w.query.Terms[c.Term].Weight > 0
+	case analysis.All:
+		return slices.ContainsFunc(c.Of, w.needsScoredTerm)
+	case analysis.Any:
+		return !slices.ContainsFunc(c.Of, func(c analysis.Condition) bool { return !w.needsScoredTerm(c) })
+	}
+	return false
+}
+
+// satisfying returns a new set of the part's eligible documents that satisfy c.
+func (w *words) satisfying(part int, c analysis.Condition) *postings.Set {
+	if c.Op == analysis.Has {
+		return w.scorer.Having(part, c.Term)
+	}
+	size := w.view.parts[part].Segment.Len()
+	if c.Op == analysis.Any {
+		set := postings.NewSet(size)
+		for _, operand := range c.Of {
+			set.Or(w.satisfying(part, operand))
+		}
+		return set
+	}
+	set := fullSet(size)
+	if eligible := w.eligible[part].set; eligible != nil {
+		set.And(eligible)
+	}
+	for i := 0; i < len(c.Of) && set.Count() > 0; i++ {
+		if operand := w.satisfying(part, c.Of[i]); c.Op == analysis.Not {
+			set.AndNot(operand)
+		} else {
+			set.And(operand)
+		}
+	}
+	return set
+}
+
+// scoredTerms is the condition that a document has a term that scores.
+func (w *words) scoredTerms() analysis.Condition {
+	some := analysis.Condition{Op: analysis.Any}
+	for i, t := range w.query.Terms {
+		if t.Weight > 0 {
+			some.Of = append(some.Of, analysis.Condition{Op: analysis.Has, Term: i})
+		}
+	}
+	return some
+}
+
+// matching returns the part's documents whose terms match, in a set that must not be changed.
+func (w *words) matching(part int) *postings.Set {
+	if w.where != nil {
+		return w.where[part]
+	}
+	return w.satisfying(part, w.scoredTerms())
+}
+
+func (w *words) top(k int, after *position) ([]hit, error) {
+	if after == nil && !w.wordless {
+		return w.scorer.Top(k, w.where), nil
+	}
+	best := w.view.selection(k, after)
+	scratch := borrowScratch()
+	defer scratch.giveBack()
+	scratch.matches = w.appendScored(scratch.matches[:0])
+	for _, h := range scratch.matches {
+		best.offer(h)
+	}
+	if w.wordless && best.floor <= 0 {
+		for d := range w.unscored() {
+			best.offer(d.scored(0))
+		}
+	}
+	return best.sorted(), nil
+}
+
+// appendScored appends every match that has a scored term, in no order.
+func (w *words) appendScored(hits []hit) []hit {
+	for part := range w.eligible {
+		start := len(hits)
+		if w.where == nil {
+			hits = w.scorer.AppendAll(hits, part)
+		} else if set := w.where[part]; set.Count() > 0 {
+			hits = w.scorer.AppendAll(hits, part)
+			hits = hits[:start+len(slices.DeleteFunc(hits[start:], func(h hit) bool { return !set.Contains(h.Doc) }))]
+		}
+	}
+	return hits
+}
+
+// unscored yields the other matches.
+func (w *words) unscored() iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for part, where := range slices.Backward(w.where) {
+			set := where.Clone()
+			set.AndNot(w.satisfying(part, w.scoredTerms()))
+			for doc := range set.All() {
+				if !yield(ref{uint32(part), doc}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// unexcluded returns the eligible documents that have no word which the query rules out with a
+// minus. The vector half of a hybrid search ranks only these.
+func (w *words) unexcluded() eligibility {
+	where := w.query.Where
+	if where == nil {
+		return w.eligible
+	}
+	minus := analysis.Condition{Op: analysis.All}
+	var collect func(analysis.Condition)
+	collect = func(c analysis.Condition) {
+		switch c.Op {
+		case analysis.Not:
+			minus.Of = append(minus.Of, c)
+		case analysis.All:
+			for _, operand := range c.Of {
+				collect(operand)
+			}
+		}
+	}
+	if collect(*where); len(minus.Of) == 0 {
+		return w.eligible
+	}
+	left := make(eligibility, len(w.eligible))
+	for part := range left {
+		set := w.satisfying(part, minus)
+		left[part] = eligibleDocs{set, w.view.parts[part].Segment.Scope(set)}
+	}
+	return left
+}
