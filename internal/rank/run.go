@@ -3,7 +3,6 @@ package rank
 import (
 	"cmp"
 	"context"
-	"math"
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -95,7 +94,7 @@ func (r *run) rankings(list []ranking) ([]ranking, error) {
 }
 
 func (r *run) maxCandidates(wanted int) int {
-	return cmp.Or(r.q.MaxCandidates, wanted+defaultRejections)
+	return min(cmp.Or(r.q.MaxCandidates, wanted+defaultRejections), maxSkip)
 }
 
 // verifies reports whether a ranking's candidates must be opened to be held to phrases.
@@ -108,7 +107,7 @@ func (r *run) verifies(ranking ranking) bool {
 }
 
 func (r *run) candidates(ranking ranking, from cursor, wanted int) *candidates {
-	c := &candidates{ctx: r.ctx, view: r.view, ranking: ranking, from: from, allowed: math.MaxInt32}
+	c := &candidates{ctx: r.ctx, view: r.view, ranking: ranking, from: from, allowed: maxSkip}
 	if _, pooled := ranking.(listed); !pooled && (r.q.Check != nil || r.verifies(ranking)) {
 		c.allowed = r.maxCandidates(wanted)
 	}
