@@ -62,9 +62,9 @@ func TestACollidingVersionDoesNotOpenTheFilter(t *testing.T) {
 // Segments store the fingerprint: to change these values, raise documentVersion.
 func TestVersionIsPinned(t *testing.T) {
 	rec := search.Record{ID: "m", Text: "grub", Time: epoch, Tags: search.Tags{"a": {"1", "2"}, "b": {"3"}}}
-	equal(t, "text", Version(&rec), 0)
+	equal(t, "text", Version(&rec), 2454528788)
 	rec.Vector, rec.Model = slices.Repeat([]float32{1, -2}, 200), "small"
-	equal(t, "with a vector", Version(&rec), 0)
+	equal(t, "with a vector", Version(&rec), 1826407322)
 }
 
 func TestACorruptHitIsReportedAndItsPlaceFilled(t *testing.T) {
