@@ -50,6 +50,7 @@ func (c *custodians) find(ctx context.Context, id string) (*kek, error) {
 			}
 			answers[i] = fmt.Sprintf("custodian %d is %s", i+1, k.id)
 			if k.id == id {
+				k.position = i
 				c.byID.LoadOrStore(id, k)
 				stop()
 			}
@@ -85,11 +86,36 @@ func (c *custodians) prove(ctx context.Context, d store.Descriptor) (*kek, []byt
 		return nil, nil, err
 	}
 	integrityKey, err := k.unwrapCheck(ctx, d.Check)
+	if err != nil {
+		if twin, integrityKey := c.proveTwin(ctx, d, k); twin != nil {
+			return twin, integrityKey, nil
+		}
+	}
 	if errors.Is(err, custody.ErrWrongKey) {
 		err = kind.Errorf(kind.RecoveryRequired,
 			"the KEK %s does not open the instance's check value (%w); restore the original key, or the database from a backup", k.id, err)
 	}
 	return k, integrityKey, err
+}
+
+// proveTwin tries the other custodians with the same ID, such as another region of one key, and
+// prefers from then on the one that works.
+func (c *custodians) proveTwin(ctx context.Context, d store.Descriptor, failed *kek) (*kek, []byte) {
+	for i, wrapper := range c.cfg.Custodians {
+		if i == failed.position {
+			continue
+		}
+		twin, err := c.identify(ctx, wrapper)
+		if err != nil || twin.id != d.KEK {
+			continue
+		}
+		if integrityKey, err := twin.unwrapCheck(ctx, d.Check); err == nil {
+			twin.position = i
+			c.byID.Store(d.KEK, twin)
+			return twin, integrityKey
+		}
+	}
+	return nil, nil
 }
 
 // cannotWrap gives a kind to the failure of a KEK that nothing depends on yet.

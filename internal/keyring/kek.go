@@ -31,9 +31,10 @@ const parallelCalls = 8
 
 // kek is a custodian that has given its ID.
 type kek struct {
-	id      string
-	wrapper custody.KeyWrapper
-	cfg     *Config
+	id       string
+	wrapper  custody.KeyWrapper
+	position int // in the configuration
+	cfg      *Config
 }
 
 func (k *kek) binding(id uuid.UUID, class string) custody.Binding {

@@ -148,34 +148,3 @@ func newDataKey(instance string, row store.Key, secret []byte) (*dataKey, error)
 	cipher, err := envelope.NewKey(instance, row.ID, secret)
 	return &dataKey{cipher: cipher}, err
 }
-
-// Check proves the KEK, and has the custodian unwrap every stored key afresh. It returns the state
-// that it checked and the error of each key that failed.
-func (r *Ring) Check(ctx context.Context) (store.KeyState, map[uuid.UUID]error, error) {
-	state, err := r.State(ctx)
-	if err != nil {
-		return state, nil, err
-	}
-	if _, _, err := r.custodians.prove(ctx, state.Descriptor); err != nil {
-		return state, nil, err
-	}
-	failed := map[uuid.UUID]error{}
-	for _, row := range state.Keys {
-		secret, err := r.secretOf(ctx, row)
-		clear(secret)
-		switch {
-		case errors.Is(err, kind.Unavailable):
-			return state, nil, err
-		case err != nil:
-			failed[row.ID] = err
-		case row.KEK != state.Descriptor.KEK:
-			failed[row.ID] = kind.Errorf(kind.RecoveryRequired,
-				"the data key %s is wrapped under %s, which is not the current KEK; rewrap to the current one", row.ID, row.KEK)
-		}
-	}
-	r.mu.Lock()
-	clear(r.damaged)
-	r.mu.Unlock()
-	r.event(ctx, "check", state.Descriptor.KEK)
-	return state, failed, nil
-}

@@ -24,7 +24,19 @@ type Rewrapped struct {
 // transaction then stores them all, so a failure at any point changes nothing. A dry run stops
 // short of that transaction.
 func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (Rewrapped, error) {
-	target, err := r.configured(ctx, to)
+	if to == nil {
+		return Rewrapped{}, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
+	}
+	named, err := r.custodians.identify(ctx, to)
+	if err != nil {
+		return Rewrapped{}, cannotWrap(err)
+	}
+	// The configured custodian does the work, since its credentials are those of the next start.
+	target, err := r.custodians.find(ctx, named.id)
+	if errors.Is(err, kind.RecoveryRequired) {
+		return Rewrapped{}, kind.Errorf(kind.Invalid,
+			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
+	}
 	if err != nil {
 		return Rewrapped{}, err
 	}
@@ -42,8 +54,10 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 			return Rewrapped{}, err
 		}
 		// The proof comes last, so that it covers the key which made the other wraps.
-		if _, err := target.unwrapCheck(ctx, check); err != nil {
-			return Rewrapped{}, cannotWrap(err)
+		if _, err := named.unwrapCheck(ctx, check); errors.Is(err, custody.ErrWrongKey) {
+			return Rewrapped{}, kind.Errorf(kind.Invalid, "two different keys go by the ID %s; give the new one a name or label of its own", named.id)
+		} else if err != nil {
+			return Rewrapped{}, err
 		}
 		done := Rewrapped{From: state.Descriptor.KEK, To: target.id, Keys: len(state.Keys)}
 		if dryRun {
@@ -62,24 +76,6 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 		r.event(ctx, "rewrap", target.id, slices.Collect(maps.Keys(wraps))...)
 		return done, nil
 	})
-}
-
-// configured returns the ring's own custodian for the KEK that to names. Its credentials, not
-// those of to, are the ones that the next start will use.
-func (r *Ring) configured(ctx context.Context, to custody.KeyWrapper) (*kek, error) {
-	if to == nil {
-		return nil, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
-	}
-	named, err := r.custodians.identify(ctx, to)
-	if err != nil {
-		return nil, cannotWrap(err)
-	}
-	target, err := r.custodians.find(ctx, named.id)
-	if errors.Is(err, kind.RecoveryRequired) {
-		return nil, kind.Errorf(kind.Invalid,
-			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
-	}
-	return target, err
 }
 
 func (r *Ring) rewrapCheck(ctx context.Context, d store.Descriptor, target *kek) ([]byte, error) {

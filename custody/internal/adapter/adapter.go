@@ -1,0 +1,128 @@
+// Package adapter holds what the network custodians have in common.
+package adapter
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// ParseURL splits "scheme://name?settings", and refuses a setting that is not allowed. Its errors
+// repeat nothing of the URL, which may hold a pasted credential.
+func ParseURL(raw, scheme string, allowed ...string) (name string, settings url.Values, err error) {
+	rest, ok := strings.CutPrefix(raw, scheme+":")
+	if !ok {
+		return "", nil, kind.Errorf(kind.Invalid, "the URL is for another custodian; begin it with %s://", scheme)
+	}
+	name, query, _ := strings.Cut(rest, "?")
+	if settings, err = url.ParseQuery(query); err != nil {
+		return "", nil, kind.Errorf(kind.Invalid, "the %s URL has a malformed query; write ?name=value&name=value, percent-encoded", scheme)
+	}
+	for setting, values := range settings {
+		if !slices.Contains(allowed, setting) || len(values) > 1 {
+			return "", nil, kind.Errorf(kind.Invalid,
+				"the %s URL has an unknown or repeated setting; it takes %s", scheme, strings.Join(allowed, ", "))
+		}
+	}
+	return strings.Trim(name, "/"), settings, nil
+}
+
+// Endpoint parses the setting of that name, and returns nil when there is none.
+func Endpoint(settings url.Values) (*url.URL, error) {
+	if !settings.Has("endpoint") {
+		return nil, nil
+	}
+	u, err := url.Parse(settings.Get("endpoint"))
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
+		return nil, kind.Errorf(kind.Invalid, "the endpoint is not an address; write https://HOST:PORT, with no user or password")
+	}
+	return u, nil
+}
+
+// Token fetches a credential. It is called for every login, since credentials are replaced.
+type Token func(context.Context) (string, error)
+
+// TokenFile reads a credential from a file. One that is missing or empty is unavailable rather
+// than wrong, because platforms write these files some time after boot.
+func TokenFile(path string) Token {
+	return func(context.Context) (string, error) {
+		text, err := os.ReadFile(path)
+		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+			err = withPath.Err // the path may be a credential pasted in its place
+		}
+		token := strings.TrimSpace(string(text))
+		if err == nil && token == "" {
+			err = errors.New("it is empty")
+		}
+		if err != nil {
+			return "", kind.Errorf(kind.Unavailable, "the credential's file is not ready (%w); check its path, or wait for it", err)
+		}
+		return token, nil
+	}
+}
+
+// Lazy holds a value that is made at first use. A failure to make it is not remembered.
+type Lazy[T any] struct {
+	build func(context.Context) (*T, error)
+	slot  chan *T // holds the value, or nil, whenever nobody is building it
+}
+
+// NewLazy returns a Lazy that has not called build.
+func NewLazy[T any](build func(context.Context) (*T, error)) *Lazy[T] {
+	l := &Lazy[T]{build: build, slot: make(chan *T, 1)}
+	l.slot <- nil
+	return l
+}
+
+// Get returns the value, and makes it if need be.
+func (l *Lazy[T]) Get(ctx context.Context) (value *T, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case value = <-l.slot:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	defer func() { l.slot <- value }()
+	if value != nil {
+		return value, nil
+	}
+	built, err := l.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return built, nil
+}
+
+// Take removes and returns the value, or nil when there is none.
+func (l *Lazy[T]) Take() *T {
+	value := <-l.slot
+	l.slot <- nil
+	return value
+}
+
+// Discard removes the value only if it is the given one, and reports whether it was.
+func (l *Lazy[T]) Discard(stale *T) bool {
+	value := <-l.slot
+	if value == stale {
+		l.slot <- nil
+		return true
+	}
+	l.slot <- value
+	return false
+}
+
+// Unreachable is the error for a call that got no definite answer.
+func Unreachable(ctx context.Context, custodian string, cause error) error {
+	if ctx.Err() != nil {
+		cause = ctx.Err()
+	}
+	return kind.Errorf(kind.Unavailable, "%s gave no answer (%w); check its address and credentials, and try again", custodian, cause)
+}
