@@ -1,0 +1,83 @@
+package fuzz_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/importer"
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// imported is a store that keeps each record as the line that export would print.
+type imported map[[3]string]importer.Exported
+
+func (s imported) Put(_ context.Context, to importer.Target, records []search.Record) error {
+	for _, rec := range records {
+		s[[3]string{to.Namespace, to.Corpus, rec.ID}] = importer.Export(to, rec)
+	}
+	return nil
+}
+
+func (imported) Blind(_ context.Context, value []byte) ([]byte, error) {
+	digest := sha256.Sum256(value)
+	return digest[:], nil
+}
+
+// FuzzImport holds any file to three promises: the summary counts what was stored, a second run
+// adds nothing, and what was stored survives export and import unchanged.
+func FuzzImport(f *testing.F) {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, _ = w.Write([]byte("id\ttext\n1\thello\n"))
+	_ = w.Close()
+	for _, seed := range []string{
+		`{"id":1,"text":"hello","time":"2024-03-01 09:30:00+01","room":["a",2],"v":[1,0.5]}` + "\n" + `{"text":"again"}`,
+		"[\n{\"text\":[\"a\",\"b\"],\"time\":1709285400.5,\"tags\":{\"a\":[]}},\n{\"text\":\"\\ud83d\"}]",
+		`{"namespace":"n","corpus":"c","id":"1","text":"","tags":{"a":[""]},"data":"AAE=","model":"m","vector":[1e-30]}`,
+		"\uFEFFTitle\r\nID; Text;time;room;v\r\n1;\"a\r\n\"\"b\"\"\";13.02.2024 9:30 PM;x;[1]\r\n;;;;\r\n",
+		"plain\nplain\n\n[lines]",
+		"\xff\xfeh\x00i\x00\n\x00",
+		zipped.String(),
+	} {
+		f.Add([]byte(seed), uint8(0))
+		f.Add([]byte(seed), uint8(0b11000))
+	}
+	f.Fuzz(func(t *testing.T, file []byte, choices uint8) {
+		name := []string{"-", "a.json", "a.csv", "a.tsv"}[choices&3]
+		opts := importer.Options{Target: importer.Target{Namespace: "n", Corpus: "c"}, NoQuotes: choices&4 != 0}
+		if choices&8 != 0 {
+			opts.Tags, opts.Vector, opts.Dates = []string{"room"}, "v", importer.DayFirst
+		}
+		if choices&16 != 0 {
+			opts.Skip = func(*importer.LineError) {}
+		}
+		store := imported{}
+		for range 2 {
+			s, err := importer.New(store, opts).Import(t.Context(), bytes.NewReader(file), name)
+			if err != nil && !errors.Is(err, kind.Invalid) {
+				t.Fatalf("an error that names no fault in the file: %v", err)
+			}
+			if s.Records-s.Repeated != len(store) {
+				t.Fatalf("%d records are stored, and the summary is %+v", len(store), s)
+			}
+		}
+
+		var exported bytes.Buffer
+		for _, line := range store {
+			if err := json.NewEncoder(&exported).Encode(line); err != nil {
+				t.Fatal(err)
+			}
+		}
+		again := imported{}
+		if _, err := importer.New(again, importer.Options{}).Import(t.Context(), &exported, "-"); err != nil || !reflect.DeepEqual(again, store) {
+			t.Fatalf("%v\nexported %+v\nimported %+v", err, store, again)
+		}
+	})
+}
