@@ -48,6 +48,7 @@ func (p *parser) parse(items []item) Query {
 		items = items[min(end+1, len(items)):]
 	}
 	q := p.query
+	q.Strict = q.Strict || p.AllWords
 	if where := combine(Any, alternatives...); !where.isAnyTerm() || p.hasOptionalTerms(where) {
 		q.exact, q.Verify = new(where), len(q.phrases) > 0
 		q.Where = q.exact
@@ -85,11 +86,13 @@ func (p *parser) alternative(items []item) (Condition, bool) {
 		default:
 			bare = p.appendItem(bare)
 		}
-		switch {
-		case len(clauses) == 0:
-		case p.item.negated:
+		if len(clauses) == 0 {
+			continue
+		}
+		p.query.Strict = true
+		if p.item.negated {
 			required = append(required, Condition{Op: Not, Of: []Condition{combine(All, clauses...)}})
-		default:
+		} else {
 			required, quoted = append(required, clauses...), true
 		}
 	}

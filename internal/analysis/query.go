@@ -19,6 +19,9 @@ type Query struct {
 	Where *Condition
 	// Verify says that Where is necessary but not sufficient: ask Matcher.Verify of each candidate.
 	Verify bool
+	// Strict says that the asker set a condition: all words, a phrase or a minus. A Where without
+	// it only spells out what it is to have one of the words.
+	Strict bool
 
 	exact   *Condition // Where, with its phrases
 	phrases []phrase

@@ -60,6 +60,15 @@ func TestPlainQueriesNeedNoCondition(t *testing.T) {
 	}
 }
 
+func TestStrict(t *testing.T) {
+	tk := tokenizer(t, "")
+	for query, want := range map[string]bool{"cat or dog*": false, "ana@mail.example": false, `cat ""`: false, `"cat"`: true, "cat -dog": true} {
+		if tk.Parse(query, Options{}).Strict != want || !tk.Parse(query, Options{AllWords: true}).Strict {
+			t.Errorf("%q is not strict with all words, or without them is %v", query, !want)
+		}
+	}
+}
+
 func TestPrefixFindsEveryWordThatBeginsWithIt(t *testing.T) {
 	tk := tokenizer(t, "")
 	for word := range strings.FieldsSeq(`running happiness organizations internationally hopefully relational
@@ -102,7 +111,7 @@ func TestHighlight(t *testing.T) {
 		{"conf*", "[configured] in app.[conf]"},
 		{"file js", "ｍｙ－[ﬁle]．[ｊｓ]"},
 		{"会議", "明日の[会議]は"},
-		{"4155550132", "ring +1 ([415) 555-0132]."},
+		{"4155550132", "ring [+1 (415) 555-0132]."},
 	} {
 		text := strings.NewReplacer("[", "", "]", "").Replace(c.want)
 		matches, _ := tk.Matcher(tk.Parse(c.query, Options{})).Highlight(text, 100)
