@@ -39,6 +39,10 @@ func (c *cursors) move(ix store.Index, h head) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ends[ix] = h.end()
+	if h.number == 0 {
+		// The drop may yet fail, and a cursor from before the index was made must not match then.
+		c.ends[ix] = logEnd{position: "dropped"}
+	}
 }
 
 // learn keeps what a reader saw, unless a writer knows better.

@@ -27,6 +27,7 @@ import (
 	"github.com/sealdex/sealdex/internal/embedded/merkle"
 	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/vfs"
 	"github.com/sealdex/sealdex/wal"
 )
 
@@ -148,6 +149,10 @@ func (s *Store) recover() error {
 	frames, err := s.log.Recover()
 	if err != nil {
 		return err
+	}
+	// A killed process may have renamed or committed without syncing.
+	if err := vfs.SyncParent(s.path(dataName)); err != nil {
+		return boltfile.Unavailable(err)
 	}
 	if checkpoint := s.tip.anchor.checkpoint; checkpoint != s.log.Checkpoint() {
 		if err := s.file.Sync(); err != nil {
