@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -61,4 +62,9 @@ func (a *app) confirm(ctx context.Context, warning, answer, flag string) error {
 		}
 		return nil
 	}
+}
+
+// afterInterrupt returns a context for the little that must still be done once ctx is cancelled.
+func afterInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 )
 
@@ -34,7 +35,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case err == nil, errors.Is(err, errOutputClosed):
 		return 0
 	case ctx.Err() != nil:
-		a.notef("sealdex: interrupted\n")
+		a.notef("sealdex: %s\n", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 		return exitInterrupted
 	case misused:
 		a.notef("sealdex: %v\nRun `%s --help` for usage.\n", err, a.command.CommandPath())

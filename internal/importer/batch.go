@@ -48,7 +48,7 @@ func newBatch(to Store, opts Options) *batch {
 		accepted: map[shape]bool{},
 		seed:     maphash.MakeSeed(),
 		ids:      map[uint64]struct{}{},
-		began:    time.Now(),
+		began:    time.Now().UTC(),
 	}
 }
 

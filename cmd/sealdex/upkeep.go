@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealdex/sealdex/engine"
+)
+
+func init() { register(groupOperate, compactCommand, reindexCommand, upgradeCommand) }
+
+func compactCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "compact",
+		Short: "Merge segments, and remove what is left of deleted records",
+		Long: `Merge the segments of every index, or of those that -n and -c select, so that none keeps a
+deleted record's words. Then rewrite an embedded store's files, so that they keep no deleted
+record either.`,
+		Args: cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			return errors.Join(a.tend(ctx, eng, "Compacted", (*engine.Index).Compact), eng.Vacuum(ctx))
+		}),
+	}
+}
+
+func reindexCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "reindex",
+		Short: "Build indexes again from their records",
+		Long: `Discard the segments of every index, or of those that -n and -c select, and build them again
+from the records. This mends the drift and the corrupt segments that verify finds.`,
+		Args: cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			return a.tend(ctx, eng, "Rebuilt", (*engine.Index).Reindex)
+		}),
+	}
+}
+
+// tend does work on each selected index. One that fails does not stop the rest.
+func (a *app) tend(ctx context.Context, eng *engine.Engine, done string, work func(*engine.Index, context.Context) error) error {
+	names, err := a.indexes(ctx, eng)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, name := range names {
+		ix := eng.Index(name.Namespace, name.Corpus)
+		var status engine.IndexStatus
+		if err = work(ix, ctx); err == nil {
+			status, err = ix.Status(ctx)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if faults = append(faults, inIndex(name, err), corruptRecords(name, status.Corrupt)); err == nil {
+			a.printf("%s %s: %s in %s.\n", done, describe(name), plural(status.Records, "record"), plural(status.Segments, "segment"))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func upgradeCommand(a *app) *cobra.Command {
+	var printOnly bool
+	cmd := &cobra.Command{
+		Use:   "upgrade",
+		Short: "Bring the Postgres tables and triggers up to date",
+		Long: `Apply this release's migrations to the engine's tables in Postgres, and install the triggers
+of the tracked tables that the configuration declares. Run it after installing a new release
+or changing an [index] block. It needs the right to change tables, and no KEK. Running it
+again changes nothing.`,
+		Example: "  sealdex upgrade --sql > migrations/0042_sealdex.sql",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			cfg, err := a.load(ctx)
+			switch {
+			case err != nil:
+				return err
+			case printOnly:
+				sql, err := engine.UpgradeSQL(ctx, cfg)
+				a.printf("%s", sql)
+				return err
+			case cfg.Dir != "":
+				a.printf("An embedded store needs no upgrade.\n")
+				return nil
+			}
+			if err := engine.Upgrade(ctx, cfg); err != nil {
+				return err
+			}
+			a.printf("The tables and triggers are up to date.\n")
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&printOnly, "sql", false, "print the SQL for your own migration tool, and change nothing")
+	return cmd
+}

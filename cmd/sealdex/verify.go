@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealdex/sealdex/engine"
+)
+
+func init() { register(groupOperate, verifyCommand) }
+
+func verifyCommand(a *app) *cobra.Command {
+	var options engine.VerifyOptions
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Open everything that is sealed, and check each index against its records",
+		Long: `Open every record, segment and declared column of the instance, and check each index against
+its records. It shows no content, and on Postgres it is safe beside a running host. Any finding
+makes the exit status 1.`,
+		Args: cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+			return a.verify(ctx, eng, options)
+		}),
+	}
+	cmd.Flags().IntVar(&options.Sample, "sample", 0, "open only `N` rows of each declared column")
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func (a *app) verify(ctx context.Context, eng *engine.Engine, options engine.VerifyOptions) error {
+	report, verdict := eng.Verify(ctx, options)
+	if verdict != nil && !errors.Is(verdict, engine.ErrCorrupt) {
+		return verdict
+	}
+	if a.json {
+		return cmp.Or(verdict, a.printJSON(report))
+	}
+	purposes := slices.Sorted(maps.Keys(report.Purposes))
+	rows := [][]string{{"PURPOSE", "OPENED", "CORRUPT"}}
+	for _, name := range purposes {
+		rows = append(rows, []string{name, comma(report.Purposes[name].Opened), comma(len(report.Purposes[name].Corrupt))})
+	}
+	if len(purposes) > 0 {
+		a.printTable(rows)
+	}
+	for _, name := range purposes {
+		a.printFindings("corrupt "+oneLine(name), report.Purposes[name].Corrupt)
+	}
+	a.printFindings("drift", report.Drift)
+	for _, problem := range report.Problems {
+		a.printf("problem: %s\n", oneLine(problem))
+	}
+	if verdict == nil {
+		a.printf("OK: nothing is damaged, and every index agrees with its records.\n")
+	}
+	return verdict
+}
+
+func (a *app) printFindings(what string, found []engine.Location) {
+	const most = 20
+	for _, at := range found[:min(most, len(found))] {
+		where := describe(at.Index)
+		if at.Table != "" {
+			where = "table " + oneLine(at.Table)
+		}
+		a.printf("%s: %s, ID %s\n", what, where, oneLine(at.ID))
+	}
+	if len(found) > most {
+		a.printf("%s: %s more; --json lists them all\n", what, comma(len(found)-most))
+	}
+}
