@@ -11,10 +11,10 @@ const (
 	fetchBatch = 256
 )
 
-// ask returns the IDs that Check allows. It trusts nothing but that: an ID that Check adds is
-// ignored by the callers, and Check gets a copy that it may reorder.
-func (r *run) ask(ids []string) (map[string]bool, error) {
-	allowed := make(map[string]bool, len(ids))
+// ask returns Check's verdict on each of some distinct IDs. Check gets a copy, which it may
+// overwrite, and an ID that it adds to its answer is ignored.
+func (r *run) ask(ids []string) ([]bool, error) {
+	verdicts := make([]bool, 0, len(ids))
 	for batch := range slices.Chunk(ids, checkBatch) {
 		if err := r.ctx.Err(); err != nil {
 			return nil, err
@@ -23,15 +23,15 @@ func (r *run) ask(ids []string) (map[string]bool, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the query's Check failed: %w", err)
 		}
-		asked := make(map[string]bool, len(batch))
-		for _, id := range batch {
-			asked[id] = true
-		}
+		allowed := make(map[string]bool, min(len(answer), len(batch)))
 		for _, id := range answer {
-			allowed[id] = allowed[id] || asked[id]
+			allowed[id] = true
+		}
+		for _, id := range batch {
+			verdicts = append(verdicts, allowed[id])
 		}
 	}
-	return allowed, nil
+	return verdicts, nil
 }
 
 // check gets a verdict on each document. Check hears of none twice in one search.
@@ -42,16 +42,15 @@ func (r *run) check(docs []ref) error {
 	if r.verdicts == nil {
 		r.verdicts = make(map[ref]bool, len(docs))
 	}
-	var fresh []ref
+	fresh := make([]ref, 0, len(docs))
 	for _, d := range docs {
 		if _, known := r.verdicts[d]; !known {
 			r.verdicts[d], fresh = false, append(fresh, d)
 		}
 	}
-	ids := r.view.ids(fresh)
-	allowed, err := r.ask(ids)
-	for i, d := range fresh {
-		r.verdicts[d] = allowed[ids[i]]
+	verdicts, err := r.ask(r.view.ids(fresh))
+	for i, allowed := range verdicts {
+		r.verdicts[fresh[i]] = allowed
 	}
 	return err
 }
@@ -90,16 +89,19 @@ func (r *run) corruptIDs() ([]string, error) {
 		}
 	}
 	slices.Sort(r.unchecked)
-	ids := slices.Compact(r.unchecked)
-	if r.q.Check != nil && len(ids) > 0 {
-		allowed, err := r.ask(ids)
+	suspects, ids := slices.Compact(r.unchecked), r.corrupt
+	if r.q.Check == nil {
+		ids = append(ids, suspects...)
+	} else {
+		verdicts, err := r.ask(suspects)
 		if err != nil {
 			return nil, err
 		}
-		ids = slices.DeleteFunc(ids, func(id string) bool { return !allowed[id] })
-	}
-	if ids = append(ids, r.corrupt...); len(ids) == 0 {
-		return nil, nil
+		for i, allowed := range verdicts {
+			if allowed {
+				ids = append(ids, suspects[i])
+			}
+		}
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil

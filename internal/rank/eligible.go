@@ -37,6 +37,14 @@ type eligibility []eligibleDocs
 
 func (e eligibility) has(d ref) bool { return e[d.part].has(d.doc) }
 
+func (e eligibility) sets() []*postings.Set {
+	sets := make([]*postings.Set, len(e))
+	for part, docs := range e {
+		sets[part] = docs.set
+	}
+	return sets
+}
+
 func (e eligibility) count() (n int) {
 	for _, docs := range e {
 		n += docs.scope.Count()

@@ -18,7 +18,7 @@ func (r *run) addNeighbours(page []hit, hits []search.Hit) error {
 	w := r.source.Ranker.weaveOf(r.view)
 	sides := make([]side, 0, 2*len(page))
 	for _, h := range page {
-		place := int(w.places[w.number(refOf(h))])
+		place := w.place(refOf(h))
 		sides = append(sides, side{place: place, direction: earlier}, side{place: place, direction: later})
 	}
 	if err := r.walk(w, sides); err != nil {

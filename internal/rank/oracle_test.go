@@ -109,7 +109,7 @@ func (o oracle) textScores(q search.Query) map[string]float64 {
 	matchesWithoutWords := parsed.Where != nil && !(&words{query: parsed}).needsScoredTerm(*parsed.Where)
 	for _, rec := range o.records {
 		score, matches := own[rec.ID]
-		if o.corpus.Thread != "" && !q.NoStatistics && !matchesWithoutWords && (matches || parsed.Where == nil) {
+		if o.corpus.Thread != "" && !q.NoStatistics && !matchesWithoutWords && (matches || !parsed.Strict) {
 			before, after := o.around(rec)
 			for _, side := range [][]search.Record{before, after} {
 				if len(side) > 0 && !o.rejected(side[0].ID) {

@@ -2,7 +2,6 @@ package rank
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -79,79 +78,6 @@ func (v *View) following(hits []hit, p *position) []hit {
 type ranking interface {
 	// top returns the best k that follow after, or all if there are fewer. k is positive.
 	top(k int, after *position) ([]hit, error)
-}
-
-// A selection keeps the best k of the hits that follow a position.
-type selection struct {
-	view  *View
-	k     int
-	after *position
-	// floor is a score below which no hit will be kept.
-	floor float64
-	kept  []hit // once there are k, a heap with the worst on top
-}
-
-func (v *View) selection(k int, after *position) *selection {
-	return &selection{view: v, k: k, after: after, floor: math.Inf(-1), kept: make([]hit, 0, min(k, 1024))}
-}
-
-func (s *selection) offer(h hit) {
-	if h.Score >= s.floor {
-		s.consider(h)
-	}
-}
-
-func (s *selection) consider(h hit) {
-	full := len(s.kept) == s.k
-	if full && s.view.compare(h, s.kept[0]) > 0 || !s.view.follows(h, s.after) {
-		return
-	}
-	if full {
-		s.sink(0, h)
-	} else if s.kept = append(s.kept, h); len(s.kept) < s.k {
-		return
-	} else {
-		for i := s.k/2 - 1; i >= 0; i-- {
-			s.sink(i, s.kept[i])
-		}
-	}
-	s.floor = s.kept[0].Score
-}
-
-// sink puts h at or below place i of the heap.
-func (s *selection) sink(i int, h hit) {
-	for child := 2*i + 1; child < len(s.kept); i, child = child, 2*child+1 {
-		if child+1 < len(s.kept) && s.view.compare(s.kept[child+1], s.kept[child]) > 0 {
-			child++
-		}
-		if s.view.compare(s.kept[child], h) < 0 {
-			break
-		}
-		s.kept[i] = s.kept[child]
-	}
-	s.kept[i] = h
-}
-
-func (s *selection) sorted() []hit {
-	slices.SortFunc(s.kept, s.view.compare)
-	return s.kept
-}
-
-// newest is the ranking of the empty query.
-type newest struct {
-	view     *View
-	eligible eligibility
-}
-
-func (n newest) top(k int, after *position) ([]hit, error) {
-	best := n.view.selection(k, after)
-	// Later parts tend to be newer, and taking them first leaves the rest little to displace.
-	for part, docs := range slices.Backward(n.eligible) {
-		for doc := range docs.all() {
-			best.offer(hit{Scope: uint32(part), Doc: doc})
-		}
-	}
-	return best.sorted(), nil
 }
 
 // listed is a ranking that is already known in full.

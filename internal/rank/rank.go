@@ -3,8 +3,8 @@
 // Start at [Search]. A query is a short pipeline, and each stage pulls from the one before:
 //
 //	filter   the eligible documents of each segment          eligible.go
-//	rank     by words, thread, vector or time                text.go, threaded.go, nearest.go
-//	check    the host's Check, then phrases                  stream.go, check.go
+//	rank     by words, thread, vector or time                text.go, threaded.go, nearest.go, newest.go
+//	check    the host's Check, then phrases                  stream.go, check.go, settling.go
 //	pool     only to fuse two rankings, or to rescore        pool.go
 //	open     the hits, their neighbours and their snippets   open.go, neighbours.go
 //

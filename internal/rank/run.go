@@ -84,7 +84,7 @@ func (r *run) rankings(list []ranking) ([]ranking, error) {
 	case r.hasText():
 		list = append(list, listed{view: r.view})
 	default:
-		list = append(list, newest{r.view, r.eligible})
+		list = append(list, newest{r.view, r.eligible.sets()})
 	}
 	if !hasVector {
 		return list, nil

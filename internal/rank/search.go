@@ -3,7 +3,6 @@ package rank
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/nanos"
@@ -53,27 +52,13 @@ func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ra
 	return search.Ranking{Hits: r.view.ranked(page), Next: next, Corrupt: corrupt, Capped: r.capped}, nil
 }
 
-// An idBuffer gathers a page's IDs, so that they cost one allocation between them.
-type idBuffer struct {
-	text []byte
-	ends []int
-}
-
-var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
-
 func (v *View) ranked(hits []hit) []search.Ranked {
-	buf := idBuffers.Get().(*idBuffer)
-	defer idBuffers.Put(buf)
-	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
-	for _, h := range hits {
-		buf.text = v.parts[h.Scope].Segment.AppendID(buf.text, h.Doc)
-		buf.ends = append(buf.ends, len(buf.text))
-	}
-	ranked, ids, start := make([]search.Ranked, len(hits)), string(buf.text), 0
+	// The times are read first, in a loop so short that its cache misses overlap. The IDs lie beside them.
+	ranked := make([]search.Ranked, len(hits))
 	for i, h := range hits {
-		ranked[i] = search.Ranked{ID: ids[start:buf.ends[i]], Score: h.Score, Time: nanos.Time(v.time(refOf(h)))}
-		start = buf.ends[i]
+		ranked[i].Score, ranked[i].Time = h.Score, nanos.Time(v.time(refOf(h)))
 	}
+	v.eachID(len(hits), func(i int) ref { return refOf(hits[i]) }, func(i int, id string) { ranked[i].ID = id })
 	return ranked
 }
 

@@ -143,7 +143,11 @@ func TestAnAnswerGainsFromItsQuestion(t *testing.T) {
 	equalIDs(t, "after the answer", recordIDs(res.Hits[1].After), "m003")
 
 	equalIDs(t, "the question rejected", hitIDs(ix.search(t, search.Query{Text: "printer", Check: denying("m001")}).Hits), "")
-	equalIDs(t, "a phrase", hitIDs(ix.search(t, search.Query{Text: `"printer driver"`}).Hits), "m001")
+	for text, want := range map[string]string{
+		`"printer driver"`: "m001", `"printer"`: "m001", "printer -lunch": "m001", "printer me@example.com": "m001 m002 m000",
+	} {
+		equalIDs(t, text, hitIDs(ix.search(t, search.Query{Text: text}).Hits), want)
+	}
 }
 
 func TestWithheldCountsWhatTheFilterHid(t *testing.T) {

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/analysis"
@@ -66,26 +65,32 @@ func (w *words) needsScoredTerm(c analysis.Condition) bool {
 
 // satisfying returns a new set of the part's eligible documents that satisfy c.
 func (w *words) satisfying(part int, c analysis.Condition) *postings.Set {
-	if c.Op == analysis.Has {
-		return w.scorer.Having(part, c.Term)
-	}
 	size := w.view.parts[part].Segment.Len()
-	if c.Op == analysis.Any {
-		set := postings.NewSet(size)
-		for _, operand := range c.Of {
-			set.Or(w.satisfying(part, operand))
+	switch {
+	case c.Op == analysis.Has:
+		return w.scorer.Having(part, c.Term)
+	case c.Op == analysis.Any && len(c.Of) == 0:
+		return postings.NewSet(size)
+	case c.Op == analysis.Not || len(c.Of) == 0:
+		set := fullSet(size)
+		if eligible := w.eligible[part].set; eligible != nil {
+			set.And(eligible)
+		}
+		if c.Op == analysis.Not {
+			set.AndNot(w.satisfying(part, c.Of[0]))
 		}
 		return set
 	}
-	set := fullSet(size)
-	if eligible := w.eligible[part].set; eligible != nil {
-		set.And(eligible)
-	}
-	for i := 0; i < len(c.Of) && set.Count() > 0; i++ {
-		if operand := w.satisfying(part, c.Of[i]); c.Op == analysis.Not {
-			set.AndNot(operand)
-		} else {
-			set.And(operand)
+	set := w.satisfying(part, c.Of[0])
+	for _, operand := range c.Of[1:] {
+		switch {
+		case c.Op == analysis.Any:
+			set.Or(w.satisfying(part, operand))
+		case set.Count() == 0:
+		case operand.Op == analysis.Not:
+			set.AndNot(w.satisfying(part, operand.Of[0]))
+		default:
+			set.And(w.satisfying(part, operand))
 		}
 	}
 	return set
@@ -111,22 +116,24 @@ func (w *words) matching(part int) *postings.Set {
 }
 
 func (w *words) top(k int, after *position) ([]hit, error) {
-	if after == nil && !w.wordless {
-		return w.scorer.Top(k, w.where), nil
-	}
-	best := w.view.selection(k, after)
-	scratch := borrowScratch()
-	defer scratch.giveBack()
-	scratch.matches = w.appendScored(scratch.matches[:0])
-	for _, h := range scratch.matches {
-		best.offer(h)
-	}
-	if w.wordless && best.floor <= 0 {
-		for d := range w.unscored() {
-			best.offer(d.scored(0))
+	var hits []hit
+	if after == nil {
+		hits = w.scorer.Top(k, w.where)
+	} else if after.score > 0 {
+		// Pruning cannot start from a position.
+		best, scratch := w.view.selection(k, after), borrowScratch()
+		defer scratch.giveBack()
+		scratch.matches = w.appendScored(scratch.matches[:0])
+		for _, h := range scratch.matches {
+			best.offer(h)
 		}
+		hits = best.sorted()
 	}
-	return best.sorted(), nil
+	if !w.wordless || len(hits) == k {
+		return hits, nil
+	}
+	rest, err := w.unscored().top(k-len(hits), after)
+	return append(hits, rest...), err
 }
 
 // appendScored appends every match that has a scored term, in no order.
@@ -143,19 +150,14 @@ func (w *words) appendScored(hits []hit) []hit {
 	return hits
 }
 
-// unscored yields the other matches.
-func (w *words) unscored() iter.Seq[ref] {
-	return func(yield func(ref) bool) {
-		for part, where := range slices.Backward(w.where) {
-			set := where.Clone()
-			set.AndNot(w.satisfying(part, w.scoredTerms()))
-			for doc := range set.All() {
-				if !yield(ref{uint32(part), doc}) {
-					return
-				}
-			}
-		}
+// unscored ranks the other matches.
+func (w *words) unscored() newest {
+	docs := make([]*postings.Set, len(w.where))
+	for part, where := range w.where {
+		docs[part] = where.Clone()
+		docs[part].AndNot(w.satisfying(part, w.scoredTerms()))
 	}
+	return newest{w.view, docs}
 }
 
 // unexcluded returns the eligible documents that have no word which the query rules out with a

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/kind"
@@ -100,8 +101,31 @@ func (v *View) compareIDs(a, b ref) int {
 
 func (v *View) ids(docs []ref) []string {
 	ids := make([]string, len(docs))
-	for i, d := range docs {
-		ids[i] = v.id(d)
-	}
+	v.eachID(len(docs), func(i int) ref { return docs[i] }, func(i int, id string) { ids[i] = id })
 	return ids
+}
+
+type idBuffer struct {
+	text []byte
+	ends []int
+}
+
+var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
+
+// eachID gives the IDs of n documents to found, at one allocation for them all.
+func (v *View) eachID(n int, doc func(i int) ref, found func(i int, id string)) {
+	buf := idBuffers.Get().(*idBuffer)
+	defer idBuffers.Put(buf)
+	text, ends := buf.text[:0], buf.ends[:0]
+	for i := range n {
+		d := doc(i)
+		text = v.parts[d.part].Segment.AppendID(text, d.doc)
+		ends = append(ends, len(text))
+	}
+	buf.text, buf.ends = text, ends
+	ids, start := string(text), 0
+	for i, end := range ends {
+		found(i, ids[start:end])
+		start = end
+	}
 }

@@ -159,7 +159,7 @@ func (w *weave) size() int64 {
 	return int64(4 * (cap(w.order) + cap(w.places)))
 }
 
-func (w *weave) number(d ref) uint32 { return w.firsts[d.part] + d.doc }
+func (w *weave) place(d ref) int { return int(w.places[w.firsts[d.part]+d.doc]) }
 
 func (w *weave) ref(number uint32) ref {
 	part := 0
