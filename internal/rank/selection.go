@@ -81,8 +81,9 @@ func (s *selection) sorted() []hit {
 	}
 	hits := make([]hit, len(s.kept))
 	for i := range slices.Backward(hits) {
-		hits[i] = s.kept[0].hit
-		s.sink(s.kept[:i], 0, s.kept[i])
+		if hits[i] = s.kept[0].hit; i > 0 {
+			s.sink(s.kept[:i], 0, s.kept[i])
+		}
 	}
 	return hits
 }
