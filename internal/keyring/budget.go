@@ -60,7 +60,10 @@ func (r *Ring) renew(ctx context.Context, class string) (b *block, err error) {
 		}
 		defer r.requestUpkeep()
 		if b, err = r.extend(ctx, old); errors.Is(err, store.ErrConflict) {
-			b, err = retryConflicts(ctx, func() (*block, error) { return r.firstBlock(ctx, class) })
+			err = retryConflicts(ctx, func() (err error) {
+				b, err = r.firstBlock(ctx, class)
+				return err
+			})
 		}
 		if err != nil {
 			return err

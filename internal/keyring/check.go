@@ -3,8 +3,7 @@ package keyring
 import (
 	"context"
 	"errors"
-
-	"github.com/google/uuid"
+	"fmt"
 
 	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/internal/store"
@@ -12,7 +11,7 @@ import (
 
 // Check proves the KEK, and has the custodian unwrap every stored key afresh. It returns the state
 // that it checked and the error of each key that failed.
-func (r *Ring) Check(ctx context.Context) (store.KeyState, map[uuid.UUID]error, error) {
+func (r *Ring) Check(ctx context.Context) (store.KeyState, []error, error) {
 	state, err := r.State(ctx)
 	if err != nil {
 		return state, nil, err
@@ -20,7 +19,7 @@ func (r *Ring) Check(ctx context.Context) (store.KeyState, map[uuid.UUID]error, 
 	if _, _, err := r.custodians.prove(ctx, state.Descriptor); err != nil {
 		return state, nil, err
 	}
-	failed := map[uuid.UUID]error{}
+	var failed []error
 	for _, row := range state.Keys {
 		secret, err := r.secretOf(ctx, row)
 		clear(secret)
@@ -28,10 +27,10 @@ func (r *Ring) Check(ctx context.Context) (store.KeyState, map[uuid.UUID]error, 
 		case errors.Is(err, kind.Unavailable):
 			return state, nil, err
 		case err != nil:
-			failed[row.ID] = err
+			failed = append(failed, fmt.Errorf("data key %s of class %q: %w", row.ID, row.Class, err))
 		case row.KEK != state.Descriptor.KEK:
-			failed[row.ID] = kind.Errorf(kind.RecoveryRequired,
-				"the data key %s is wrapped under %s, which is not the current KEK; rewrap to the current one", row.ID, row.KEK)
+			failed = append(failed, kind.Errorf(kind.RecoveryRequired,
+				"the data key %s is wrapped under %s, which is not the current KEK; rewrap to the current one", row.ID, row.KEK))
 		}
 	}
 	r.mu.Lock()

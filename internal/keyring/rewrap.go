@@ -24,44 +24,31 @@ type Rewrapped struct {
 // transaction then stores them all, so a failure at any point changes nothing. A dry run stops
 // short of that transaction.
 func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (Rewrapped, error) {
-	if to == nil {
-		return Rewrapped{}, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
-	}
-	named, err := r.custodians.identify(ctx, to)
-	if err != nil {
-		return Rewrapped{}, cannotWrap(err)
-	}
-	// The configured custodian does the work, since its credentials are those of the next start.
-	target, err := r.custodians.find(ctx, named.id)
-	if errors.Is(err, kind.RecoveryRequired) {
-		return Rewrapped{}, kind.Errorf(kind.Invalid,
-			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
-	}
+	named, target, err := r.destination(ctx, to)
 	if err != nil {
 		return Rewrapped{}, err
 	}
+	var done Rewrapped
 	wraps := map[uuid.UUID][]byte{} // kept across attempts, so that each has less to do
-	return retryConflicts(ctx, func() (Rewrapped, error) {
+	err = retryConflicts(ctx, func() error {
 		state, err := r.State(ctx)
 		if err != nil {
-			return Rewrapped{}, err
+			return err
 		}
 		check, err := r.rewrapCheck(ctx, state.Descriptor, target)
 		if err != nil {
-			return Rewrapped{}, err
+			return err
 		}
 		if err := r.rewrapKeys(ctx, state.Keys, target, wraps); err != nil {
-			return Rewrapped{}, err
+			return err
 		}
 		// The proof comes last, so that it covers the key which made the other wraps.
-		if _, err := named.unwrapCheck(ctx, check); errors.Is(err, custody.ErrWrongKey) {
-			return Rewrapped{}, kind.Errorf(kind.Invalid, "two different keys go by the ID %s; give the new one a name or label of its own", named.id)
-		} else if err != nil {
-			return Rewrapped{}, err
+		if _, err = named.unwrapCheck(ctx, check); errors.Is(err, custody.ErrWrongKey) {
+			return kind.Errorf(kind.Invalid, "two different keys go by the ID %s; give the new one a name or label of its own", named.id)
 		}
-		done := Rewrapped{From: state.Descriptor.KEK, To: target.id, Keys: len(state.Keys)}
-		if dryRun {
-			return done, nil
+		done = Rewrapped{From: state.Descriptor.KEK, To: target.id, Keys: len(state.Keys)}
+		if err != nil || dryRun {
+			return err
 		}
 		_, err = r.update(ctx, func(s *store.KeyState) error {
 			if !sameWrap(s.Descriptor, state.Descriptor) || replaceWraps(s, target.id, wraps) < len(s.Keys) {
@@ -70,12 +57,31 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 			replaceKEK(&s.Descriptor, target.id, check)
 			return nil
 		})
-		if err != nil {
-			return Rewrapped{}, err
-		}
-		r.event(ctx, "rewrap", target.id, slices.Collect(maps.Keys(wraps))...)
-		return done, nil
+		return err
 	})
+	if err != nil {
+		return Rewrapped{}, err
+	}
+	if !dryRun {
+		r.event(ctx, "rewrap", target.id, slices.Collect(maps.Keys(wraps))...)
+	}
+	return done, nil
+}
+
+// destination returns the KEK as the caller names it and as it is configured. The second does the
+// work, since its credentials are those of the next start.
+func (r *Ring) destination(ctx context.Context, to custody.KeyWrapper) (named, configured *kek, err error) {
+	if to == nil {
+		return nil, nil, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
+	}
+	if named, err = r.custodians.identify(ctx, to); err != nil {
+		return nil, nil, cannotWrap(err)
+	}
+	if configured, err = r.custodians.find(ctx, named.id); errors.Is(err, kind.RecoveryRequired) {
+		err = kind.Errorf(kind.Invalid,
+			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
+	}
+	return named, configured, err
 }
 
 func (r *Ring) rewrapCheck(ctx context.Context, d store.Descriptor, target *kek) ([]byte, error) {

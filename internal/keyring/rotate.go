@@ -11,39 +11,31 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// Rotate gives each class, or all when none is named, a new active key, and returns those keys.
-// Successors are replaced too: whatever exposed a key exposed the one waiting beside it.
-func (r *Ring) Rotate(ctx context.Context, classes ...string) ([]store.Key, error) {
-	return retryConflicts(ctx, func() (active []store.Key, err error) {
+// Rotate gives each class, or all when none is named, a new active key. Successors are replaced
+// too: whatever exposed a key exposed the one waiting beside it.
+func (r *Ring) Rotate(ctx context.Context, classes ...string) error {
+	return retryConflicts(ctx, func() error {
 		state, err := r.State(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		chosen, err := r.choose(ctx, state, classes)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		minted, err := r.mint(ctx, state.Descriptor, slices.Concat(chosen, chosen))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		err = r.commitKeys(ctx, state.Descriptor, minted, func(s *store.KeyState) error {
+		return r.commitKeys(ctx, state.Descriptor, minted, func(s *store.KeyState) error {
 			for _, class := range chosen {
 				retireClass(s, class)
 			}
 			for _, m := range minted {
 				r.cfg.enlist(s, m.row)
 			}
-			active = nil
-			for _, class := range chosen {
-				active = append(active, *find(s, class, store.KeyActive))
-			}
 			return nil
 		})
-		if err != nil {
-			return nil, err
-		}
-		return active, nil
 	})
 }
 

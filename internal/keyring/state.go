@@ -196,14 +196,14 @@ func sortKeys(rows []store.Key) {
 // maxConflicts is generous because every conflict means that another writer got on.
 const maxConflicts = 100
 
-func retryConflicts[T any](ctx context.Context, attempt func() (T, error)) (result T, err error) {
+func retryConflicts(ctx context.Context, attempt func() error) error {
 	for range maxConflicts {
-		if result, err = attempt(); !errors.Is(err, store.ErrConflict) {
-			return result, err
+		if err := attempt(); !errors.Is(err, store.ErrConflict) {
+			return err
 		}
 		if err := ctx.Err(); err != nil {
-			return result, err
+			return err
 		}
 	}
-	return result, kind.Errorf(kind.Unavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
+	return kind.Errorf(kind.Unavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
 }

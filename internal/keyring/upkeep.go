@@ -31,7 +31,7 @@ func (r *Ring) keepUp(ctx context.Context) {
 		case <-again:
 		}
 		again = nil
-		_, err := retryConflicts(ctx, func() (struct{}, error) { return struct{}{}, r.upkeep(ctx) })
+		err := retryConflicts(ctx, func() error { return r.upkeep(ctx) })
 		if err == nil || r.Locked() != nil {
 			continue
 		}

@@ -1,0 +1,44 @@
+package index
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// NeedsRewrite reports whether an index's stored manifest or any of its segments is an outdated
+// envelope, or cannot be read. It does not load the index.
+func (s *Set) NeedsRewrite(ctx context.Context, name store.Index, outdated func(envelope []byte) bool) (bool, error) {
+	needed, err := s.anyEnvelope(ctx, name, outdated)
+	if errors.Is(err, kind.Corrupt) || errors.Is(err, kind.NotFound) {
+		return true, nil
+	}
+	return needed, err
+}
+
+func (s *Set) anyEnvelope(ctx context.Context, name store.Index, match func([]byte) bool) (bool, error) {
+	ix, err := s.index(name)
+	if err != nil {
+		return false, err
+	}
+	changes, err := s.Store.Changes(ctx, name, store.Cursor{})
+	if err != nil || changes.Manifest == nil {
+		return false, err
+	}
+	if match(changes.Manifest) {
+		return true, nil
+	}
+	m, err := ix.openManifest(ctx, changes)
+	if err != nil {
+		return false, err
+	}
+	for _, listed := range m.Segments {
+		sealed, err := s.Store.Segment(ctx, name, listed.ID)
+		if err != nil || match(sealed) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
