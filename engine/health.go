@@ -5,11 +5,16 @@ import (
 	"fmt"
 )
 
-// Health returns nil when the engine is unlocked, its store answers, and its last background flush
-// or compaction succeeded. It makes one small query, and no call to a custodian.
+// Health returns nil when the engine is unlocked, its store answers and takes writes, and its last
+// background flush or compaction succeeded. It makes one small query, and calls no custodian.
 func (e *Engine) Health(ctx context.Context) error {
 	if err := e.core.Ring.Locked(); err != nil {
 		return err
+	}
+	if e.core.Embedded != nil {
+		if err := e.core.Embedded.Stopped(); err != nil {
+			return err
+		}
 	}
 	if _, err := e.core.Store.Note(ctx, "health"); err != nil {
 		return err

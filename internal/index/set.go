@@ -71,7 +71,7 @@ type Set struct {
 	cacheHits, cacheMisses atomic.Int64
 }
 
-var errClosed = kind.Errorf(kind.Unavailable, "the engine is closed; open it again")
+var errClosed = kind.Errorf(kind.Invalid, "the engine is closed; open it again")
 
 // New returns a Set and starts its upkeep.
 func New(cfg Config) *Set {
