@@ -68,7 +68,7 @@ func (d *demo) run(ctx context.Context, dir string, args []string) error {
 	}
 
 	// A store with no words in it tells which are the format's own, such as "messages".
-	blank := &demo{importJob: &importJob{app: newApp(strings.NewReader("0"), io.Discard, io.Discard)}, words: words{}, visible: words{}, queries: []string{"0"}}
+	blank := &demo{importJob: &importJob{app: newApp(strings.NewReader("0"), io.Discard, io.Discard)}, words: words{}, visible: words{}}
 	blank.command, blank.namespace, blank.corpus = d.command, d.namespace, d.corpus
 	if err := blank.fillAndSearch(ctx, control, "-", ""); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (d *demo) survey(ctx context.Context, eng *engine.Engine) (first *engine.In
 		return nil, err
 	}
 	for _, name := range names {
-		ix := d.reader(eng).Index(name.Namespace, name.Corpus)
+		ix := eng.Index(name.Namespace, name.Corpus)
 		d.visible.add(name.Namespace + " " + name.Corpus)
 		if err := ix.Flush(ctx); err != nil {
 			return nil, err

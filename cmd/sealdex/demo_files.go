@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/engine"
@@ -47,10 +48,8 @@ func (d *demo) showFiles(store, control string) error {
 	if err != nil {
 		return err
 	}
-	if at := bytes.LastIndex(stored, []byte(d.lastID)); at >= 0 {
-		for line := range strings.Lines(hex.Dump(stored[at:min(at+96, len(stored))])) {
-			d.printf("    %s", line[len("00000000  "):])
-		}
+	for line := range strings.Lines(hex.Dump(recordIn(stored, d.lastID))) {
+		d.printf("    %s", line[len("00000000  "):])
 	}
 	own := d.words.in(blank)
 	maps.DeleteFunc(d.words, func(word [wordBytes]byte, _ bool) bool { return own[word] || d.visible[word] })
@@ -61,6 +60,19 @@ func (d *demo) showFiles(store, control string) error {
 		return fmt.Errorf("%w: words of the records are in the store's files; please report this", engine.ErrCorrupt)
 	}
 	return nil
+}
+
+// recordIn returns the place in data where id is followed by the most varied bytes: its record.
+func recordIn(data []byte, id string) (best []byte) {
+	const shown = 96
+	variety := func(b []byte) int { return len(slices.Compact(slices.Sorted(slices.Values(b)))) }
+	for at := bytes.Index(data, []byte(id)); at >= 0; at = bytes.Index(data, []byte(id)) {
+		if place := data[at:min(at+shown, len(data))]; variety(place) > variety(best) {
+			best = place
+		}
+		data = data[at+1:]
+	}
+	return best
 }
 
 func readFiles(dir string) (all []byte, err error) {

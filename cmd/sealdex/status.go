@@ -18,6 +18,7 @@ func init() { register(groupOperate, statusCommand) }
 type instanceStatus struct {
 	Instance string        `json:"instance"`
 	Store    string        `json:"store"`
+	KEK      string        `json:"kek"`
 	Records  int           `json:"records"`
 	Indexes  []indexStatus `json:"indexes"`
 }
@@ -54,7 +55,14 @@ func (a *app) status(ctx context.Context, eng *engine.Engine, store string) erro
 	if err != nil {
 		return err
 	}
-	status := instanceStatus{Instance: eng.Instance(), Store: store, Indexes: []indexStatus{}}
+	keys, err := eng.Keys().List(ctx)
+	if err != nil {
+		return err
+	}
+	if len(keys.Unescrowed) > 0 {
+		defer a.notef("\nNo escrow copy of the KEK is recorded, and losing the KEK loses the data. `sealdex escrow create` makes one.\n")
+	}
+	status := instanceStatus{Instance: eng.Instance(), Store: store, KEK: keys.KEK, Indexes: []indexStatus{}}
 	faults := []error{eng.Health(ctx)}
 	for _, name := range names {
 		s, err := eng.Index(name.Namespace, name.Corpus).Status(ctx)
@@ -69,7 +77,7 @@ func (a *app) status(ctx context.Context, eng *engine.Engine, store string) erro
 	if a.json {
 		return cmp.Or(errors.Join(faults...), a.printJSON(status))
 	}
-	a.printf("Instance  %s\nStore     %s\nRecords   %s\n", oneLine(status.Instance), store, comma(status.Records))
+	a.printf("Instance  %s\nStore     %s\nKEK       %s\nRecords   %s\n", oneLine(status.Instance), store, oneLine(status.KEK), comma(status.Records))
 	if len(status.Indexes) > 0 {
 		rows := [][]string{{"NAMESPACE", "CORPUS", "RECORDS", "SEGMENTS", "SEGMENT SIZE", "TOMBSTONES", "UNFLUSHED"}}
 		for _, s := range status.Indexes {

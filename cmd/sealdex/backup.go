@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sealdex/sealdex/engine"
+)
+
+func init() { register(groupOperate, backupCommand, restoreCommand) }
+
+func backupCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write a sealed copy of an embedded store",
+		Long: `Write a consistent copy of an embedded store to a new file, or with - to standard output.
+The copy is as sealed as the store. To restore it you need the configuration and the KEK, and it
+holds neither. An instance in Postgres is backed up with its database.`,
+		Example: "  sealdex backup 2024-03-01.backup",
+		Args:    needs("a file to write the backup to, or - for standard output", 1, 1),
+		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, args []string) error {
+			if args[0] == "-" {
+				return a.backupToOutput(ctx, eng)
+			}
+			err := createFile(args[0], 0o600, func(w io.Writer) error { return eng.Backup(ctx, w) })
+			if errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%w: %s is in the way, and a backup replaces nothing; choose another name", engine.ErrAlreadyExists, args[0])
+			} else if err != nil {
+				return err
+			}
+			a.printf("Wrote %s. Restoring it needs %s and today's KEK; keep the KEK somewhere else.\n", oneLine(args[0]), oneLine(a.configPath))
+			return nil
+		}),
+	}
+}
+
+func (a *app) backupToOutput(ctx context.Context, eng *engine.Engine) error {
+	if isTerminal(a.stdout.to) {
+		return usagef("a backup is not text; name a file, or redirect the output")
+	}
+	err := eng.Backup(ctx, a.stdout)
+	if errors.Is(a.stdout.err, errOutputClosed) {
+		return errors.New("the pipe closed before the backup was whole; discard it and back up again")
+	}
+	return err
+}
+
+func restoreCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Make an embedded store from a backup",
+		Long: `Make the configured data folder from a backup, read from a file or with - from standard input.
+Then rotate the data keys, since a restore rewinds the count of what each has sealed, and verify.
+
+It replaces nothing: if the folder holds a store, move that aside first.`,
+		Args: needs("the backup's file, or - for standard input", 1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.restore(cmd.Context(), args[0]) },
+	}
+}
+
+func (a *app) restore(ctx context.Context, path string) error {
+	cfg, err := a.load(ctx)
+	switch {
+	case errors.Is(err, engine.ErrNotInitialised):
+		return fmt.Errorf("%s does not exist; put the instance's configuration there, or name it with --config", a.configPath)
+	case err != nil:
+		return err
+	case cfg.Dir == "":
+		return errors.New("this instance is in Postgres; restore its database, restart every process that uses it, and run `sealdex keys rotate`")
+	}
+	backup, err := a.input(path)
+	if err != nil {
+		return err
+	}
+	defer backup.Close()
+	if err := engine.Restore(ctx, cfg.Dir, backup); err != nil {
+		return err
+	}
+	a.printf("Restored the store in %s.\n", oneLine(cfg.Dir))
+
+	rotated := false
+	err = a.open(ctx, cfg, func(eng *engine.Engine) error {
+		if err := a.manager(eng).Keys().Rotate(ctx); err != nil {
+			return err
+		}
+		rotated = true
+		a.printf("Rotated its data keys.\n")
+		return a.verify(ctx, eng, engine.VerifyOptions{})
+	})
+	if err != nil && !rotated {
+		return fmt.Errorf("%w\nThe files are in place. Once the store opens, run `sealdex keys rotate` and `sealdex verify`", err)
+	}
+	return err
+}
