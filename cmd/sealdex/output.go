@@ -118,8 +118,10 @@ func isControl(r rune) bool {
 
 // plural returns "1 record" or "1,200 records".
 func plural[N int | int64](n N, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(min(n, 2)), noun, plurals[noun])
 }
+
+var plurals = map[string]string{"index": "indexes"}
 
 // listIDs names the first few IDs.
 func listIDs(ids []string) string {
