@@ -40,9 +40,20 @@ type manifestRow struct {
 // DecodeManifest reads the plaintext of a manifest.
 func DecodeManifest(plain []byte) (*Manifest, error) {
 	var m Manifest
-	if json.Unmarshal(plain, &m) != nil {
+	if json.Unmarshal(plain, &m) != nil || !m.distinct() {
 		// The decoder's own message may quote a tag value.
 		return nil, kind.Errorf(kind.Corrupt, "the manifest is malformed; run reindex")
 	}
 	return &m, nil
+}
+
+func (m *Manifest) distinct() bool {
+	seen := map[uuid.UUID]bool{uuid.Nil: true}
+	for _, s := range m.Segments {
+		if seen[s.ID] {
+			return false
+		}
+		seen[s.ID] = true
+	}
+	return true
 }
