@@ -87,7 +87,7 @@ var kinds = map[string][]sample{
 		{"we use vuejs and email", "vue.js | e-mail", ""},
 		{"e-mail about the Wi-Fi in the U.S.A.", "email | wifi | usa | mail", ""},
 		{"a well known to do list", "well-known | to-do", "e-list"},
-		{"wait...what", "wait | what", "waitwhat"},
+		{"wait...what....now--go", "wait | what", "waitwhat | whatnow | nowgo"},
 	},
 	"versions and numbers": {
 		{"upgrade to v2.14.1", "2.14.1 | v2.14.1 | 2.14 | v2 | 14 | v2.14", "2.14.2 | 1.14.2 | 2141 | 2.1"},
@@ -125,6 +125,7 @@ var kinds = map[string][]sample{
 	},
 	"scripts without spaces": {
 		{"来週の打ち合わせは大阪です", "大阪 | 打ち合わせ | 週 | \"大阪です\"", "京都 | 大学 | \"阪大\""},
+		{"向东，京城在北", "东 | 京城", `东京 | "东京"`},
 		{"我们用Python3写数据库", "数据库 | 数据 | python | 库", "数学"},
 		{"내일 회의는 서울에서", "회의 | 서울", "부산"},
 		{"新しいｺﾝﾋﾟｭｰﾀｰ", "コンピューター | コンピュータ", "プリンター"},

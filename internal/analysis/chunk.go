@@ -71,6 +71,11 @@ func normalise(chunk string) normalised {
 	text := make([]byte, 0, len(chunk))
 	var form []byte
 	for at := 0; at < len(chunk); {
+		if same := norm.NFKC.QuickSpanString(chunk[at:]); same > 0 {
+			text = append(text, chunk[at:at+same]...)
+			at += same
+			continue
+		}
 		old := chunk[at : at+norm.NFKC.NextBoundaryInString(chunk[at:], true)]
 		form = norm.NFKC.AppendString(form[:0], old)
 		switch {

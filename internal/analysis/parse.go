@@ -148,13 +148,15 @@ func (p *parser) place(key termKey) int {
 // appendPhrase appends the condition of a quoted item, if it has any words.
 func (p *parser) appendPhrase(dst []Condition) []Condition {
 	text := p.item.text
-	var words []token
+	var words, pairs []token
 	p.scan(text, func(tok token) {
 		if tok.source {
 			words = append(words, tok)
+		} else if classOf(firstRune(tok.term)) == unspaced {
+			pairs = append(pairs, tok) // far rarer than its characters, so fewer records need opening
 		}
 	})
-	isStop := func(w token) bool { return p.analyzer.stops[lower(w.of(text))] }
+	isStop := func(w token) bool { return p.isStop(w.of(text)) }
 	onlyStops := !slices.ContainsFunc(words, func(w token) bool { return !isStop(w) })
 
 	c := Condition{Op: hasPhrase, Term: len(p.query.phrases)}
@@ -174,6 +176,9 @@ func (p *parser) appendPhrase(dst []Condition) []Condition {
 		term := &p.query.Terms[sought.terms[0]]
 		term.shown = term.shown || sought.shown
 		return append(dst, c.Of[0])
+	}
+	for _, pair := range pairs {
+		c.Of = append(c.Of, p.has(pair.term, 1))
 	}
 	p.query.phrases = append(p.query.phrases, sought)
 	return append(dst, c)

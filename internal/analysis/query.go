@@ -56,7 +56,7 @@ const (
 	Any           // at least one of Of holds (false when Of is empty)
 	Not           // Of[0] does not hold
 
-	hasPhrase // the record has Query.phrases[Term], which implies all of Of; never in Where
+	hasPhrase // the record has Query.phrases[Term], and all of Of; never in Where
 )
 
 // Condition is a formula over a record's terms, at most eight deep.
@@ -110,7 +110,7 @@ func (c Condition) holds(terms, phrases []bool) bool {
 	case Has:
 		return terms[c.Term]
 	case hasPhrase:
-		return phrases[c.Term]
+		return phrases[c.Term] && Condition{Op: All, Of: c.Of}.holds(terms, phrases)
 	case Not:
 		return !c.Of[0].holds(terms, phrases)
 	}

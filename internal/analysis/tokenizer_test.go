@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -73,6 +74,45 @@ func TestMemoIsBounded(t *testing.T) {
 		word := strconv.Itoa(i)
 		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo) > memoTokens {
 			t.Fatalf("%s gave %q, with %d remembered", word, terms, len(tk.memo))
+		}
+	}
+}
+
+func TestCommonClassesAgreeWithTheTables(t *testing.T) {
+	for r := range rune(1 << 16) {
+		if classOf(r) != classByTables(r) {
+			t.Fatalf("%U", r)
+		}
+	}
+}
+
+// Random bytes seldom make the text on which rules meet. These fragments do.
+func TestAnyTextFindsItself(t *testing.T) {
+	fragments := strings.Split("the|The|cats|running|willing|s|t|n|v|a|C|get|User|HTTP|www|https|or|é|É|ß|İ|ǅ|й|e\u0301|\u0301|\u200d|\u00ad|"+
+		"0|1|12|000|555|0132|4155550132|٣|５|²|½|ﬁ|™|´|ﷺ|㈱|…|東|京|の|ｶ|ﾞ|ー|회|ข้|ำ|ـ|👍|🏽|🇵|ʼ| | | | |\u00a0|\xff|"+
+		".|.|,|-|-|_|'|’|/|:|@|+|++|#|*|(|)|!|．|－|（|＋", "|")
+	r := rand.New(rand.NewPCG(1, 1))
+	rounds := 2000
+	if os.Getenv("SEALDEX_SOAK") != "" {
+		rounds = 300000
+	}
+	for _, language := range []string{"english", "french", "none"} {
+		tk := tokenizer(t, language)
+		for range rounds {
+			var text string
+			for range 1 + r.IntN(9) {
+				text += fragments[r.IntN(len(fragments))]
+			}
+			terms, words := tk.Terms(nil, text)
+			if slices.Contains(terms, "") {
+				t.Fatalf("%s: %+q has an empty term", language, text)
+			}
+			if finds(t, tk, text, text, Options{AllWords: true, Literal: true}) != (words > 0) ||
+				finds(t, tk, text, text, Options{Literal: true}) != (words > 0) ||
+				finds(t, tk, text, `"`+text+`"`, Options{}) != (words > 0) {
+				t.Fatalf("%s: %+q has the terms %q and asks for %+v", language, text, terms, tk.Parse(text, Options{AllWords: true, Literal: true}).Terms)
+			}
+			finds(t, tk, text, text, Options{}) // checks that terms and matcher agree
 		}
 	}
 }

@@ -9,45 +9,6 @@ import (
 	"github.com/clipperhouse/uax29/v2/words"
 )
 
-// class is what a character, or a word made of such characters, is to the lexer.
-type class uint8
-
-const (
-	punctuation class = iota
-	mark              // belongs to the character before it
-	lettered          // letters and digits of a script that puts spaces between words
-	unspaced          // a script in which words must be found inside a run of characters
-	emoji
-)
-
-// Korean has spaces, but its particles are written onto the word.
-var (
-	ideographic = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Hangul}
-	phonetic    = []*unicode.RangeTable{unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar}
-)
-
-func isPhonetic(r rune) bool { return r == 'ー' || unicode.In(r, phonetic...) }
-
-func classOf(r rune) class {
-	const firstUnspaced, firstEmoji = '\u0e00', '\u2300'
-	switch {
-	case isApostrophe(r):
-		return punctuation
-	case unicode.IsDigit(r):
-		return lettered
-	case unicode.Is(decorations, r) || unicode.In(r, unicode.M, unicode.Cf):
-		return mark
-	case unicode.In(r, unicode.L, unicode.Nl):
-		if r >= firstUnspaced && (unicode.In(r, ideographic...) || isPhonetic(r)) {
-			return unspaced
-		}
-		return lettered
-	case r >= firstEmoji && unicode.Is(unicode.So, r) && (r < '─' || r > '▟'): // not the lines of a drawn table
-		return emoji
-	}
-	return punctuation
-}
-
 // link is the punctuation that joins a word to the one before it in a compound.
 type link uint8
 
@@ -70,10 +31,9 @@ func linkOf(gap string) link {
 		return apostrophe
 	case ".":
 		return dot
-	case "..", "...", "--", "---":
-		return 0
 	}
-	if len(gap) <= len(":///") && strings.Trim(gap, `-_./\@:?=&#+~%`) == "" {
+	pause := strings.Trim(gap, ".") == "" || strings.Trim(gap, "-") == ""
+	if !pause && len(gap) <= len(":///") && strings.Trim(gap, `-_./\@:?=&#+~%`) == "" {
 		return slash
 	}
 	return 0
@@ -220,52 +180,6 @@ func characters(text string, run Span) iter.Seq[Span] {
 		}
 		yield(Span{start, run.End})
 	}
-}
-
-const (
-	maxSplit   = 128 // bytes in a word that has pieces
-	maxNumbers = 2   // numbers in one: with more it is a digest or a key, whose pieces mean nothing
-)
-
-// pieces splits a word where its case changes and where letters meet digits: parseHTTP2Frame into
-// parse, HTTP, 2 and Frame. It returns nil for a word that has only one.
-func pieces(text string, w Span) []Span {
-	if w.End-w.Start > maxSplit {
-		return nil
-	}
-	var found []Span
-	var previous rune
-	start, numbers := w.Start, 0
-	for i, r := range w.of(text) {
-		if classOf(r) != lettered {
-			continue
-		}
-		at := w.Start + i
-		if unicode.IsDigit(r) && !unicode.IsDigit(previous) {
-			numbers++
-		}
-		if i > 0 && beginsPiece(previous, r, text[at+utf8.RuneLen(r):w.End]) {
-			found, start = append(found, Span{start, at}), at
-		}
-		previous = r
-	}
-	if found == nil || numbers > maxNumbers {
-		return nil
-	}
-	return append(found, Span{start, w.End})
-}
-
-func beginsPiece(previous, r rune, rest string) bool {
-	switch {
-	case unicode.IsDigit(previous) != unicode.IsDigit(r):
-		return true
-	case !unicode.IsUpper(r):
-		return false
-	case unicode.IsUpper(previous): // HTTP|Server, but not the plural UR|Ls
-		next, size := utf8.DecodeRuneInString(rest)
-		return unicode.IsLower(next) && (next != 's' || unicode.IsLower(firstRune(rest[size:])))
-	}
-	return unicode.IsLower(previous)
 }
 
 // runTogether spells a compound without its punctuation. A point stays between digits, so that

@@ -1,0 +1,52 @@
+package analysis
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxSplit   = 128 // bytes in a word that has pieces
+	maxNumbers = 2   // numbers in one: with more it is a digest or a key, whose pieces mean nothing
+)
+
+// pieces splits a word where its case changes and where letters meet digits: parseHTTP2Frame into
+// parse, HTTP, 2 and Frame. It returns nil for a word that has only one.
+func pieces(text string, w Span) []Span {
+	if w.End-w.Start > maxSplit {
+		return nil
+	}
+	var found []Span
+	var previous rune
+	start, numbers := w.Start, 0
+	for i, r := range w.of(text) {
+		if classOf(r) != lettered {
+			continue
+		}
+		at := w.Start + i
+		if unicode.IsDigit(r) && !unicode.IsDigit(previous) {
+			numbers++
+		}
+		if i > 0 && beginsPiece(previous, r, text[at+utf8.RuneLen(r):w.End]) {
+			found, start = append(found, Span{start, at}), at
+		}
+		previous = r
+	}
+	if found == nil || numbers > maxNumbers {
+		return nil
+	}
+	return append(found, Span{start, w.End})
+}
+
+func beginsPiece(previous, r rune, rest string) bool {
+	switch {
+	case unicode.IsDigit(previous) != unicode.IsDigit(r):
+		return true
+	case !unicode.IsUpper(r):
+		return false
+	case unicode.IsUpper(previous): // HTTP|Server, but not the plural UR|Ls
+		next, size := utf8.DecodeRuneInString(rest)
+		return unicode.IsLower(next) && (next != 's' || unicode.IsLower(firstRune(rest[size:])))
+	}
+	return unicode.IsLower(previous)
+}
