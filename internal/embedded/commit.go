@@ -109,7 +109,7 @@ func (s *Store) checkpoint(v *version, a anchor) error {
 	if s.pinned {
 		garbage, withheld = nil, garbage
 	}
-	err := s.file.Update(func(b *boltfile.Batch) error {
+	err := s.file.Update(func(b *boltfile.Batch) {
 		for _, o := range append(garbage, merkle.Object{Shelf: boltfile.Nodes, Ref: merkle.Ref{Number: anchorNumber}}) {
 			if b.Delete(o.Shelf, o.Number); o.Shelf == boltfile.Nodes {
 				b.Delete(boltfile.Spares, o.Number)
@@ -119,7 +119,6 @@ func (s *Store) checkpoint(v *version, a anchor) error {
 		a.seal(s.integrityKey)
 		b.Put(boltfile.Nodes, anchorNumber, a.stored)
 		b.Put(boltfile.Spares, anchorNumber, a.stored)
-		return nil
 	})
 	if err != nil && !errors.Is(err, boltfile.ErrUncertain) {
 		return err

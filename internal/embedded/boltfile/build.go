@@ -56,13 +56,12 @@ func fillFile(db *bbolt.DB, objects iter.Seq2[Object, error]) error {
 	size := 0
 	commit := func() error {
 		defer func() { held, size = nil, 0 }()
-		return update(db, func(b *Batch) error {
+		return update(db, nil, func(b *Batch) {
 			for _, o := range held {
 				if b.Put(o.Shelf, o.Number, o.Data); o.Shelf == Nodes {
 					b.Put(Spares, o.Number, o.Data)
 				}
 			}
-			return nil
 		})
 	}
 	for o, err := range objects {

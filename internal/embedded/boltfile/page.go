@@ -81,6 +81,14 @@ func (p page) pair(i int) (key, value []byte) {
 	return p[k:v], p[v:end]
 }
 
+// search returns the last element that is not above key, or else the first.
+func (p page) search(key []byte) int {
+	return max(0, sort.Search(p.count(), func(i int) bool {
+		k, _ := p.pair(i)
+		return bytes.Compare(k, key) > 0
+	})-1)
+}
+
 // pages is the part of the file that a commit uses.
 type pages []byte
 
@@ -90,6 +98,15 @@ func (ps pages) page(id uint64) page {
 		return nil
 	}
 	return page(ps[id*pageSize:])
+}
+
+// whole returns a page cut to its own length, or nil if its header is wrong.
+func (ps pages) whole(id uint64) page {
+	p := ps.page(id)
+	if p == nil || p.id() != id || p.overflow() >= uint64(len(p)/pageSize) {
+		return nil
+	}
+	return p[:(p.overflow()+1)*pageSize]
 }
 
 // bucket returns the root of the bucket that has this value.
@@ -106,10 +123,7 @@ func (ps pages) bucket(value []byte) page {
 // find returns the value of a key, or nil. On damaged pages it may miss, or return other bytes.
 func (ps pages) find(p page, key []byte) []byte {
 	for depth := 0; depth < maxDepth && p.holdsElements() && p.count() > 0; depth++ {
-		i := max(0, sort.Search(p.count(), func(i int) bool {
-			k, _ := p.pair(i)
-			return bytes.Compare(k, key) > 0
-		})-1)
+		i := p.search(key)
 		if p.flags() == leafPage {
 			if k, value := p.pair(i); bytes.Equal(k, key) {
 				return value

@@ -41,10 +41,10 @@ func (f *File) survey() (free []uint64, err error) {
 	return s.free, nil
 }
 
-// claim returns a page cut to its own length, or nil if it is not what it should be.
+// claim returns a whole page, or nil if any of it has been claimed before.
 func (s *survey) claim(id uint64) page {
-	p := s.pages.page(id)
-	if p == nil || p.id() != id || p.overflow() >= uint64(len(p)/pageSize) {
+	p := s.pages.whole(id)
+	if p == nil {
 		return nil
 	}
 	for i := id; i <= id+p.overflow(); i++ {
@@ -53,7 +53,7 @@ func (s *survey) claim(id uint64) page {
 		}
 		s.claimed[i] = true
 	}
-	return p[:(p.overflow()+1)*pageSize]
+	return p
 }
 
 func (s *survey) buckets(root uint64) error {

@@ -3,10 +3,12 @@ package boltfile
 import (
 	"bytes"
 	"errors"
+	"math"
 	"os"
 
 	"go.etcd.io/bbolt"
 
+	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/internal/vfs"
 )
 
@@ -18,11 +20,26 @@ var ErrUncertain = errors.New("a commit could not be synced")
 type Batch struct {
 	shelves [len(shelfNames)]*bbolt.Bucket
 	err     error
+
+	approach *approach // nil for a file that is being built
+	appended [len(shelfNames)]bool
 }
 
-// Put stores an object under a number that has none. data must not change until the batch ends.
+// reach reports whether bbolt may go to a key.
+func (b *Batch) reach(shelf Shelf, key []byte) bool {
+	if b.err == nil && b.approach != nil {
+		b.err = b.approach.to(shelf, key)
+	}
+	return b.err == nil
+}
+
+// Put stores an object under a number that is above all others on its shelf, or has just been
+// deleted. data must not change until the batch ends.
 func (b *Batch) Put(shelf Shelf, number uint64, data []byte) {
 	var key [12]byte
+	if !b.appended[shelf] {
+		b.appended[shelf] = b.reach(shelf, pieceKey(nil, math.MaxUint64, 0))
+	}
 	for piece := 0; b.err == nil; piece++ {
 		value := data[:min(len(data), pieceSize)]
 		b.err = b.shelves[shelf].Put(pieceKey(key[:0], number, piece), value)
@@ -37,6 +54,9 @@ func (b *Batch) Delete(shelf Shelf, number uint64) {
 	cursor := b.shelves[shelf].Cursor()
 	for piece := 0; b.err == nil; piece++ {
 		want := pieceKey(nil, number, piece)
+		if !b.reach(shelf, want) {
+			return
+		}
 		key, value := cursor.Seek(want)
 		if !bytes.Equal(key, want) {
 			return
@@ -47,8 +67,8 @@ func (b *Batch) Delete(shelf Shelf, number uint64) {
 	}
 }
 
-// Update commits what fill does, durably.
-func (f *File) Update(fill func(*Batch) error) error {
+// Update commits what fill does, durably. A Refresh must come before the next.
+func (f *File) Update(fill func(*Batch)) error {
 	if f.damage != nil {
 		return f.damage
 	}
@@ -62,9 +82,15 @@ func (f *File) Update(fill func(*Batch) error) error {
 		}
 		f.db = db
 	}
-	var err error
-	if f.damage = Guard(func() error { err = update(f.db, fill); return nil }); f.damage != nil {
-		return errors.Join(f.damage, ErrUncertain)
+	err := Guard(func() error {
+		a, err := f.newApproach()
+		if err != nil {
+			return err
+		}
+		return update(f.db, a, fill)
+	})
+	if errors.Is(err, kind.Corrupt) {
+		f.damage = err
 	}
 	return err
 }
@@ -82,22 +108,20 @@ func openBolt(path string) (db *bbolt.DB, err error) {
 	return db, Unavailable(err)
 }
 
-func update(db *bbolt.DB, fill func(*Batch) error) error {
+func update(db *bbolt.DB, a *approach, fill func(*Batch)) error {
 	tx, err := db.Begin(true)
 	if err != nil {
 		return Unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }() // fails only after a commit
-	var b Batch
+	b := Batch{approach: a}
 	for i, name := range shelfNames {
 		if b.shelves[i], err = tx.CreateBucketIfNotExists([]byte(name)); err != nil {
 			return Unavailable(err)
 		}
 		b.shelves[i].FillPercent = 1 // numbers only grow
 	}
-	if err := fill(&b); err != nil {
-		return err
-	}
+	fill(&b)
 	if err = b.err; err == nil {
 		err = vfs.Announce(vfs.Call{Op: vfs.Commit, Path: db.Path()})
 	}
@@ -120,7 +144,7 @@ func (f *File) Mirror() error {
 	if f.db == nil || f.damage != nil {
 		return nil
 	}
-	return f.Update(func(*Batch) error { return nil })
+	return f.Update(func(*Batch) {})
 }
 
 // Sync makes durable a commit that a killed process wrote and did not sync.
