@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/testenv"
+	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+)
+
+// newDatabase starts a Postgres server, which the end of the run stops, and returns the URL of an
+// empty database. The data fits in its buffers, and a query gets one process, as Sealdex's gets one thread.
+func (b *bench) newDatabase() (string, error) {
+	if _, err := testenv.Find("initdb"); err != nil {
+		return "", skipped("it needs Postgres")
+	}
+	server, err := pgtest.Launch("", "shared_buffers=512MB", "work_mem=64MB", "maintenance_work_mem=256MB",
+		"random_page_cost=1.1", "jit=off", "max_parallel_workers_per_gather=0")
+	if err != nil {
+		return "", err
+	}
+	b.onClose(server.Stop)
+	return server.CreateDatabase(b.ctx)
+}
+
+// fullText is Postgres full-text search over a stored, GIN-indexed tsvector.
+type fullText struct {
+	ctx  context.Context
+	conn *pgx.Conn
+}
+
+func (b *bench) newFullText(database string, records []search.Record) (*fullText, error) {
+	conn, err := pgx.Connect(b.ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	b.onClose(func() error { return conn.Close(context.Background()) })
+	if _, err := conn.Exec(b.ctx, `CREATE TABLE plain_messages (
+		id text PRIMARY KEY, body text, words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED)`); err != nil {
+		return nil, err
+	}
+	rows := pgx.CopyFromSlice(len(records), func(i int) ([]any, error) { return []any{records[i].ID, records[i].Text}, nil })
+	if _, err := conn.CopyFrom(b.ctx, pgx.Identifier{"plain_messages"}, []string{"id", "body"}, rows); err != nil {
+		return nil, err
+	}
+	for _, sql := range []string{`CREATE INDEX ON plain_messages USING gin (words)`, `VACUUM ANALYZE plain_messages`} {
+		if _, err := conn.Exec(b.ctx, sql); err != nil {
+			return nil, err
+		}
+	}
+	return &fullText{b.ctx, conn}, nil
+}
+
+// The ways to read the text $1 as a tsquery.
+const (
+	anyWord   = `replace(plainto_tsquery('english', $1)::text, '&', '|')::tsquery`
+	webSearch = `websearch_to_tsquery('english', $1)`
+)
+
+// ranker returns a function that gives the IDs of the best 200.
+func (p *fullText) ranker(function, reading string) func(text string) ([]string, error) {
+	// The subquery makes the tsquery once, and not once a row.
+	sql := fmt.Sprintf(`SELECT id FROM plain_messages WHERE words @@ (SELECT %[2]s)
+		ORDER BY %[1]s(words, (SELECT %[2]s)) DESC LIMIT %[3]d`, function, reading, topK)
+	return func(text string) ([]string, error) {
+		rows, _ := p.conn.Query(p.ctx, sql, text) // CollectRows returns its error
+		return pgx.CollectRows(rows, pgx.RowTo[string])
+	}
+}
+
+// timeRank times a mix with the ranking function that is faster on its first tenth.
+func (p *fullText) timeRank(m mix, reading string) (timings, [][]string, error) {
+	type trial struct {
+		rank func(string) ([]string, error)
+		took timings
+	}
+	var trials []trial
+	for _, function := range []string{"ts_rank", "ts_rank_cd"} {
+		rank := p.ranker(function, reading)
+		took, _, err := timeEach("trial", m.queries[:max(1, len(m.queries)/10)], rank)
+		if err != nil {
+			return nil, nil, err
+		}
+		trials = append(trials, trial{rank, took})
+	}
+	faster := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.took.p50(), b.took.p50()) })
+	return timeEach("postgres "+m.name, m.queries, faster.rank)
+}

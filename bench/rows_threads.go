@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"math/rand"
+	"slices"
+	"strings"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/engine/search"
+)
+
+func init() {
+	register(25, "threads", "threads, phrases and long queries on real chat, beside Postgres (needs -chat)", threadRows)
+}
+
+const (
+	longQueryWords = 200
+	longQueries    = 20 // Postgres takes about a second over each
+)
+
+func threadRows(b *bench) error {
+	w, err := b.realChat()
+	if err != nil {
+		return err
+	}
+	database, err := b.newDatabase()
+	if err != nil {
+		return err
+	}
+	peer, err := b.newFullText(database, w.records)
+	if err != nil {
+		return err
+	}
+	threaded := schema.Schema{Corpora: map[string]schema.Corpus{"messages": {Thread: conversationTag}}}
+	embedded, err := b.newInstance(engine.Config{Schema: threaded})
+	if err != nil {
+		return err
+	}
+	onPostgres, err := b.newInstance(engine.Config{Schema: threaded, PostgresURL: database})
+	if err != nil {
+		return err
+	}
+	for _, in := range []*instance{embedded, onPostgres} {
+		if err := fill(b.ctx, in.messages(), w.records); err != nil {
+			return err
+		}
+	}
+
+	const against = "Postgres full-text search"
+	oracle := newThreadOracle(w)
+	for _, m := range append(w.mixes(), drawLongQueries(w.records)) {
+		ours, answers, err := embedded.timeRank("threaded", m, search.Filter{})
+		if err != nil {
+			return err
+		}
+		if err := oracle.check(m, answers); err != nil {
+			return err
+		}
+		theirs, _, err := peer.timeRank(m, anyWord)
+		if err != nil {
+			return err
+		}
+		b.add(percentiles("Threaded rank, real chat, "+m.name, against, ours, theirs, fasterBy(5), fasterBy(1), false)...)
+	}
+
+	// A phrase is verified by opening records, so here the store matters.
+	phrases := drawPhrases(w.records)
+	theirs, theirAnswers, err := peer.timeRank(phrases, webSearch)
+	if err != nil {
+		return err
+	}
+	for _, store := range []struct {
+		name     string
+		in       *instance
+		p50, p95 target
+	}{{"embedded", embedded, fasterBy(5), fasterBy(1)}, {"on Postgres", onPostgres, target{}, target{}}} {
+		ours, answers, err := store.in.timeRank(store.name, phrases, search.Filter{})
+		if err != nil {
+			return err
+		}
+		if err := checkPhrases(answers, theirAnswers); err != nil {
+			return err
+		}
+		b.add(percentiles("Two-word phrase, real chat, "+store.name, against, ours, theirs, store.p50, store.p95, false)...)
+	}
+	b.note("In the rows for threads and phrases both sides return %d IDs, and Postgres ranks without neighbours. "+
+		"A phrase is two adjacent words of a message, neither a stop word. There are %d queries of %d words, from consecutive messages.",
+		topK, longQueries, longQueryWords)
+	return nil
+}
+
+func isPlainWord(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
+}
+
+func drawLongQueries(records []search.Record) mix {
+	m, random := mix{name: fmt.Sprint(longQueryWords, " words")}, rand.New(rand.NewSource(corpusSeed))
+	for range longQueries {
+		var words []string
+		for i := random.Intn(len(records)); len(words) < longQueryWords; i++ {
+			for word := range strings.FieldsSeq(strings.ToLower(records[i%len(records)].Text)) {
+				if isPlainWord(word) {
+					words = append(words, word)
+				}
+			}
+		}
+		m.queries = append(m.queries, strings.Join(words[:longQueryWords], " "))
+	}
+	return m
+}
+
+func drawPhrases(records []search.Record) mix {
+	m, random := mix{name: "phrases"}, rand.New(rand.NewSource(corpusSeed))
+	unfit := func(word string) bool { return !isPlainWord(word) || stopWords[word] }
+	for _, i := range random.Perm(len(records)) {
+		var phrases []string
+		for words := strings.Fields(strings.ToLower(records[i].Text)); len(words) >= 2; words = words[1:] {
+			if !slices.ContainsFunc(words[:2], unfit) {
+				phrases = append(phrases, `"`+words[0]+" "+words[1]+`"`)
+			}
+		}
+		if len(phrases) > 0 {
+			m.queries = append(m.queries, phrases[random.Intn(len(phrases))])
+		}
+		if len(m.queries) == queriesInMix {
+			break
+		}
+	}
+	return m
+}
+
+// checkPhrases compares the answers that neither side cut short. Sealdex finds a few more, since
+// it splits paths and the like into words.
+func checkPhrases(ours [][]search.Ranked, theirs [][]string) error {
+	const leastAgreement = 0.9
+	var shared, either float64
+	for i, hits := range ours {
+		if len(hits) == 0 {
+			return fmt.Errorf("phrase %d does not find the message that it came from", i+1)
+		}
+		if len(hits) == topK && len(theirs[i]) == topK {
+			continue
+		}
+		either += float64(len(theirs[i]))
+		for _, hit := range hits {
+			if slices.Contains(theirs[i], hit.ID) {
+				shared++
+			} else {
+				either++
+			}
+		}
+	}
+	if shared < leastAgreement*either {
+		return fmt.Errorf("the two sides share only %.0f%% of their hits for phrases", 100*shared/either)
+	}
+	return nil
+}
