@@ -57,6 +57,7 @@ func (ix *loaded) adopt(ctx context.Context, st *state, changes store.Changes, a
 	}
 	st.asOf, ix.seen = asOf, seen
 	ix.forgetSegments(st)
+	ix.offered.Clear() // any that are left were merged away by another replica
 	return ix.publish(st), nil
 }
 
