@@ -1,4 +1,4 @@
-.PHONY: test lint bench soak fuzz
+.PHONY: test lint bench soak fuzz agent
 
 # Every test, with the race detector where Go can link it.
 test:
@@ -23,3 +23,8 @@ fuzz:
 		echo "$$target"; \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./fuzz || exit; \
 	done
+
+# The example host, with a throwaway database and KEK.
+agent:
+	@. scripts/tools && SEALDEX_KEK=$$(go run ./cmd/sealdex keys generate) && export SEALDEX_KEK && \
+		go run ./internal/testenv/withpostgres go run -C examples/agent . -setup

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+)
+
+func TestDeletionsReachEveryReplica(t *testing.T) {
+	first := deploy(t)
+	replicas := []*replica{first, join(t, "sealdex.toml"), join(t, "sealdex.toml")}
+	n := first.populate("walrus")
+	channel := n.with("conversation", first.add(n.member, postConversation, n.ids, `{"title": "general"}`))
+	first.ok(n.member, postMessages, channel, text("an old heron"))
+	cutoff := time.Now()
+	first.ok(n.member, postMessages, channel, text("a new puffin"))
+
+	expect := func(pattern, word string, want bool) {
+		t.Helper()
+		for i, r := range replicas {
+			if found := r.ok(n.member, pattern, n.ids, text(word)); strings.Contains(found, word) != want || strings.Contains(found, "corrupt") {
+				t.Fatalf("replica %d, %s for %s: %s", i, pattern, word, found)
+			}
+		}
+	}
+	indexed := func(corpus string, want int) {
+		t.Helper()
+		for i, r := range replicas {
+			if got := must(r.eng.Index(n.agent.String(), corpus).Status(t.Context()))(t).Records; got != want {
+				t.Fatalf("replica %d has %d records in %s; want %d", i, got, corpus, want)
+			}
+		}
+	}
+	expect(findMemories, "walrus", true)
+	expect(findMemories, "draft", false) // a superseded revision
+	expect(findMessages, "walrus", true)
+	expect(findMessages, "heron", true)
+	indexed("embeddings", 1)
+	check(t, replicas[1].eng.Index(n.agent.String(), "messages").Flush(t.Context()))
+
+	replicas[0].ok(n.member, "DELETE /agents/{agent}/memories/{memory}", n.ids, "")
+	expect(findMemories, "walrus", false)
+	indexed("memories", 0)
+	indexed("embeddings", 0)
+
+	replicas[1].ok(n.member, "DELETE /agents/{agent}/conversations/{conversation}", n.ids, "")
+	expect(findMessages, "walrus", false)
+	indexed("messages", 2)
+
+	replicas[2].ok(n.manager, "POST /agents/{agent}/purge", n.ids, fmt.Sprintf(`{"before": %q}`, cutoff.Format(time.RFC3339Nano)))
+	expect(findMessages, "heron", false)
+	expect(findMessages, "puffin", true)
+	indexed("messages", 1)
+}
+
+func TestADumpAndItsKEKRestoreIntoANewCluster(t *testing.T) {
+	old := deploy(t)
+	n := old.populate("walrus")
+	check(t, old.eng.Index(n.agent.String(), "messages").Flush(t.Context()))
+	old.ok(n.member, postMessages, n.ids, text("an unflushed walrus"))
+	want := old.contentRoutes(n, "walrus")
+
+	database := pgtest.Start(t).Database(t)
+	pgtest.Restore(t, database, pgtest.Dump(t, old.cfg.PostgresURL))
+	t.Setenv("DATABASE_URL", database)
+	restored := join(t, "sealdex.toml")
+	if got := restored.contentRoutes(n, "walrus"); !maps.Equal(got, want) {
+		t.Fatalf("got %v\nwant %v", got, want)
+	}
+
+	restored.ok(n.member, postMessages, n.ids, text("a heron"))
+	restored.drain(t.Context())
+	if found := restored.ok(n.member, findMessages, n.ids, text("herons")); !strings.Contains(found, "a heron") {
+		t.Fatalf("a message written after the restore is not found: %s", found)
+	}
+	must(restored.eng.Verify(t.Context(), engine.VerifyOptions{}))(t)
+}

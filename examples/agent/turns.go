@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/search"
+)
+
+// answer takes one turn of a conversation. The prompt ends up in four more tables, sealed in each.
+func (a *app) answer(ctx context.Context, tx pgx.Tx, conversation uuid.UUID, prompt string) error {
+	// A reply may draw only on what all of its audience could read: this conversation and channels.
+	var agent uuid.UUID
+	var sources []string
+	if err := tx.QueryRow(ctx, `
+		SELECT agent_id, ARRAY(SELECT id::text FROM conversations WHERE agent_id = c.agent_id AND (id = c.id OR NOT private))
+		FROM conversations c WHERE id = $1`, conversation).Scan(&agent, &sources); err != nil {
+		return err
+	}
+	persona, err := readPersona(ctx, tx, a.eng, agent)
+	if err != nil && !errors.Is(err, errNotFound) {
+		return err
+	}
+	q := search.Query{Text: prompt[:min(len(prompt), 32<<10)], Literal: true, Limit: 3}
+	memories, err := recall(ctx, a.eng.Index(agent.String(), "memories"), q)
+	if err != nil {
+		return err
+	}
+	q.Filter = search.Tag("conversation_id", sources...)
+	history, err := a.eng.Index(agent.String(), "messages").Search(ctx, q)
+	if err != nil {
+		return err
+	}
+
+	reply := respond(len(memories.Hits), len(history.Hits))
+	tools := map[string]string{"recall": texts(memories), "history": texts(history)}
+	request := strings.Join([]string{persona.Text, tools["recall"], tools["history"], prompt}, "\n\n")
+	if err := a.recordCall(ctx, tx, conversation, request, reply, tools); err != nil {
+		return err
+	}
+	if err := a.checkpoint(ctx, tx, conversation, prompt+"\n"+reply); err != nil {
+		return err
+	}
+	_, err = insertMessage(ctx, tx, a.eng, conversation, "agent", reply)
+	return err
+}
+
+func texts(res search.Results) string {
+	lines := make([]string, len(res.Hits))
+	for i, hit := range res.Hits {
+		lines[i] = hit.Text
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (a *app) recordCall(ctx context.Context, tx pgx.Tx, conversation uuid.UUID, request, response string, tools map[string]string) error {
+	id := uuid.New()
+	sealedRequest, err := seal(ctx, a.eng, "model_calls.request", engine.Key(id), request)
+	if err != nil {
+		return err
+	}
+	sealedResponse, err := seal(ctx, a.eng, "model_calls.response", engine.Key(id), response)
+	if err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	batch.Queue(`INSERT INTO model_calls VALUES ($1, $2, $3, $4)`, id, conversation, sealedRequest, sealedResponse)
+	for tool, output := range tools {
+		sealed, err := seal(ctx, a.eng, "tool_results.output", engine.Key(id, tool), output)
+		if err != nil {
+			return err
+		}
+		batch.Queue(`INSERT INTO tool_results VALUES ($1, $2, $3)`, id, tool, sealed)
+	}
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+func (a *app) checkpoint(ctx context.Context, tx pgx.Tx, conversation uuid.UUID, state string) error {
+	sealed, err := seal(ctx, a.eng, "checkpoints.state", engine.Key(conversation), state)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO checkpoints VALUES ($1, $2)
+		ON CONFLICT (conversation_id) DO UPDATE SET state_sealed = EXCLUDED.state_sealed, created_at = DEFAULT`, conversation, sealed)
+	return err
+}
+
+func listCalls(ctx context.Context, c *call, _ none) ([]item, error) {
+	rows, _ := c.db.Query(ctx, `SELECT id, request_sealed FROM model_calls WHERE conversation_id = $1 ORDER BY created_at`, c.conversation)
+	return openRows(ctx, c.view, "model_calls.request", rows)
+}
+
+func listToolResults(ctx context.Context, c *call, _ none) ([]item, error) {
+	rows, _ := c.db.Query(ctx, `
+		SELECT call_id, tool, output_sealed FROM tool_results JOIN model_calls ON id = call_id
+		WHERE conversation_id = $1 ORDER BY created_at, tool`, c.conversation)
+	return openRows(ctx, c.view, "tool_results.output", rows)
+}
+
+func getCheckpoint(ctx context.Context, c *call, _ none) (item, error) {
+	rows, _ := c.db.Query(ctx, `SELECT conversation_id, state_sealed FROM checkpoints WHERE conversation_id = $1`, c.conversation)
+	return openRow(ctx, c.view, "checkpoints.state", rows)
+}
