@@ -1,0 +1,125 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/catalogue"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/walk"
+)
+
+// Scrub and Drop leave the old bytes in dead rows and free space. Only a rewrite into new files
+// removes them, and it copies any dead row that some transaction might still see.
+
+// Settle replaces the planner's samples of the tables, and waits until nobody can see the old
+// samples or the old rows.
+func (v *Converter) Settle(tables []*Table) (steps []Step) {
+	for _, t := range tables {
+		steps = append(steps, Step{Table: t, What: "replace the planner's samples", Lock: lockNone, bare: true, sql: []string{"ANALYZE " + t.SQL()}})
+	}
+	return append(steps, Step{
+		What: "wait until no transaction, standby or replication slot can see a dead row", Lock: lockNone,
+		bare: true, sql: []string{"-- polls pg_stat_activity and pg_replication_slots"}, run: v.awaitOldSnapshots,
+	})
+}
+
+// This session's own xmin stands for the running and prepared transactions of every database.
+const oldSnapshotsSQL = `
+SELECT 'process ' || pid FROM pg_stat_activity
+WHERE age(backend_xmin) > age($1::text::xid8::xid) AND (datname = current_database() OR datname IS NULL)
+  AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum) AND pid <> pg_backend_pid()
+UNION ALL SELECT 'replication slot ' || slot_name FROM pg_replication_slots
+WHERE greatest(age(xmin), age(catalog_xmin)) > age($1::text::xid8::xid)
+UNION ALL SELECT 'transaction ' || pg_snapshot_xmin(pg_current_snapshot())
+WHERE pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8`
+
+func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
+	var now string
+	if err := v.Walker.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
+		return postgres.Failure(err)
+	}
+	var holders []string
+	err := v.Walker.Patience.Retry(ctx, func() (err error) {
+		rows, _ := v.Walker.Pool.Query(ctx, oldSnapshotsSQL, now)
+		if holders, err = pgx.CollectRows(rows, pgx.RowTo[string]); len(holders) > 0 {
+			return walk.ErrBusy
+		}
+		return err
+	})
+	if errors.Is(err, walk.ErrBusy) {
+		return kind.Errorf(kind.Unavailable, "%s can still see the plaintext, so a rewrite would copy it; let that end or catch up, and run it again", holders[0])
+	}
+	return err
+}
+
+// Rewrite copies the table's live rows into new files, a partition at a time. It uses CLUSTER,
+// which is VACUUM FULL in index order, because that can run under SET LOCAL lock_timeout.
+func (v *Converter) Rewrite(t *Table) (steps []Step, err error) {
+	for _, heap := range t.Heaps {
+		if heap.AnyIndex == "" {
+			return nil, kind.Errorf(kind.Invalid, "%s has no unique index to rewrite it by; add a primary key", heap)
+		}
+		forget := "SET WITHOUT CLUSTER"
+		if heap.ClusteredOn != "" {
+			forget = "CLUSTER ON " + quote(heap.ClusteredOn)
+		}
+		steps = append(steps, t.alter(
+			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %s of free disk", heap, humanize.IBytes(uint64(heap.Bytes))), lockThrough,
+			"CLUSTER "+heap.SQL()+" USING "+quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
+	}
+	return steps, nil
+}
+
+// RewriteStatistics copies the live rows of the catalogues that hold samples into new files.
+func (v *Converter) RewriteStatistics() (steps []Step) {
+	for _, name := range []string{"pg_statistic", "pg_statistic_ext_data"} {
+		relation := catalogue.Relation{Schema: "pg_catalog", Name: name}
+		vacuum := "VACUUM (FULL, SKIP_LOCKED) " + relation.SQL()
+		steps = append(steps, Step{
+			What: "rewrite " + name, Lock: lockCatalogue, bare: true, sql: []string{vacuum},
+			run: func(ctx context.Context) error { return v.vacuum(ctx, relation, vacuum) },
+		})
+	}
+	return steps
+}
+
+// vacuum looks at the file's number, since a VACUUM that is skipped reports success.
+func (v *Converter) vacuum(ctx context.Context, relation catalogue.Relation, sql string) error {
+	const file = `SELECT pg_relation_filenode($1::text::regclass), pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()`
+	return v.Walker.Patience.Retry(ctx, func() error {
+		var before, after uint32
+		var allowed bool
+		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&before, &allowed); err != nil {
+			return err
+		}
+		if !allowed {
+			return kind.Errorf(kind.Denied, "only the database's owner may rewrite %s, which still holds samples of the plaintext; run rewrite again as that role", relation.Name)
+		}
+		if _, err := v.Walker.Pool.Exec(ctx, sql); err != nil {
+			return err
+		}
+		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&after, nil); err != nil || after != before {
+			return err
+		}
+		return walk.ErrBusy
+	})
+}
+
+// StaleSamples lists the plaintext columns of which the planner still has a live sample. ANALYZE
+// leaves those of an empty table or partition, and of a column whose statistics target is zero.
+func (v *Converter) StaleSamples(ctx context.Context, t *Table) ([]string, error) {
+	rows, _ := v.Walker.Pool.Query(ctx, `
+		SELECT format('%s.%s.%s', schemaname, tablename, attname) FROM pg_stats
+		JOIN pg_namespace n ON n.nspname = schemaname JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = tablename
+		WHERE (c.oid = $1::text::regclass OR c.oid IN (SELECT relid FROM pg_partition_tree($1::text::regclass)))
+		AND attname::text = ANY ($2) AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0 ORDER BY 1`,
+		t.SQL(), t.Doomed())
+	stale, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return stale, postgres.Failure(err)
+}

@@ -1,0 +1,171 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/walk"
+)
+
+// Converter plans and runs steps. Planning a stage leaves the Table as the stage would, so that
+// the next can be planned too: load it afresh before acting on it again.
+type Converter struct {
+	Ring   *keyring.Ring
+	Store  *postgres.Store
+	Walker walk.Walker
+	Audit  func(context.Context, store.Event) error
+}
+
+// The locks that steps take, as an operator needs to know them.
+const (
+	lockNone      = "none that blocks reads or writes"
+	lockRows      = "the rows of one batch at a time"
+	lockMoment    = "ACCESS EXCLUSIVE, which blocks reads and writes, for a moment"
+	lockThrough   = "ACCESS EXCLUSIVE, which blocks reads and writes until the step ends"
+	lockWriters   = "SHARE, which blocks writes, for a moment"
+	lockCatalogue = "ACCESS EXCLUSIVE on that catalogue, which holds up query planning in this database until the step ends"
+)
+
+// Step is one transaction, a few statements that cannot run in one, or a job.
+type Step struct {
+	Table      *Table // nil for one that concerns the whole database
+	What, Lock string
+	Job        *walk.Job
+
+	sql  []string
+	bare bool
+	// run takes the place of sql, which it then only describes.
+	run func(context.Context) error
+	// undo is run, and unmet is the error, when a row breaks a constraint that the step validates.
+	undo  []string
+	unmet string
+}
+
+// alter returns the step that runs DDL in one transaction, or none if there is none to run.
+func (t *Table) alter(what, lock string, sql ...string) []Step {
+	sql = slices.DeleteFunc(sql, func(statement string) bool { return statement == "" })
+	if len(sql) == 0 {
+		return nil
+	}
+	return []Step{{Table: t, What: what, Lock: lock, sql: sql}}
+}
+
+// alterSQL joins changes to the table into one statement.
+func (t *Table) alterSQL(changes ...string) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	return "ALTER TABLE " + t.SQL() + "\n  " + strings.Join(changes, ",\n  ")
+}
+
+// prove makes a condition hold of new rows at once, and then checks the old ones with no strong
+// lock. The caller drops holdCheck once something else keeps the condition true.
+func (t *Table) prove(what, condition, unmet string) []Step {
+	return append(
+		t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))),
+		Step{
+			Table: t, What: "check that " + what, Lock: lockNone, unmet: unmet,
+			sql:  []string{t.alterSQL("VALIDATE CONSTRAINT " + holdCheck)},
+			undo: []string{t.alterSQL(dropHold)},
+		})
+}
+
+// The names of our constraints. The last two end in the tag of a column.
+const (
+	holdCheck    = "sealdex_hold"
+	presentCheck = "sealdex_present_"
+	sealedCheck  = "sealdex_no_plaintext_"
+
+	dropHold = "DROP CONSTRAINT IF EXISTS " + holdCheck
+)
+
+func addCheck(name, condition string) string {
+	return fmt.Sprintf("ADD CONSTRAINT %s CHECK (%s) NOT VALID", name, condition)
+}
+
+// SQL returns the step as a script. That of a job is one batch.
+func (v *Converter) SQL(s Step) (string, error) {
+	sql := s.sql
+	switch {
+	case s.Job != nil:
+		table, err := s.Table.Walk()
+		if err != nil {
+			return "", err
+		}
+		// Commented out, since only this process can supply the values.
+		return "-- " + strings.ReplaceAll(strings.Join(walk.SQL(table, *s.Job), ";\n"), "\n", "\n-- ") + ";", nil
+	case !s.bare:
+		sql = slices.Concat([]string{"BEGIN"}, v.guarded(s.Table, sql), []string{"COMMIT"})
+	}
+	return strings.Join(sql, ";\n") + ";", nil
+}
+
+// guarded puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
+// for it past deadlock_timeout is what makes autovacuum give way.
+func (v *Converter) guarded(t *Table, sql []string) []string {
+	return append([]string{
+		"SET LOCAL statement_timeout = 0",
+		"SET LOCAL lock_timeout = '3s'",
+		"LOCK TABLE " + t.SQL() + " IN SHARE UPDATE EXCLUSIVE MODE",
+		v.Walker.Patience.LockTimeoutSQL(),
+	}, sql...)
+}
+
+// Run does a step. Only a job has a result.
+func (v *Converter) Run(ctx context.Context, s Step) (walk.Result, error) {
+	if s.Job != nil {
+		table, err := s.Table.Walk()
+		if err != nil {
+			return walk.Result{}, err
+		}
+		return v.Walker.Run(ctx, table, *s.Job)
+	}
+	var err error
+	switch {
+	case s.run != nil:
+		err = s.run(ctx)
+	case s.bare:
+		err = v.Walker.Patience.Retry(ctx, func() error {
+			for _, statement := range s.sql {
+				if _, err := v.Walker.Pool.Exec(ctx, statement); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	default:
+		err = v.transact(ctx, s.Table, s.sql)
+	}
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == "23514" && s.unmet != "" {
+		err = kind.Errorf(kind.Invalid, "%s", s.unmet)
+	}
+	if err != nil && s.undo != nil {
+		err = errors.Join(err, v.transact(context.WithoutCancel(ctx), s.Table, s.undo))
+	}
+	return walk.Result{}, err
+}
+
+func (v *Converter) transact(ctx context.Context, t *Table, sql []string) error {
+	return v.Walker.Patience.Retry(ctx, func() error {
+		return pgx.BeginFunc(ctx, v.Walker.Pool, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, strings.Join(v.guarded(t, sql), ";\n"))
+			return err
+		})
+	})
+}
+
+// trackingSQL makes the index of a tracked table read its plaintext columns too, or stop.
+func (v *Converter) trackingSQL(ctx context.Context, t *Table, converting bool) (string, error) {
+	sql, err := v.Store.ConversionSQL(ctx, t.Declared, converting)
+	return strings.TrimRight(sql, "; \n"), err
+}
