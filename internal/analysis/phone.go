@@ -76,7 +76,12 @@ scan:
 		!decimal && classOf(firstRune(text[p.End:])) != lettered
 }
 
-func beginsPhone(r rune) bool { return r == '+' || r == '(' || r == '＋' || unicode.IsDigit(r) }
+func beginsPhone(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r == '+' || r == '(' || '0' <= r && r <= '9'
+	}
+	return r == '＋' || unicode.IsDigit(r)
+}
 
 // spellings returns the number as written, and as it might be written at home or from abroad.
 func (p phone) spellings() []string {
@@ -101,16 +106,14 @@ func (p phone) spellings() []string {
 
 // phoneTokens yields the tokens that the phone numbers of a document add to those of its words.
 func phoneTokens(text string, yield func(token)) {
-	for at, previous := 0, ' '; at < len(text); {
-		r, size := utf8.DecodeRuneInString(text[at:])
-		if beginsPhone(r) && classOf(previous) != lettered {
+	end := 0 // of the last run of numbers
+	for at, r := range text {
+		if at >= end && beginsPhone(r) && classOf(lastRune(text[:at])) != lettered {
 			p, ok := readPhone(text, at)
-			if ok {
+			if end = p.End; ok {
 				p.tokens(yield)
 			}
-			size = max(size, p.End-at)
 		}
-		at, previous = at+size, r
 	}
 }
 

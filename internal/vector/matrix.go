@@ -40,8 +40,14 @@ type Matrix struct {
 	dimensions int
 	values     []float32
 	codes      []int8 // each row padded with zeros to a whole number of blocks
-	norms      []float64
-	roundings  []rounding
+	outliers   []outlier
+	rows       []rowFacts
+}
+
+type rowFacts struct {
+	rounding
+	norm                     float64
+	outliersFrom, outliersTo int
 }
 
 // NewMatrix returns an empty matrix with room for about rows vectors; it grows past that.
@@ -50,8 +56,7 @@ func NewMatrix(dimensions, rows int) *Matrix {
 		dimensions: dimensions,
 		values:     make([]float32, 0, rows*dimensions),
 		codes:      make([]int8, 0, rows*padded(dimensions)),
-		norms:      make([]float64, 0, rows),
-		roundings:  make([]rounding, 0, rows),
+		rows:       make([]rowFacts, 0, rows),
 	}
 }
 
@@ -66,9 +71,10 @@ func (m *Matrix) Append(v []float32) error {
 	}
 	start, width := len(m.codes), padded(m.dimensions)
 	m.codes = slices.Grow(m.codes, width)[:start+width]
-	m.roundings = append(m.roundings, quantise(m.codes[start:], v, norm, math.MaxInt8))
-	m.values = append(m.values, v...)
-	m.norms = append(m.norms, norm)
+	ceiling := outlierRatio * norm / math.Sqrt(float64(len(v)))
+	rounded, outliers := quantise(m.codes[start:], m.outliers, v, norm, ceiling, math.MaxInt8)
+	m.rows = append(m.rows, rowFacts{rounded, norm, len(m.outliers), len(outliers)})
+	m.values, m.outliers = append(m.values, v...), outliers
 	return nil
 }
 
@@ -81,7 +87,7 @@ func (m *Matrix) checkLength(v []float32) error {
 }
 
 // Len is the number of rows.
-func (m *Matrix) Len() int { return len(m.norms) }
+func (m *Matrix) Len() int { return len(m.rows) }
 
 // Dimensions is the length of each row.
 func (m *Matrix) Dimensions() int { return m.dimensions }
@@ -94,5 +100,5 @@ func (m *Matrix) Row(i int) []float32 {
 
 // Size is the bytes held.
 func (m *Matrix) Size() int64 {
-	return 4*int64(cap(m.values)) + int64(cap(m.codes)) + 8*int64(cap(m.norms)) + 16*int64(cap(m.roundings))
+	return 4*int64(cap(m.values)) + int64(cap(m.codes)) + 8*int64(cap(m.outliers)) + 40*int64(cap(m.rows))
 }

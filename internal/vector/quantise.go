@@ -2,17 +2,17 @@ package vector
 
 import "math"
 
-// rounding says how a unit vector u was rounded to the integers c:
+// rounding says how a unit vector v was rounded to the integers c:
 //
-//	u = step·c + e, and |e| = lost
+//	v = v̂ + o + e, where v̂ = step·c and |e| = lost
 //
-// For a query u with rounded form û = step·c, and a row v with v̂ likewise,
+// o holds a row's outliers, which are kept exactly and have the code zero. A query u has none, so
 //
-//	u·v − û·v̂ = u·(v − v̂) + (u − û)·v̂
+//	u·v − (û·v̂ + u·o) = u·e + (u − û)·v̂
 //
 // and by Cauchy–Schwarz, with |u| = 1 and |v̂| ≤ 1 + lost(v),
 //
-//	|u·v − û·v̂| ≤ lost(v) + lost(u)·(1 + lost(v))
+//	|u·v − (û·v̂ + u·o)| ≤ lost(v) + lost(u)·(1 + lost(v))
 //
 // The sum in û·v̂ is of integers and is exact. lost is measured, not estimated, so the bound holds
 // for any data: rows that round badly cost time, never correctness.
@@ -22,36 +22,75 @@ type rounding struct{ step, lost float64 }
 // most 2^14 terms whose magnitudes add up to about 1, and so is off by less than 2^-38.
 const slack = 0x1p-30
 
-// bounds returns an interval that holds the cosine of two vectors whose codes have this dot product.
-func bounds(query, row rounding, dot int32) (low, high float64) {
-	estimate := query.step * row.step * float64(dot)
-	margin := row.lost + query.lost*(1+row.lost) + slack
-	return estimate - margin, estimate + margin
+// outlier is a component of more than outlierRatio times its row's root mean square. Many models
+// have a few in every vector, which would leave the rest only a handful of codes. Without them a
+// row loses at most outlierRatio/254, and fewer than one component in twenty can be one.
+type outlier struct {
+	dimension int32
+	value     float32
 }
 
-// queryLevels is the largest code that a query may use if its dot product with any row is to fit
-// an int32. It is at least 1,032, so a query loses far less than a row does.
-func queryLevels(dimensions int) int {
-	return min(math.MaxInt16, math.MaxInt32/(math.MaxInt8*dimensions))
-}
+const outlierRatio = 4.5
 
-// quantise rounds v, whose length is norm, to codes between -levels and levels.
-func quantise[Code int8 | int16](codes []Code, v []float32, norm float64, levels int) rounding {
-	const signBit = 1 << 31
-	var largest uint32 // finite magnitudes order as their bits do
+// quantise rounds v, whose length is norm, to codes between -levels and levels. It leaves out the
+// components whose magnitude is above ceiling, and appends them to outliers.
+func quantise[Code int8 | int16](codes []Code, outliers []outlier, v []float32, norm, ceiling float64, levels int) (rounding, []outlier) {
+	largest := math.SmallestNonzeroFloat32
 	for _, x := range v {
-		largest = max(largest, math.Float32bits(x)&^signBit)
+		if size := math.Abs(float64(x)); size > largest && size <= ceiling {
+			largest = size
+		}
 	}
-	scale := float64(levels) / float64(math.Float32frombits(largest))
+	scale := float64(levels) / largest
 
 	var squares float64
 	codes = codes[:len(v)]
 	for i, x := range v {
+		if math.Abs(float64(x)) > ceiling {
+			codes[i], outliers = 0, append(outliers, outlier{int32(i), x})
+			continue
+		}
 		scaled := float64(x) * scale
 		code := math.RoundToEven(scaled)
 		codes[i] = Code(code)
 		squares += (scaled - code) * (scaled - code)
 	}
 	step := 1 / (scale * norm)
-	return rounding{step: step, lost: step * math.Sqrt(squares)}
+	return rounding{step: step, lost: step * math.Sqrt(squares)}, outliers
+}
+
+// probe is a query, ready for the first pass.
+type probe struct {
+	values []float32
+	norm   float64
+	codes  []int16
+	rounding
+}
+
+func newProbe(query []float32, norm float64) *probe {
+	// The finest codes whose dot product with any row fits an int32: at least 1,032 levels.
+	levels := min(math.MaxInt16, math.MaxInt32/(math.MaxInt8*len(query)))
+	p := &probe{values: query, norm: norm, codes: make([]int16, padded(len(query)))}
+	p.rounding, _ = quantise(p.codes, nil, query, norm, math.Inf(1), levels)
+	return p
+}
+
+// bounds returns an interval that holds the cosine of a row, given the dot product of the codes.
+func (p *probe) bounds(m *Matrix, row int, dot int32) (low, high float64) {
+	r := &m.rows[row]
+	estimate := p.step * r.step * float64(dot)
+	if r.outliersFrom < r.outliersTo {
+		var sum float64
+		for _, o := range m.outliers[r.outliersFrom:r.outliersTo] {
+			sum += float64(p.values[o.dimension]) * float64(o.value)
+		}
+		estimate += sum / (p.norm * r.norm)
+	}
+	margin := r.lost + p.lost*(1+r.lost) + slack
+	return estimate - margin, estimate + margin
+}
+
+// cosine is the exact score of a row.
+func (p *probe) cosine(m *Matrix, row int) float64 {
+	return max(-1, min(1, floatDot(p.values, m.Row(row))/(p.norm*m.rows[row].norm)))
 }

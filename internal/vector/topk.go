@@ -38,7 +38,8 @@ func TopK(ctx context.Context, query []float32, k int, parts []Part) ([]Hit, err
 	if k <= 0 {
 		return nil, nil
 	}
-	candidates, err := shortlist(ctx, query, norm, k, parts)
+	probe := newProbe(query, norm)
+	candidates, err := shortlist(ctx, probe, k, parts)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +53,7 @@ func TopK(ctx context.Context, query []float32, k int, parts []Part) ([]Hit, err
 		if i%batch == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		m := parts[hit.Part].Matrix
-		hit.Score = max(-1, min(1, floatDot(query, m.Row(hit.Row))/(norm*m.norms[hit.Row])))
+		hit.Score = probe.cosine(parts[hit.Part].Matrix, hit.Row)
 		best.offer(hit.Score)
 		hits = append(hits, hit)
 	}
@@ -62,10 +62,7 @@ func TopK(ctx context.Context, query []float32, k int, parts []Part) ([]Hit, err
 
 // shortlist returns every row that could be among the best k, with the most that it could score,
 // highest first. A row is left out only when k others are certain to beat it.
-func shortlist(ctx context.Context, query []float32, norm float64, k int, parts []Part) ([]Hit, error) {
-	codes := make([]int16, padded(len(query)))
-	rounded := quantise(codes, query, norm, queryLevels(len(query)))
-
+func shortlist(ctx context.Context, probe *probe, k int, parts []Part) ([]Hit, error) {
 	var candidates []Hit
 	certain := leaders{k: k}
 	rows, dots := make([]int, 0, batch), make([]int32, batch)
@@ -76,9 +73,9 @@ func shortlist(ctx context.Context, query []float32, norm float64, k int, parts 
 				return nil, err
 			}
 			rows = part.appendEligible(rows[:0], first, min(first+batch, m.Len()))
-			codeDots(dots, codes, m.codes, rows)
+			codeDots(dots, probe.codes, m.codes, rows)
 			for i, row := range rows {
-				if low, high := bounds(rounded, m.roundings[row], dots[i]); high >= certain.cut() {
+				if low, high := probe.bounds(m, row, dots[i]); high >= certain.cut() {
 					certain.offer(low)
 					candidates = append(candidates, Hit{Part: p, Row: row, Score: high})
 				}

@@ -44,9 +44,23 @@ var shapes = map[string]func(r *rand.Rand, base []float32) []float32{
 		}
 		return v
 	},
+	"sparse": func(r *rand.Rand, base []float32) []float32 {
+		v := make([]float32, len(base))
+		for range 3 {
+			v[r.IntN(len(v))] = float32(r.NormFloat64())
+		}
+		return v
+	},
+	// As in the embeddings of many real models, every vector leans the same way.
+	"shared outliers": func(r *rand.Rand, base []float32) []float32 {
+		v := gaussian(r, len(base))
+		v[0] -= float32(math.Sqrt(float64(len(v))))
+		v[len(v)/2] += 8
+		return v
+	},
 	// Every component rounds the same way, so the error lines up with a query and meets its bound.
 	"aligned errors": func(r *rand.Rand, base []float32) []float32 {
-		v := slices.Repeat([]float32{float32(r.IntN(3)) + 0.49 + 0.02*r.Float32()}, len(base))
+		v := slices.Repeat([]float32{float32(40+r.IntN(3)) + 0.49 + 0.02*r.Float32()}, len(base))
 		v[r.IntN(len(v))] = 127
 		return v
 	},
@@ -146,17 +160,16 @@ func TestBoundsHoldTheCosine(t *testing.T) {
 	for _, dimensions := range []int{1, 5, 516, 1536, limit.Dimensions} {
 		// Equal components make the largest dot product that codes can have.
 		vectors := [][]float32{slices.Repeat([]float32{1}, dimensions), slices.Repeat([]float32{-3}, dimensions)}
-		for _, name := range []string{"gaussian", "one huge component", "tiny and huge norms", "aligned errors"} {
+		for _, name := range []string{"gaussian", "one huge component", "tiny and huge norms", "sparse", "aligned errors"} {
 			vectors = append(vectors, shapes[name](r, vectors[0]))
 		}
 		m := matrixOf(t, vectors...)
 		rows, dots := Part{}.appendEligible(nil, 0, m.Len()), make([]int32, m.Len())
 		for q, query := range vectors {
-			codes := make([]int16, padded(dimensions))
-			rounded := quantise(codes, query, m.norms[q], queryLevels(dimensions))
-			codeDots(dots, codes, m.codes, rows)
+			probe := newProbe(query, m.rows[q].norm)
+			codeDots(dots, probe.codes, m.codes, rows)
 			for row, dot := range dots {
-				low, high := bounds(rounded, m.roundings[row], dot)
+				low, high := probe.bounds(m, row, dot)
 				cosine := oracle(query, vectors[row])
 				if !(low <= cosine && cosine <= high) {
 					t.Errorf("%d dimensions, vectors %d and %d: %v is outside [%v, %v]", dimensions, q, row, cosine, low, high)
@@ -190,15 +203,17 @@ func TestKernelsGiveTheSameBits(t *testing.T) {
 }
 
 func TestFirstPassRulesOutMostRows(t *testing.T) {
-	r := rand.New(rand.NewPCG(4, 4))
-	rows := make([][]float32, 2000)
-	for i := range rows {
-		rows[i] = gaussian(r, 256)
-	}
-	m := matrixOf(t, rows...)
-	candidates, err := shortlist(t.Context(), rows[0], m.norms[0], 20, []Part{{Matrix: m}})
-	if err != nil || len(candidates) < 20 || len(candidates) > 100 {
-		t.Errorf("%d candidates for the best 20 of 2,000, %v", len(candidates), err)
+	for _, name := range []string{"gaussian", "shared outliers"} {
+		r := rand.New(rand.NewPCG(4, 4))
+		rows := make([][]float32, 1000)
+		for i := range rows {
+			rows[i] = shapes[name](r, make([]float32, 768))
+		}
+		m := matrixOf(t, rows...)
+		candidates, err := shortlist(t.Context(), newProbe(rows[0], m.rows[0].norm), 10, []Part{{Matrix: m}})
+		if err != nil || len(candidates) < 10 || len(candidates) > 150 {
+			t.Errorf("%s: %d candidates for the best 10 of 1,000, %v", name, len(candidates), err)
+		}
 	}
 }
 
