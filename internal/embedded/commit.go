@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/embedded/boltfile"
@@ -20,12 +21,18 @@ const (
 // write applies what change does, atomically and durably. Writers take turns to make their
 // versions, each on top of the last, and then wait together for the log.
 func (s *Store) write(ctx context.Context, change func(*txn) error) error {
-	if err := s.takeWriting(ctx); err != nil {
+	s.queued.Add(1)
+	err := s.takeWriting(ctx)
+	if s.queued.Add(-1); err != nil {
 		return err
 	}
-	err := s.stage(change)
+	err = s.stage(change)
 	tip := s.tip
 	s.writing.give()
+	if s.queued.Load() > 0 {
+		// The next writer has been handed this thread, and would otherwise wait out the sync.
+		runtime.Gosched()
+	}
 	// Even a change that did nothing waits, since it may have read what is not durable yet.
 	if failure := s.await(tip); failure != nil {
 		return failure

@@ -139,14 +139,18 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 	})
 }
 
+// Segment leaves the proof to the seal, which is bound to an ID that only ever had these bytes.
 func (s *Store) Segment(ctx context.Context, ix store.Index, id uuid.UUID) (envelope []byte, err error) {
 	err = s.read(ctx, func(v view) error {
 		h, err := v.head(ix)
 		if err != nil {
 			return err
 		}
-		if envelope, err = v.get(h.prefix(segmentTag) + string(id[:])); envelope == nil && err == nil {
-			return kind.Errorf(kind.NotFound, "there is no segment %s; read the manifest again", id)
+		e, found, err := v.reader.Find(v.tree, h.prefix(segmentTag)+string(id[:]))
+		if found {
+			envelope, err = v.reader.Unproved(e)
+		} else if err == nil {
+			err = kind.Errorf(kind.NotFound, "there is no segment %s; read the manifest again", id)
 		}
 		return err
 	})

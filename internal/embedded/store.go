@@ -48,6 +48,7 @@ type Store struct {
 	phase   atomic.Int32
 	stopped atomic.Pointer[error]
 	cursors cursors
+	queued  atomic.Int32 // writers that wait for their turn
 
 	// maintaining is held by Backup, Check and Vacuum, and is taken before writing.
 	maintaining turn

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sealdex/sealdex/internal/embedded/merkle"
 	"github.com/sealdex/sealdex/internal/limit"
@@ -71,6 +72,9 @@ func (tx *txn) edit(action uint64, key string, value []byte) (existed bool) {
 	existed = tx.apply(action, key, value)
 	if tx.large || action == actDelete && !existed {
 		return existed
+	}
+	if need := len(key) + len(value) + 16; need > cap(tx.edits)-len(tx.edits) {
+		tx.edits = slices.Grow(tx.edits, max(2*need, len(tx.edits))) // append would copy it far more often
 	}
 	tx.edits.number(action)
 	tx.edits.text(key)

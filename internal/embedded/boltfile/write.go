@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"runtime"
 
 	"go.etcd.io/bbolt"
 
@@ -96,13 +97,17 @@ func (f *File) Update(fill func(*Batch)) error {
 }
 
 func openBolt(path string) (db *bbolt.DB, err error) {
+	options := bbolt.Options{
+		PageSize:     pageSize,
+		FreelistType: bbolt.FreelistMapType,
+		NoStatistics: true,
+		Timeout:      1, // the caller holds the directory, so never wait
+	}
+	if runtime.GOOS != "windows" { // where a mapping takes up disk
+		options.InitialMmapSize = 1 << 30 // bbolt copies a whole transaction each time that it outgrows one
+	}
 	err = Guard(func() (err error) {
-		db, err = bbolt.Open(path, vfs.Mode, &bbolt.Options{
-			PageSize:     pageSize,
-			FreelistType: bbolt.FreelistMapType,
-			NoStatistics: true,
-			Timeout:      1, // the caller holds the directory, so never wait
-		})
+		db, err = bbolt.Open(path, vfs.Mode, &options)
 		return err
 	})
 	return db, Unavailable(err)
@@ -114,6 +119,7 @@ func update(db *bbolt.DB, a *approach, fill func(*Batch)) error {
 		return Unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }() // fails only after a commit
+	db.AllocSize = int(min(tx.Size()/4, 16<<20)) &^ (pageSize - 1)
 	b := Batch{approach: a}
 	for i, name := range shelfNames {
 		if b.shelves[i], err = tx.CreateBucketIfNotExists([]byte(name)); err != nil {

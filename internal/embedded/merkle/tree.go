@@ -131,6 +131,18 @@ func (r *Reader) Value(e Entry) ([]byte, error) {
 	return bytes.Clone(e.value), nil
 }
 
+// Unproved is Value for one that its reader will authenticate, and saves hashing it.
+func (r *Reader) Unproved(e Entry) ([]byte, error) {
+	if e.ref.Number == 0 {
+		return r.Value(e)
+	}
+	data := r.Source.Read(make([]byte, 0, e.ref.Size), boltfile.Values, e.ref.Number)
+	if len(data) != int(e.ref.Size) {
+		return nil, errValue
+	}
+	return data, nil
+}
+
 // Ascend visits in order the entries from the key start to before the key end, until visit
 // returns false.
 func (r *Reader) Ascend(t *Tree, start, end string, visit func(Entry) bool) error {
