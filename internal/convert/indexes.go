@@ -81,7 +81,7 @@ func (t *Table) buildIndex(what string, ix catalogue.Index, tail string) (steps 
 		create = "CREATE UNIQUE INDEX"
 	}
 	concurrently := func(name, on catalogue.Relation) Step {
-		return Step{Table: t, What: what, Lock: lockNone, bare: true, sql: []string{
+		return Step{Table: t, What: what, Lock: LockNone, bare: true, sql: []string{
 			"DROP INDEX CONCURRENTLY IF EXISTS " + name.SQL(), // an interrupted build leaves an invalid one
 			fmt.Sprintf("%s CONCURRENTLY %s ON %s %s", create, quote(name.Name), on.SQL(), tail),
 		}}
@@ -91,7 +91,7 @@ func (t *Table) buildIndex(what string, ix catalogue.Index, tail string) (steps 
 	}
 	lock := "SHARE, which blocks writes until the step ends"
 	if ix.On == t.Relation {
-		lock = lockWriters
+		lock = "SHARE, which blocks writes, for a moment"
 		for _, heap := range t.Heaps {
 			part := catalogue.Relation{Schema: heap.Schema, Name: derivedName(heap.Name+"_"+ix.Name, "part")}
 			if !t.hasIndex(part) {

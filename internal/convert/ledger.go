@@ -57,6 +57,9 @@ type Milestones struct {
 	StatisticsRewritten time.Time `json:"statistics_rewritten,omitzero"`
 }
 
+// Now is the time as a milestone keeps it.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
 // Originals are the definitions of what conversion removes.
 type Originals struct {
 	Columns  []SavedColumn  `json:"columns,omitempty"`
@@ -100,20 +103,31 @@ func (o Originals) column(name string) *SavedColumn {
 	return nil
 }
 
-// Remember adds to o the definitions that the table has and o lacks. An earlier definition stands,
-// since the stages relax NOT NULL and drop defaults.
-func (o *Originals) Remember(t *Table) {
-	doomed := t.Doomed()
+// Originals brings those of the table's record up to date, but for the NOT NULL and the defaults
+// that the stages themselves have removed.
+func (t *Table) Originals() Originals {
+	doomed, o := t.Doomed(), t.Record.Originals
+	o.Columns = slices.Clone(o.Columns)
 	for _, c := range t.Columns {
-		if slices.Contains(doomed, c.Name) && o.column(c.Name) == nil {
-			o.Columns = append(o.Columns, SavedColumn{
-				Name: c.Name, Type: c.Type, Base: c.Base, Array: c.Array, Collation: c.Collation, Generated: c.Generated,
-				NotNull: c.NotNull || t.constraint(presentCheck, c.Name) != nil, Default: c.Default, Volatile: c.Volatile,
-			})
+		if !slices.Contains(doomed, c.Name) {
+			continue
 		}
+		saved := SavedColumn{
+			Name: c.Name, Type: c.Type, Base: c.Base, Array: c.Array, Collation: c.Collation, Generated: c.Generated,
+			NotNull: c.NotNull || t.constraint(presentCheck, c.Name) != nil, Default: c.Default, Volatile: c.Volatile,
+		}
+		earlier := o.column(c.Name)
+		if earlier == nil {
+			o.Columns = append(o.Columns, saved)
+			continue
+		}
+		if saved.NotNull = saved.NotNull || earlier.NotNull; t.constraint(sealedCheck, c.Name) != nil {
+			saved.Default, saved.Volatile = earlier.Default, earlier.Volatile
+		}
+		*earlier = saved
 	}
 	// Until scrub has removed them, the indexes and triggers to restore are those that are there.
-	if len(t.within(Plain, Expanded)) == len(t.Treated) && !t.Record.Reverting {
+	if len(t.Treated) > 0 && t.Furthest() <= Expanded && !t.Record.Reverting {
 		o.Indexes, o.Triggers = nil, nil
 	}
 	for _, ix := range t.Indexes {
@@ -131,6 +145,7 @@ func (o *Originals) Remember(t *Table) {
 			o.Triggers = append(o.Triggers, SavedTrigger{g.Name, g.Definition})
 		}
 	}
+	return o
 }
 
 func (t *Table) sealedPurposes() (purposes []string) {

@@ -46,8 +46,8 @@ func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
 			sql = append(sql, g.Definition)
 		}
 	}
-	tracking, err := v.trackingSQL(ctx, t, true)
-	steps := t.alter("restore the plaintext columns, and accept plaintext", lock, append(sql, tracking)...)
+	tracking, err := v.track(ctx, t)
+	steps := append(t.alter("restore the plaintext columns, and accept plaintext", lock, sql...), tracking...)
 	if len(columns) > 0 {
 		steps = append(steps, Step{Table: t, What: "open each envelope into its plaintext column", Lock: lockRows, Job: v.revert(t, columns)})
 	}
@@ -112,7 +112,7 @@ func (t *Table) restoreIndex(saved SavedIndex) []Step {
 }
 
 // Finish removes every trace of a conversion that has been reverted.
-func (v *Converter) Finish(ctx context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 	var added, conditions, required, changes []string
 	for _, c := range t.reversible() {
 		added = append(added, c.Added()...)
@@ -137,15 +137,9 @@ func (v *Converter) Finish(ctx context.Context, t *Table) ([]Step, error) {
 	steps := t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
 		"some values are only in envelopes or tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed")
 
-	tracking, err := v.trackingSQL(ctx, t, false)
-	sql := append([]string{tracking}, t.dropTriggerSQL()...)
-	for _, g := range t.Triggers {
-		if g.Ours() {
-			sql = append(sql, dropTrigger(g))
-		}
-	}
+	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
 	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, each(added, "DROP COLUMN IF EXISTS %", ", ")))
-	return append(steps, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...)...), err
+	return append(steps, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...)...), nil
 }
 
 func (v *Converter) revert(t *Table, columns []*Column) *walk.Job {
@@ -192,7 +186,7 @@ func (v *Converter) revert(t *Table, columns []*Column) *walk.Job {
 			}
 		}
 		for purpose, ids := range opened {
-			event := store.Event{Trail: store.ReadTrail, Action: "revert", Route: "migrate revert", Purpose: purpose, IDs: ids}
+			event := store.Event{Action: "revert", Purpose: purpose, IDs: ids}
 			if err := v.Audit(ctx, event); err != nil {
 				return err
 			}

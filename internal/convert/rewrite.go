@@ -1,9 +1,12 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/jackc/pgx/v5"
@@ -17,16 +20,40 @@ import (
 // Scrub and Drop leave the old bytes in dead rows and free space. Only a rewrite into new files
 // removes them, and it copies any dead row that some transaction might still see.
 
-// Settle replaces the planner's samples of the tables, and waits until nobody can see the old
-// samples or the old rows.
-func (v *Converter) Settle(tables []*Table) (steps []Step) {
-	for _, t := range tables {
-		steps = append(steps, Step{Table: t, What: "replace the planner's samples", Lock: lockNone, bare: true, sql: []string{"ANALYZE " + t.SQL()}})
+// Rewrite replaces the planner's samples, waits until nobody can see the old samples or the old
+// rows, and copies what is live into new files. It notes its progress in the ledger.
+func (v *Converter) Rewrite(tables []*Table) (steps []Step, err error) {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool {
+		return !t.Converting() || !t.Record.StatisticsRewritten.IsZero()
+	})
+	if len(tables) == 0 {
+		return nil, nil
 	}
-	return append(steps, Step{
-		What: "wait until no transaction, standby or replication slot can see a dead row", Lock: lockNone,
+	for _, t := range tables {
+		steps = append(steps, Step{Table: t, What: "replace the planner's samples", Lock: LockNone, bare: true, sql: []string{"ANALYZE " + t.SQL()}})
+	}
+	steps = append(steps, Step{
+		What: "wait until no transaction, standby or replication slot can see a dead row", Lock: LockNone,
 		bare: true, sql: []string{"-- polls pg_stat_activity and pg_replication_slots"}, run: v.awaitOldSnapshots,
 	})
+	for _, t := range tables {
+		if t.Record.Rewritten.IsZero() {
+			heaps, err := v.rewriteHeaps(t)
+			if err != nil {
+				return nil, err
+			}
+			steps = append(steps, heaps...)
+		}
+	}
+	steps = append(steps, v.rewriteCatalogue("pg_statistic"), v.rewriteCatalogue("pg_statistic_ext_data"))
+	steps[len(steps)-1].then = func(ctx context.Context) error {
+		var failures []error
+		for _, t := range tables {
+			failures = append(failures, v.confirmStatistics(ctx, t))
+		}
+		return errors.Join(failures...)
+	}
+	return steps, nil
 }
 
 // This session's own xmin stands for the running and prepared transactions of every database.
@@ -58,9 +85,9 @@ func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
 	return err
 }
 
-// Rewrite copies the table's live rows into new files, a partition at a time. It uses CLUSTER,
-// which is VACUUM FULL in index order, because that can run under SET LOCAL lock_timeout.
-func (v *Converter) Rewrite(t *Table) (steps []Step, err error) {
+// rewriteHeaps goes a partition at a time. It uses CLUSTER, which is VACUUM FULL in index order,
+// because that can run under SET LOCAL lock_timeout.
+func (v *Converter) rewriteHeaps(t *Table) (steps []Step, err error) {
 	for _, heap := range t.Heaps {
 		if heap.AnyIndex == "" {
 			return nil, kind.Errorf(kind.Invalid, "%s has no unique index to rewrite it by; add a primary key", heap)
@@ -73,20 +100,21 @@ func (v *Converter) Rewrite(t *Table) (steps []Step, err error) {
 			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %s of free disk", heap, humanize.IBytes(uint64(heap.Bytes))), lockThrough,
 			"CLUSTER "+heap.SQL()+" USING "+quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
 	}
+	if len(steps) > 0 {
+		steps[len(steps)-1].then = func(ctx context.Context) error {
+			return v.Note(ctx, t, func(r *Record) { r.Rewritten = Now() })
+		}
+	}
 	return steps, nil
 }
 
-// RewriteStatistics copies the live rows of the catalogues that hold samples into new files.
-func (v *Converter) RewriteStatistics() (steps []Step) {
-	for _, name := range []string{"pg_statistic", "pg_statistic_ext_data"} {
-		relation := catalogue.Relation{Schema: "pg_catalog", Name: name}
-		vacuum := "VACUUM (FULL, SKIP_LOCKED) " + relation.SQL()
-		steps = append(steps, Step{
-			What: "rewrite " + name, Lock: lockCatalogue, bare: true, sql: []string{vacuum},
-			run: func(ctx context.Context) error { return v.vacuum(ctx, relation, vacuum) },
-		})
+func (v *Converter) rewriteCatalogue(name string) Step {
+	relation := catalogue.Relation{Schema: "pg_catalog", Name: name}
+	vacuum := "VACUUM (FULL, SKIP_LOCKED) " + relation.SQL()
+	return Step{
+		What: "rewrite " + name, Lock: lockCatalogue, bare: true, sql: []string{vacuum},
+		run: func(ctx context.Context) error { return v.vacuum(ctx, relation, vacuum) },
 	}
-	return steps
 }
 
 // vacuum looks at the file's number, since a VACUUM that is skipped reports success.
@@ -111,9 +139,9 @@ func (v *Converter) vacuum(ctx context.Context, relation catalogue.Relation, sql
 	})
 }
 
-// StaleSamples lists the plaintext columns of which the planner still has a live sample. ANALYZE
-// leaves those of an empty table or partition, and of a column whose statistics target is zero.
-func (v *Converter) StaleSamples(ctx context.Context, t *Table) ([]string, error) {
+// confirmStatistics looks for live samples of the plaintext. ANALYZE leaves those of an empty table
+// or partition, and of a column whose statistics target is zero.
+func (v *Converter) confirmStatistics(ctx context.Context, t *Table) error {
 	rows, _ := v.Walker.Pool.Query(ctx, `
 		SELECT format('%s.%s.%s', schemaname, tablename, attname) FROM pg_stats
 		JOIN pg_namespace n ON n.nspname = schemaname JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = tablename
@@ -121,5 +149,11 @@ func (v *Converter) StaleSamples(ctx context.Context, t *Table) ([]string, error
 		AND attname::text = ANY ($2) AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0 ORDER BY 1`,
 		t.SQL(), t.Doomed())
 	stale, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	return stale, postgres.Failure(err)
+	switch {
+	case err != nil:
+		return postgres.Failure(err)
+	case len(stale) > 0:
+		return kind.Errorf(kind.Invalid, "pg_statistic keeps samples of %s, which ANALYZE does not replace; run drop, and then rewrite again", strings.Join(stale, ", "))
+	}
+	return v.Note(ctx, t, func(r *Record) { r.Rewritten, r.StatisticsRewritten = cmp.Or(r.Rewritten, Now()), Now() })
 }

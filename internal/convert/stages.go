@@ -23,15 +23,22 @@ func (v *Converter) Expand(ctx context.Context, t *Table) ([]Step, error) {
 		}
 	}
 	sql := append([]string{t.alterSQL(changes...)}, t.triggerSQL()...)
-	if len(t.within(Expanded, Expanded)) > 0 {
-		tracking, err := v.trackingSQL(ctx, t, true)
-		if err != nil {
-			return nil, err
-		}
-		sql = append(sql, tracking)
-	}
 	steps := t.alter("add the new columns, and make a write to one column clear the other", lockMoment, sql...)
-	return append(steps, t.mirrorIndexes()...), nil
+	tracking, err := v.track(ctx, t)
+	return slices.Concat(steps, tracking, t.mirrorIndexes()), err
+}
+
+// track makes the index of a tracked table follow whichever column holds a value.
+func (v *Converter) track(ctx context.Context, t *Table) ([]Step, error) {
+	if t.Spec.Index == nil || len(t.within(Expanded, Expanded)) == 0 {
+		return nil, nil
+	}
+	lock := "SHARE ROW EXCLUSIVE, which blocks writes, for a moment"
+	if strings.Contains(t.Spec.Index.Namespace, "(") {
+		lock = "SHARE ROW EXCLUSIVE, which blocks writes until every row's namespace has been noted"
+	}
+	sql, err := v.Store.ConversionSQL(ctx, t.Declared, true)
+	return t.alter("track the table, in either column", lock, sql), err
 }
 
 // makeRoom adds a column's missing companions, and moves its NOT NULL to a CHECK on the pair.
@@ -72,7 +79,7 @@ func (v *Converter) Verify(_ context.Context, t *Table) ([]Step, error) {
 	if len(t.Treated) == 0 {
 		return nil, nil
 	}
-	return []Step{{Table: t, What: "open every envelope and compare it", Lock: lockNone, Job: v.verify(t.Treated)}}, nil
+	return []Step{{Table: t, What: "open every envelope and compare it", Lock: LockNone, Job: v.verify(t.Treated)}}, nil
 }
 
 // Enforce refuses plaintext from now on. Its first step is Verify's, and must find no bad row.
@@ -94,7 +101,7 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 		t.Constraints = append(t.Constraints, check)
 		changes = append(changes, "ALTER COLUMN "+quote(c.Name)+" DROP DEFAULT", addCheck(check.Name, quote(c.Name)+" IS NULL"))
 	}
-	tracking, err := v.trackingSQL(ctx, t, false)
+	tracking, err := v.Store.ConversionSQL(ctx, t.Declared, false)
 	sql := slices.Concat([]string{t.alterSQL(changes...)}, t.triggerSQL(), []string{tracking})
 	return append(steps, t.alter("refuse plaintext", lockMoment, sql...)...), err
 }
@@ -138,7 +145,7 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 		validations = append(validations, "VALIDATE CONSTRAINT "+quote(t.constraint(sealedCheck, c.Name).Name))
 	}
 	return append(steps, Step{
-		Table: t, What: "check that no row holds plaintext", Lock: lockNone, sql: []string{t.alterSQL(validations...)},
+		Table: t, What: "check that no row holds plaintext", Lock: LockNone, sql: []string{t.alterSQL(validations...)},
 		unmet: "some rows were locked by other transactions throughout; run scrub again",
 	}), nil
 }

@@ -28,11 +28,10 @@ type Converter struct {
 
 // The locks that steps take, as an operator needs to know them.
 const (
-	lockNone      = "none that blocks reads or writes"
+	LockNone      = "none that blocks reads or writes"
 	lockRows      = "the rows of one batch at a time"
 	lockMoment    = "ACCESS EXCLUSIVE, which blocks reads and writes, for a moment"
 	lockThrough   = "ACCESS EXCLUSIVE, which blocks reads and writes until the step ends"
-	lockWriters   = "SHARE, which blocks writes, for a moment"
 	lockCatalogue = "ACCESS EXCLUSIVE on that catalogue, which holds up query planning in this database until the step ends"
 )
 
@@ -46,6 +45,8 @@ type Step struct {
 	bare bool
 	// run takes the place of sql, which it then only describes.
 	run func(context.Context) error
+	// then follows a success.
+	then func(context.Context) error
 	// undo is run, and unmet is the error, when a row breaks a constraint that the step validates.
 	undo  []string
 	unmet string
@@ -53,6 +54,9 @@ type Step struct {
 
 // alter returns the step that runs DDL in one transaction, or none if there is none to run.
 func (t *Table) alter(what, lock string, sql ...string) []Step {
+	for i := range sql {
+		sql[i] = strings.TrimRight(sql[i], ";\n")
+	}
 	sql = slices.DeleteFunc(sql, func(statement string) bool { return statement == "" })
 	if len(sql) == 0 {
 		return nil
@@ -74,7 +78,7 @@ func (t *Table) prove(what, condition, unmet string) []Step {
 	return append(
 		t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))),
 		Step{
-			Table: t, What: "check that " + what, Lock: lockNone, unmet: unmet,
+			Table: t, What: "check that " + what, Lock: LockNone, unmet: unmet,
 			sql:  []string{t.alterSQL("VALIDATE CONSTRAINT " + holdCheck)},
 			undo: []string{t.alterSQL(dropHold)},
 		})
@@ -103,12 +107,14 @@ func (v *Converter) SQL(s Step) (string, error) {
 			return "", err
 		}
 		// Commented out, since only this process can supply the values.
-		return "-- " + strings.ReplaceAll(strings.Join(walk.SQL(table, *s.Job), ";\n"), "\n", "\n-- ") + ";", nil
+		return "-- " + commented.Replace(strings.Join(walk.SQL(table, *s.Job), ";\n")) + ";", nil
 	case !s.bare:
 		sql = slices.Concat([]string{"BEGIN"}, v.guarded(s.Table, sql), []string{"COMMIT"})
 	}
 	return strings.Join(sql, ";\n") + ";", nil
 }
+
+var commented = strings.NewReplacer("\n", "\n-- ", "\r", "\n-- ")
 
 // guarded puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
 // for it past deadlock_timeout is what makes autovacuum give way.
@@ -152,6 +158,9 @@ func (v *Converter) Run(ctx context.Context, s Step) (walk.Result, error) {
 	if err != nil && s.undo != nil {
 		err = errors.Join(err, v.transact(context.WithoutCancel(ctx), s.Table, s.undo))
 	}
+	if err == nil && s.then != nil {
+		err = s.then(ctx)
+	}
 	return walk.Result{}, err
 }
 
@@ -162,10 +171,4 @@ func (v *Converter) transact(ctx context.Context, t *Table, sql []string) error 
 			return err
 		})
 	})
-}
-
-// trackingSQL makes the index of a tracked table read its plaintext columns too, or stop.
-func (v *Converter) trackingSQL(ctx context.Context, t *Table, converting bool) (string, error) {
-	sql, err := v.Store.ConversionSQL(ctx, t.Declared, converting)
-	return strings.TrimRight(sql, "; \n"), err
 }

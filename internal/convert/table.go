@@ -47,7 +47,8 @@ type Table struct {
 	// Record is the table's entry in the ledger.
 	Record Record
 
-	home string // the engine's schema, which holds the trigger functions
+	hadPlaintext bool   // when it was loaded
+	home         string // the engine's schema, which holds the trigger functions
 }
 
 // Column is a plaintext column that is sealed, blinded or both.
@@ -100,6 +101,7 @@ func New(found *catalogue.Table, declared string, spec schema.Table, home string
 		c.State = t.stateOf(c)
 		t.Treated = append(t.Treated, c)
 	}
+	t.hadPlaintext = len(t.Doomed()) > 0
 	return t
 }
 
@@ -135,6 +137,18 @@ func (t *Table) State() State {
 	}
 	return state
 }
+
+// Furthest is the state of the column that has come furthest.
+func (t *Table) Furthest() State {
+	state := Plain
+	for _, c := range t.Treated {
+		state = max(state, c.State)
+	}
+	return state
+}
+
+// Converting reports whether the table has, or has had, a plaintext column to convert.
+func (t *Table) Converting() bool { return t.Record.Table != "" || t.hadPlaintext }
 
 // Purposes lists the table's purposes, sorted.
 func (t *Table) Purposes() []string {
@@ -227,6 +241,21 @@ func (t *Table) order() []string {
 	return nil
 }
 
+// ProposeKey returns the first unique key that can be a record key, or nil. It leaves out a
+// partition key that cannot, such as a time.
+func (t *Table) ProposeKey() []string {
+	for _, key := range t.UniqueKeys() {
+		key = slices.DeleteFunc(slices.Clone(key), func(name string) bool {
+			_, err := typed(t.Column(name)).TextSQL("")
+			return err != nil && slices.Contains(t.PartitionKey, name)
+		})
+		if _, err := t.described().KeySQL("", key); err == nil && len(key) > 0 && !overlaps(key, t.Doomed()) {
+			return key
+		}
+	}
+	return nil
+}
+
 // Walk describes the table to a job.
 func (t *Table) Walk() (walk.Table, error) {
 	key, err := t.described().KeySQL("", t.Spec.Key)
@@ -254,8 +283,11 @@ func (t *Table) described() *postgres.Table {
 // typed gives a column in the terms of the package that defines its plaintext bytes.
 func typed(c *catalogue.Column) postgres.Column {
 	column := postgres.Column{Name: c.Name, Type: c.Type, Base: c.Base, Array: c.Array, NotNull: c.NotNull}
-	if c.Array {
+	switch {
+	case c.Array:
 		column.Base = "_" + c.Base
+	case c.Category == "E":
+		column.Base = "enum"
 	}
 	return column
 }

@@ -114,7 +114,8 @@ func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faul
 			err = r.job.Visit(ctx, row)
 		}
 		if fault, ok := errors.AsType[*Fault](err); ok {
-			faults = append(faults, Fault{row.Key, fault.Purpose, fault.Reason})
+			fault.Key = row.Key
+			faults = append(faults, *fault)
 			continue
 		} else if err != nil {
 			return nil, nil, err

@@ -75,6 +75,7 @@ type Row struct {
 // Fault is what is wrong with one row. It holds none of the row's values.
 type Fault struct {
 	Key, Purpose, Reason string
+	Damaged              bool // as opposed to unfinished, or unfit
 }
 
 func (f *Fault) Error() string { return f.Reason }

@@ -1,0 +1,175 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sealdex/sealdex/internal/convert"
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+// Stage names the work of one method of [Migrator].
+type Stage string
+
+// The stages of a conversion in order, and then the two that undo one.
+const (
+	Expand   Stage = "expand"
+	Backfill Stage = "backfill"
+	Verify   Stage = "verify"
+	Enforce  Stage = "enforce"
+	Scrub    Stage = "scrub"
+	Drop     Stage = "drop"
+	Rewrite  Stage = "rewrite"
+
+	Revert       Stage = "revert"
+	FinishRevert Stage = "finish-revert"
+
+	reencrypt Stage = "reencrypt"
+)
+
+var (
+	forward  = []Stage{Expand, Backfill, Verify, Enforce, Scrub, Drop, Rewrite}
+	backward = []Stage{Revert, FinishRevert}
+)
+
+// Plan is what some stages have yet to do.
+type Plan struct {
+	Steps []Step `json:"steps"`
+	// Blockers must be cleared before their stage will run. Warnings say what the host must allow
+	// for. Each begins with the name of its stage.
+	Blockers []string `json:"blockers,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Step is one transaction, or one job of many batches.
+type Step struct {
+	Stage Stage `json:"stage"`
+	// Table is empty for a step that concerns the whole database.
+	Table string `json:"table,omitempty"`
+	// What says what the step does, and Lock whom it holds up, in words for an operator.
+	What string `json:"what"`
+	Lock string `json:"lock"`
+	// SQL is the script that it runs. A job's is one batch, as a comment.
+	SQL string `json:"sql"`
+}
+
+// Plan returns what the stages would do, each supposing those before it done. With no stages it
+// plans the rest of the conversion. It changes nothing.
+func (m *Migrator) Plan(ctx context.Context, stages ...Stage) (Plan, error) {
+	if len(stages) == 0 {
+		stages = forward
+	}
+	course := forward
+	if slices.Contains(backward, stages[0]) {
+		course = backward
+	}
+	last := 0
+	for _, stage := range stages {
+		if !slices.Contains(course, stage) {
+			return Plan{}, kind.Errorf(kind.Invalid, "the stage %q cannot be planned here; choose among %q or among %q", stage, forward, backward)
+		}
+		last = max(last, slices.Index(course, stage))
+	}
+	tables, err := m.load(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	var plan Plan
+	for _, stage := range course[:last+1] {
+		w, err := m.work(ctx, stage, tables)
+		if err != nil {
+			return Plan{}, err
+		}
+		if plan.Blockers = append(plan.Blockers, w.Blockers...); w.stuck {
+			break
+		}
+		if slices.Contains(stages, stage) {
+			plan.Steps, plan.Warnings = append(plan.Steps, w.Steps...), append(plan.Warnings, w.Warnings...)
+		}
+	}
+	return plan, nil
+}
+
+// work is a stage's plan, with the means to carry out each step.
+type work struct {
+	Plan
+	steps []convert.Step
+	stuck bool // the blockers leave nothing that can be planned
+}
+
+func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Table) (w work, err error) {
+	v := m.converter
+	how := map[Stage]struct {
+		advise func(*convert.Table) convert.Advice
+		steps  func(context.Context, *convert.Table) ([]convert.Step, error)
+	}{
+		Expand:       {(*convert.Table).AdviseExpand, v.Expand},
+		Backfill:     {nil, v.Backfill},
+		Verify:       {nil, v.Verify},
+		Enforce:      {(*convert.Table).AdviseEnforce, v.Enforce},
+		Scrub:        {(*convert.Table).AdviseScrub, v.Scrub},
+		Drop:         {(*convert.Table).AdviseDrop, v.Drop},
+		Revert:       {(*convert.Table).AdviseRevert, v.Revert},
+		FinishRevert: {nil, v.Finish},
+	}[stage]
+
+	for _, t := range tables {
+		if how.advise != nil {
+			advice := how.advise(t)
+			w.Blockers, w.Warnings = append(w.Blockers, under(stage, advice.Blockers)...), append(w.Warnings, under(stage, advice.Warnings)...)
+		}
+	}
+	if w.stuck = len(w.Blockers) > 0 && (stage == Expand || stage == Revert); w.stuck {
+		return w, nil
+	}
+	var steps []convert.Step
+	if stage == Rewrite {
+		if steps, err = v.Rewrite(tables); err != nil {
+			return w, err
+		}
+		return w, m.add(&w, stage, steps)
+	}
+	for _, t := range tables {
+		if steps, err = how.steps(ctx, t); err == nil {
+			err = m.add(&w, stage, steps)
+		}
+		if err != nil {
+			return w, err
+		}
+	}
+	return w, nil
+}
+
+func (m *Migrator) add(w *work, stage Stage, steps []convert.Step) error {
+	for _, s := range steps {
+		sql, err := m.converter.SQL(s)
+		if err != nil {
+			return err
+		}
+		shown := Step{Stage: stage, What: s.What, Lock: s.Lock, SQL: sql}
+		if s.Table != nil {
+			shown.Table = s.Table.Declared
+		}
+		w.steps, w.Steps = append(w.steps, s), append(w.Steps, shown)
+	}
+	return nil
+}
+
+func under(stage Stage, lines []string) []string {
+	for i := range lines {
+		lines[i] = string(stage) + ": " + lines[i]
+	}
+	return lines
+}
+
+// agree makes sure that nothing stands in the way of the work, the caller included.
+func (m *Migrator) agree(w work) error {
+	if len(w.Blockers) > 0 {
+		return kind.Errorf(kind.Invalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
+	}
+	if m.options.OnPlan != nil {
+		return m.options.OnPlan(w.Plan)
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/internal/convert"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/postgres"
+)
+
+var errNoRelease = kind.Errorf(kind.Invalid, "a release is a number from 1 up, which the host also gives as Config.Release; name one")
+
+// CanRun returns nil if the host's release may run against the instance, and
+// [engine.ErrNewerFormat] if a conversion has ruled it out. It is the deploy gate for releases that
+// predate Sealdex, and so never call Open. It uses only the Postgres settings and the instance ID
+// in cfg, and needs no KEK.
+func CanRun(ctx context.Context, cfg engine.Config, release int64) error {
+	if release < 0 {
+		return errNoRelease
+	}
+	settings, err := postgresOf(cfg)
+	if err != nil {
+		return err
+	}
+	store, err := postgres.Open(ctx, settings)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	state, err := store.KeyState(ctx)
+	switch d := state.Descriptor; {
+	case err != nil:
+		return err
+	case d.Instance != cfg.Instance:
+		return kind.Errorf(kind.RecoveryRequired, "the store holds the instance %q, not %q; correct the instance ID or the store's address", d.Instance, cfg.Instance)
+	case release < d.OldestRelease:
+		return kind.Errorf(kind.NewerFormat, "the data needs release %d or later, not %d; deploy one of those, or revert the conversion", d.OldestRelease, release)
+	}
+	return nil
+}
+
+func postgresOf(cfg engine.Config) (postgres.Config, error) {
+	settings := postgres.Config{Pool: cfg.Postgres, Schema: cfg.PostgresSchema}
+	if settings.Pool == nil {
+		if settings.URL = cfg.PostgresURL; settings.URL == "" {
+			return settings, errNeedsPostgres
+		}
+	}
+	return settings, nil
+}
+
+// runFor runs a stage that older releases cannot survive, and shuts them out if any table gets
+// through it.
+func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal convert.State, tables []*convert.Table) (Report, error) {
+	if release < 1 {
+		return Report{}, errNoRelease
+	}
+	state, err := m.core.Ring.State(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	if ran := state.Descriptor.History.Releases; !slices.Contains(ran, release) && slices.ContainsFunc(tables, (*convert.Table).Converting) {
+		return Report{}, kind.Errorf(kind.Invalid, "release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", release, ran)
+	}
+	report, err := m.run(ctx, stage, tables)
+	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
+		if t.State() >= goal {
+			r.Release = max(r.Release, release)
+		}
+	}))
+}
+
+// noteReached is noteRelease for the tables as a stage has left them, perhaps halfway.
+func (m *Migrator) noteReached(ctx context.Context, change func(*convert.Table, *convert.Record)) error {
+	if ctx.Err() != nil {
+		return nil // the stage has said so, and its next run notes the release
+	}
+	tables, err := m.load(ctx)
+	if err != nil {
+		return err
+	}
+	return m.noteRelease(ctx, tables, change)
+}
+
+// noteRelease changes the tables' records, and then admits the releases that every table allows.
+func (m *Migrator) noteRelease(ctx context.Context, tables []*convert.Table, change func(*convert.Table, *convert.Record)) error {
+	if err := m.note(ctx, tables, change); err != nil {
+		return err
+	}
+	ledger, err := m.converter.ReadLedger(ctx)
+	if err != nil {
+		return err
+	}
+	return m.core.Ring.SetOldestRelease(ctx, ledger.Oldest())
+}

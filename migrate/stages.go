@@ -1,0 +1,267 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/internal/convert"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/limit"
+)
+
+// Expand adds the envelope and token columns, relaxes NOT NULL, and makes a write to one column
+// clear the other. release is the host's first that reads either column: from now on no older one
+// may open the instance. Those that are running go on working.
+func (m *Migrator) Expand(ctx context.Context, release int64) error {
+	if release < 1 {
+		return errNoRelease
+	}
+	tables, err := m.load(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err = m.run(ctx, Expand, tables); err != nil {
+		return err
+	}
+	return m.noteRelease(ctx, tables, func(t *convert.Table, r *convert.Record) {
+		r.Reverting = false
+		switch {
+		case t.State() != convert.Expanded:
+		case t.Furthest() == convert.Expanded:
+			r.Reader, r.Release = release, release // so a mistyped number can be put right
+		default:
+			r.Reader, r.Release = release, max(r.Release, release)
+		}
+	})
+}
+
+// Backfill seals every plaintext value that has no envelope, and opens it again before the batch
+// commits. It goes on from where an earlier call stopped. While plaintext is still being written,
+// the report has some Remaining; that is no error, and bad rows are one.
+//
+// recoveryPoint names a backup from which the database can be restored, and is recorded. It may be
+// empty once one has been.
+func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, error) {
+	tables, err := m.loadAt(ctx, convert.Expanded)
+	if err != nil {
+		return Report{}, err
+	}
+	if recoveryPoint != "" {
+		if err := limit.CheckName("recovery point", recoveryPoint); err != nil {
+			return Report{}, err
+		}
+		err := m.note(ctx, tables, func(_ *convert.Table, r *convert.Record) {
+			if r.RecoveryPoint != recoveryPoint {
+				r.RecoveryPoint, r.RecoveryRecorded = recoveryPoint, convert.Now()
+			}
+		})
+		if err != nil {
+			return Report{}, err
+		}
+	}
+	if err := requireRecoveryPoint(tables); err != nil {
+		return Report{}, err
+	}
+	return m.run(ctx, Backfill, tables)
+}
+
+// Enforce checks every row again, and then makes the tables refuse plaintext. A bad row blocks its
+// table. release is the host's first that writes envelopes: it must have opened the instance, and
+// from now on no older one may.
+func (m *Migrator) Enforce(ctx context.Context, release int64) (Report, error) {
+	tables, err := m.loadAt(ctx, convert.Expanded)
+	if err != nil {
+		return Report{}, err
+	}
+	for _, t := range tables {
+		switch {
+		case t.State() != convert.Expanded:
+		case t.Record.Reader == 0:
+			return Report{}, kind.Errorf(kind.Invalid, "no release has been recorded as reading either column of %s; run expand", t.Declared)
+		case release <= t.Record.Reader:
+			return Report{}, kind.Errorf(kind.Invalid, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
+		}
+	}
+	return m.runFor(ctx, Enforce, release, convert.Enforced, tables)
+}
+
+// Scrub sets the plaintext to NULL, comparing each value with its envelope a last time. It drops
+// the indexes on plaintext columns and the columns declared under drop. It needs a clean Verify.
+// The old bytes stay in the database's files until Rewrite.
+func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
+	tables, err := m.loadAt(ctx, convert.Enforced)
+	if err != nil {
+		return Report{}, err
+	}
+	for _, t := range tables {
+		if t.State() == convert.Enforced && t.Record.Verified.IsZero() {
+			return Report{}, kind.Errorf(kind.Invalid, "%s has had no clean verify; run verify", t.Declared)
+		}
+	}
+	if err := requireRecoveryPoint(tables); err != nil {
+		return Report{}, err
+	}
+	return m.run(ctx, Scrub, tables)
+}
+
+// Drop removes the plaintext columns. release is the host's first that names none of them: it must
+// have opened the instance, and from now on no older one may.
+func (m *Migrator) Drop(ctx context.Context, release int64) error {
+	tables, err := m.loadAt(ctx, convert.Scrubbed)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if t.State() == convert.Scrubbed && release < t.Record.Release {
+			return kind.Errorf(kind.Invalid, "release %d may no longer run; name the one that reads no plaintext column", release)
+		}
+	}
+	_, err = m.runFor(ctx, Drop, release, convert.Sealed, tables)
+	return err
+}
+
+// Rewrite copies the scrubbed tables, their indexes and TOAST, and the planner's statistics into
+// new files, which hold no plaintext. Each table or partition can be neither read nor written while
+// it is copied. It needs the role that owns the database.
+func (m *Migrator) Rewrite(ctx context.Context) error {
+	tables, err := m.loadAt(ctx, convert.Scrubbed)
+	if err == nil {
+		_, err = m.run(ctx, Rewrite, tables)
+	}
+	return err
+}
+
+// Revert turns envelopes back into plaintext, from any stage, and restores the columns and indexes
+// that conversion removed. Either column may then hold a value, as after Expand, and release N may
+// run again. Once a call leaves no row Remaining, so may any release. A blinded value comes back
+// only if it was also sealed, or never scrubbed. Every value opened is audited.
+func (m *Migrator) Revert(ctx context.Context) (Report, error) {
+	tables, err := m.load(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	report, err := m.run(ctx, Revert, tables)
+	complete := err == nil && report.Remaining == 0
+	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
+		if r.Reverting && t.Furthest() == convert.Expanded {
+			if r.Release = r.Reader; complete {
+				r.Release = 0
+			}
+		}
+	}))
+}
+
+// FinishRevert drops the envelope and token columns of reverted tables, stops tracking them, and
+// restores NOT NULL. Call it once no running release names those columns, and then take the tables
+// out of the declaration.
+func (m *Migrator) FinishRevert(ctx context.Context) error {
+	tables, err := m.load(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if t.Furthest() != convert.Plain && (!t.Record.Reverting || t.Furthest() != convert.Expanded) {
+			return kind.Errorf(kind.Invalid, "%s has not been reverted; run revert first", t.Declared)
+		}
+	}
+	if _, err = m.run(ctx, FinishRevert, tables); err != nil {
+		return err
+	}
+	return m.noteRelease(ctx, tables, func(_ *convert.Table, r *convert.Record) { *r = convert.Record{} })
+}
+
+// Reencrypt seals again, under the active keys, every envelope in a declared column that is under
+// a retired key. It is safe beside writers, goes on from where an earlier call stopped, and needs
+// no conversion. The engine's own records and segments are left to [engine.Keys.Reencrypt].
+func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
+	tables, err := m.describe(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	retired, err := m.core.Ring.Retired(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	var w work
+	for _, t := range tables {
+		if err := m.add(&w, reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
+			return Report{}, err
+		}
+	}
+	return m.carryOut(ctx, w)
+}
+
+// loadAt is load for a stage that needs the tables to have come some way.
+func (m *Migrator) loadAt(ctx context.Context, least convert.State) ([]*convert.Table, error) {
+	tables, err := m.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tables {
+		if t.Record.Reverting {
+			return nil, kind.Errorf(kind.Invalid, "%s is being reverted; to convert it after all, run expand", t.Declared)
+		}
+		if t.State() < least {
+			missing := map[convert.State]Stage{convert.Plain: Expand, convert.Expanded: Enforce, convert.Enforced: Scrub}[t.State()]
+			return nil, kind.Errorf(kind.Invalid, "%s is %s; it needs %s first", t.Declared, t.State(), missing)
+		}
+	}
+	return tables, nil
+}
+
+func requireRecoveryPoint(tables []*convert.Table) error {
+	i := slices.IndexFunc(tables, func(t *convert.Table) bool { return t.State() < convert.Scrubbed && t.Record.RecoveryPoint == "" })
+	if i < 0 {
+		return nil
+	}
+	return kind.Errorf(kind.Invalid, "%s has no recovery point; take a backup, test it, and give its name to backfill", tables[i].Declared)
+}
+
+// run plans a stage and carries it out, having first noted what it will need to be undone.
+func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Table) (Report, error) {
+	before := map[*convert.Table]convert.Record{}
+	for _, t := range tables {
+		r := t.Record
+		r.Originals = t.Originals()
+		if stage == Revert && t.Furthest() > convert.Plain {
+			r.Reverting, r.Milestones = true, convert.Milestones{}
+		}
+		if stage == Scrub && t.State() == convert.Enforced {
+			r.Rewritten, r.StatisticsRewritten = time.Time{}, time.Time{}
+		}
+		if r.Reverting || t.Converting() {
+			before[t] = r
+		}
+	}
+	w, err := m.work(ctx, stage, tables)
+	if err == nil {
+		err = m.agree(w)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	if slices.Contains([]Stage{Expand, Enforce, Scrub, Drop, Revert}, stage) {
+		for t, was := range before {
+			if err := m.converter.Note(ctx, t, func(r *convert.Record) {
+				r.Originals, r.Reverting, r.Milestones = was.Originals, was.Reverting, was.Milestones
+			}); err != nil {
+				return Report{}, err
+			}
+		}
+	}
+	return m.carryOut(ctx, w)
+}
+
+// note changes the record of each table that has, or has had, plaintext.
+func (m *Migrator) note(ctx context.Context, tables []*convert.Table, change func(*convert.Table, *convert.Record)) error {
+	for _, t := range tables {
+		if t.Converting() {
+			if err := m.converter.Note(ctx, t, func(r *convert.Record) { change(t, r) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/convert"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// IndexReport is what Verify found in the indexes of one tracked table.
+type IndexReport struct {
+	Table      string `json:"table"`
+	Namespaces int    `json:"namespaces"`
+	Records    int    `json:"records"`
+	// Wrong counts the records that an index lacks, has stale, or cannot read.
+	Wrong int `json:"wrong"`
+
+	// Queries were run both ways over a sample of the rows that still have plaintext. OldMatches
+	// counts what Postgres's full-text search found, and Found how much of that the index found too.
+	// Extra counts what the index alone found.
+	Queries    int `json:"queries"`
+	OldMatches int `json:"old_matches"`
+	Found      int `json:"found"`
+	Extra      int `json:"extra"`
+}
+
+const (
+	sampleRows = 2000
+	// The two split words differently, so they never agree in full. A wrong language or a wrong
+	// column takes the share far below this.
+	leastPercentFound = 80
+)
+
+// Verify opens every envelope and compares it with its plaintext, builds the indexes of tracked
+// tables, and compares their answers with those of Postgres's full-text search: for the given
+// queries, or else for words drawn from the rows. It records for each table whether it was clean,
+// and returns the report with an error unless all were.
+func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error) {
+	tables, err := m.loadAt(ctx, convert.Expanded)
+	if err != nil {
+		return Report{}, err
+	}
+	// A verify that is cut short vouches for nothing, and may have seen a bad row.
+	if err := m.note(ctx, tables, func(_ *convert.Table, r *convert.Record) { r.Verified = time.Time{} }); err != nil {
+		return Report{}, err
+	}
+	w, err := m.work(ctx, Verify, tables)
+	if err == nil {
+		err = m.agree(w)
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	report, err := m.runSteps(ctx, w)
+	if err != nil {
+		return report, err
+	}
+	failures := []error{report.err()}
+	var clean []*convert.Table
+	for _, t := range tables {
+		var failure error
+		if t.Spec.Index != nil {
+			found, err := m.verifyIndexes(ctx, t, queries)
+			if err != nil {
+				return report, err
+			}
+			report.Indexes, failure = append(report.Indexes, found), found.err()
+		}
+		failures = append(failures, failure)
+		if failure == nil && !slices.ContainsFunc(report.BadRows, func(row BadRow) bool { return row.Table == t.Declared }) {
+			clean = append(clean, t)
+		}
+	}
+	err = m.note(ctx, clean, func(_ *convert.Table, r *convert.Record) { r.Verified = convert.Now() })
+	return report, errors.Join(append(failures, err)...)
+}
+
+func (r IndexReport) err() error {
+	switch {
+	case r.Wrong > 0:
+		return kind.Errorf(kind.Corrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
+	case r.Found*100 < r.OldMatches*leastPercentFound:
+		return kind.Errorf(kind.Invalid, "the index of %s finds %d of the %d matches that full-text search does; check the corpus's language and text columns, or give queries of your own",
+			r.Table, r.Found, r.OldMatches)
+	}
+	return nil
+}
+
+func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries []string) (IndexReport, error) {
+	report := IndexReport{Table: t.Declared}
+	if m.options.OnStep != nil {
+		m.options.OnStep(Step{Stage: Verify, Table: t.Declared, What: "build and check the indexes, and compare searches", Lock: convert.LockNone})
+	}
+	names, err := m.core.Store.List(ctx)
+	if err != nil {
+		return report, err
+	}
+	names = slices.DeleteFunc(names, func(name store.Index) bool { return name.Corpus != t.Spec.Index.Corpus })
+	var largest store.Index
+	most := 0
+	for _, name := range names {
+		if err := m.core.Indexes.Flush(ctx, name); err != nil {
+			return report, err
+		}
+		found, err := m.core.Indexes.Verify(ctx, name)
+		if err != nil {
+			return report, err
+		}
+		report.Namespaces, report.Records = report.Namespaces+1, report.Records+found.Records.Opened
+		report.Wrong += len(found.Drift) + len(found.Records.Corrupt)
+		if found.Records.Opened > most {
+			largest, most = name, found.Records.Opened
+		}
+	}
+	if most == 0 {
+		return report, nil
+	}
+	return report, m.compareSearches(ctx, t, largest, queries, &report)
+}
+
+func (m *Migrator) compareSearches(ctx context.Context, t *convert.Table, name store.Index, queries []string, report *IndexReport) error {
+	rows, err := m.core.Store.Scan(ctx, name, "", sampleRows)
+	if err != nil {
+		return err
+	}
+	idOf := map[string]string{}
+	for _, row := range rows {
+		idOf[row.Host.Key] = row.ID
+	}
+	old, err := m.converter.OldSearch(ctx, t, m.core.Schema.Corpora[name.Corpus].Language, slices.Collect(maps.Keys(idOf)), queries)
+	if err != nil {
+		return err
+	}
+	var sample []string
+	for _, key := range old.Keys {
+		sample = append(sample, idOf[key])
+	}
+	ix, within := m.eng.Index(name.Namespace, name.Corpus), search.IDs(sample...)
+	for query, matches := range old.Matches {
+		ranking, err := ix.Rank(ctx, search.Query{Text: query, AllWords: true, Filter: within, Limit: sampleRows})
+		if err != nil {
+			return err
+		}
+		hits := map[string]bool{}
+		for _, hit := range ranking.Hits {
+			hits[hit.ID] = true
+		}
+		report.Queries, report.OldMatches = report.Queries+1, report.OldMatches+len(matches)
+		for _, key := range matches {
+			if hits[idOf[key]] {
+				report.Found++
+				delete(hits, idOf[key])
+			}
+		}
+		report.Extra += len(hits)
+	}
+	return nil
+}
