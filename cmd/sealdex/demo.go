@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/importer"
 )
@@ -50,9 +52,9 @@ a reader of its files would see. The key is never written down, and nothing is l
 type demo struct {
 	*importJob
 	queries []string
-	words   words // of the records
-	visible words // of their IDs and their indexes' names
-	lastID  string
+	words   words     // of the records
+	visible words     // of their IDs and their indexes' names
+	dataKey uuid.UUID // that sealed the records
 }
 
 func (d *demo) run(ctx context.Context, dir string, args []string) error {
@@ -73,7 +75,7 @@ func (d *demo) run(ctx context.Context, dir string, args []string) error {
 	if err := blank.fillAndSearch(ctx, control, "-", ""); err != nil {
 		return err
 	}
-	d.printf("\n3. Whoever copies the store's files, without the key, gets this:\n\n")
+	d.printf("\n3. Without the key, a copy of the store's files gives records that begin like this:\n\n")
 	if err := d.showFiles(store, control); err != nil {
 		return err
 	}
@@ -103,6 +105,15 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 	}
 	d.printf("1. Sealed %s from %s in a temporary store, under a new key.\n", plural(summary.Records, "record"), name)
 
+	keys, err := eng.Keys().List(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys.Keys {
+		if key.Class == schema.DefaultClass && key.Seals > 0 {
+			d.dataKey = uuid.MustParse(key.ID)
+		}
+	}
 	ix, err := d.survey(ctx, eng)
 	if err != nil {
 		return err
@@ -142,7 +153,6 @@ func (d *demo) survey(ctx context.Context, eng *engine.Engine) (first *engine.In
 				return nil, err
 			}
 			d.visible.add(rec.ID)
-			d.lastID = rec.ID
 			d.words.add(rec.Text)
 			for _, values := range rec.Tags {
 				d.words.add(strings.Join(values, " "))

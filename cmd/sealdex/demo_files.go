@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/engine"
@@ -48,31 +47,23 @@ func (d *demo) showFiles(store, control string) error {
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(hex.Dump(recordIn(stored, d.lastID))) {
+	// An envelope begins with its version and the ID of its key.
+	at := bytes.Index(stored, append([]byte{1}, d.dataKey[:]...))
+	if at < 0 {
+		return fmt.Errorf("%w: no record is in the store's files; please report this", engine.ErrCorrupt)
+	}
+	for line := range strings.Lines(hex.Dump(stored[at:min(at+64, len(stored))])) {
 		d.printf("    %s", line[len("00000000  "):])
 	}
 	own := d.words.in(blank)
 	maps.DeleteFunc(d.words, func(word [wordBytes]byte, _ bool) bool { return own[word] || d.visible[word] })
 	found := d.words.in(stored)
-	d.printf("\n   IDs such as %s can be seen. Text, times, tags and the index are ciphertext.\n", oneLine(d.lastID))
-	d.printf("   Looked through every file for the records' %s: found %d.\n", plural(len(d.words), "long word"), len(found))
+	d.printf("\n   Text, times, tags and the index are all ciphertext. IDs, sizes and counts can be seen.\n")
+	d.printf("   Searched every file for the %s in these records, and found %d.\n", plural(len(d.words), "long word"), len(found))
 	if len(found) > 0 {
 		return fmt.Errorf("%w: words of the records are in the store's files; please report this", engine.ErrCorrupt)
 	}
 	return nil
-}
-
-// recordIn returns the place in data where id is followed by the most varied bytes: its record.
-func recordIn(data []byte, id string) (best []byte) {
-	const shown = 96
-	variety := func(b []byte) int { return len(slices.Compact(slices.Sorted(slices.Values(b)))) }
-	for at := bytes.Index(data, []byte(id)); at >= 0; at = bytes.Index(data, []byte(id)) {
-		if place := data[at:min(at+shown, len(data))]; variety(place) > variety(best) {
-			best = place
-		}
-		data = data[at+1:]
-	}
-	return best
 }
 
 func readFiles(dir string) (all []byte, err error) {

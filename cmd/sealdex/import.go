@@ -203,6 +203,9 @@ func (job *importJob) report(name string, s importer.Summary) {
 	if s.Untimed > 0 && s.Format != importer.Lines {
 		job.notef("  %s had no time and got the present one; --time names the field.\n", plural(s.Untimed, "record"))
 	}
+	if s.Empty > 0 {
+		job.notef("  %s had no text to search.\n", plural(s.Empty, "record"))
+	}
 	if len(s.Missing) > 0 {
 		job.notef("  No record has the field %s; check the spelling.\n", oneLine(strings.Join(s.Missing, " or ")))
 	}

@@ -98,6 +98,9 @@ func (b *batch) queue(it item) {
 		it.record.Time = b.began.Add(time.Duration(b.summary.Untimed))
 		b.summary.Untimed++
 	}
+	if it.record.Text == "" && it.record.Vector == nil {
+		b.summary.Empty++
+	}
 	id := maphash.Comparable(b.seed, [...]string{it.target.Namespace, it.target.Corpus, it.record.ID})
 	if _, ok := b.ids[id]; ok {
 		b.summary.Repeated++

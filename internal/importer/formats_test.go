@@ -76,6 +76,14 @@ func TestEmptyInputIsNoRecords(t *testing.T) {
 	}
 }
 
+func TestCellsAreKeptAsTyped(t *testing.T) {
+	m := newMemory()
+	s := m.mustRead(t, "a.csv", "id,text\n007,padded\x00\n1.0,\n", Options{})
+	if got := m.records[home]; got["007"].Text != "padded\x00" || got["1.0"].ID == "" || s.Empty != 1 {
+		t.Errorf("%+v, %+v", got, s)
+	}
+}
+
 func TestNoQuotes(t *testing.T) {
 	m := newMemory()
 	m.mustRead(t, "a.tsv", "id\ttext\n1\t\"so\" he said\n", Options{NoQuotes: true})

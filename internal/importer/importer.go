@@ -66,6 +66,7 @@ type Summary struct {
 	Skipped  int // bad rows
 	Repeated int // records that replaced an earlier one of this file with the same ID
 	Untimed  int // records that were given the time of the import
+	Empty    int // records with neither a text nor a vector
 	Preamble int // lines above a table's header
 
 	Unused  []string // fields that no option named

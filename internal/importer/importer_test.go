@@ -269,6 +269,7 @@ func (e *endless) Read(p []byte) (int, error) {
 func TestEndlessInputIsRefused(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"bomb.txt.gz", gzipped(strings.Repeat("a\n", 1<<19)), "expands"},
+		{"cells.csv", "text\n\"" + strings.Repeat(strings.Repeat(`","`, 999)+"\n", 1100), "more than 1048576 times"},
 		{"line.txt", strings.Repeat("a", 1<<16), "longer than the limit"},
 	} {
 		s, err := newMemory().readFrom(c.name, &endless{text: c.text}, Options{})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -113,7 +114,7 @@ type objectParser struct {
 }
 
 func (p *objectParser) parse(line int, raw []byte) (row, error) {
-	if !isText(string(raw)) {
+	if !utf8.Valid(raw) {
 		return row{}, badRow(line, notText)
 	}
 	p.text = *bytes.NewBuffer(raw)

@@ -5,20 +5,16 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 	"unicode/utf8"
 )
 
 const notText = "this is not UTF-8 text; name the file's encoding, as in --encoding windows-1252 or utf-16le, or save it as CSV"
-
-func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
 // lineReader reads numbered lines of bounded length.
 type lineReader struct {
 	src    *source
 	limit  int
 	number int
-	line   []byte
 }
 
 func newLineReader(src *source, limit int) *lineReader { return &lineReader{src: src, limit: limit} }
@@ -26,22 +22,23 @@ func newLineReader(src *source, limit int) *lineReader { return &lineReader{src:
 // next returns a line without its ending. It is good until the following call.
 func (l *lineReader) next() ([]byte, error) {
 	l.number++
-	l.line = l.line[:0]
-	for {
+	var parts [][]byte // joined only once the line is known to fit
+	for size := 0; ; {
 		part, err := l.src.ReadSlice('\n')
-		if len(l.line)+len(part) > l.limit+len("\n") {
+		switch size += len(part); {
+		case size > l.limit+len(newline):
 			return nil, tooLong(l.number, l.limit)
-		}
-		l.line = append(l.line, part...)
-		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
+			parts = append(parts, bytes.Clone(part))
 			continue
-		case errors.Is(err, io.EOF) && len(l.line) == 0:
+		case errors.Is(err, io.EOF) && size == 0:
 			return nil, io.EOF
 		case err != nil && !errors.Is(err, io.EOF):
 			return nil, readError(l.number, err)
+		case parts != nil:
+			part = bytes.Join(append(parts, part), nil)
 		}
-		return bytes.TrimSuffix(l.line, newline), nil
+		return bytes.TrimSuffix(part, newline), nil
 	}
 }
 
@@ -71,9 +68,12 @@ func (p plainRows) next() (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	text := value{kind: cell, text: string(bytes.TrimRight(line, " \t"))}
-	if !isText(text.text) {
+	if !utf8.Valid(line) {
 		return row{}, badRow(p.lines.number, notText)
 	}
+	if bytes.IndexByte(line, 0) >= 0 {
+		return row{}, badRow(p.lines.number, "the line holds a NUL byte; remove it, or if the file is UTF-16, add --encoding utf-16le")
+	}
+	text := value{kind: cell, text: string(bytes.TrimRight(line, " \t"))}
 	return row{line: p.lines.number, size: len(line), fields: []field{{"text", text}}}, nil
 }

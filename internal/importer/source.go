@@ -109,11 +109,11 @@ func decompress(r io.Reader) (io.Reader, error) {
 	}
 	// Look ahead, so that a stream that does nothing but expand is refused before any row is
 	// stored. Any other error recurs when the reader reaches it.
-	var ahead bytes.Buffer
-	if _, err := io.CopyN(&ahead, e, gzipGrace+1); errors.Is(err, errExpands) {
+	ahead, err := io.ReadAll(io.LimitReader(e, gzipGrace+1))
+	if errors.Is(err, errExpands) {
 		return nil, err
 	}
-	return io.MultiReader(&ahead, e), nil
+	return io.MultiReader(bytes.NewReader(ahead), e), nil
 }
 
 type counter struct {

@@ -9,12 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // headerWithin is how many lines of titles and notes may stand above a header.
 const headerWithin = 20
 
-// maxSeparators bounds the memory that a line of empty cells takes.
+// maxSeparators bounds the memory that a row of empty cells takes.
 const maxSeparators = 1 << 20
 
 type header struct {
@@ -93,12 +94,13 @@ func openTable(src *source, opts Options) (*table, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if !isText(string(line)) {
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, badFile(lines.number, notText)
 		}
 		if t.header = findHeader(string(line), opts); t.names == nil {
 			continue
 		}
+		t.feed.separator = []byte{byte(t.separator)}
 		t.csv = t.parser(&t.feed)
 		t.quotedCell = regexp.MustCompile(`(^|[` + string(t.separator) + `])[\pZ\s]*"`)
 		return t, t.check(lines.number, opts)
@@ -130,7 +132,7 @@ func (t *table) next() (row, error) {
 				len(t.names), len(cells), t.separator)
 		}
 		for i, text := range cells[:min(len(cells), len(t.names))] {
-			if !isText(text) {
+			if !utf8.ValidString(text) {
 				return row{}, badRow(r.line, notText)
 			}
 			r.size += len(text)
@@ -145,23 +147,18 @@ func isNamed(column string) bool { return strings.TrimSpace(column) != "" }
 
 // split returns the cells of the row that begins with line.
 func (t *table) split(line []byte) ([]string, error) {
-	first := t.feed.lines.number
-	if bytes.Count(line, []byte{byte(t.separator)}) > maxSeparators {
-		return nil, badRow(first, "the line holds %q more than %d times; split it, or import it as JSON", t.separator, maxSeparators)
+	if err := t.feed.start(line); err != nil {
+		return nil, err
 	}
 	if t.noQuotes {
 		return strings.Split(string(line), string(t.separator)), nil
 	}
 	// Unless a cell opens with a quotation mark, one within a cell (a 5" disk) can only be text.
 	t.csv.LazyQuotes = !t.quotedCell.Match(line)
-	t.feed.start(line)
 	cells, err := t.csv.Read()
-	if errors.Is(t.feed.err, errTooLong) {
-		return nil, tooLong(first, tableLimit)
-	}
 	if _, ok := errors.AsType[*csv.ParseError](err); ok && t.feed.err == nil {
-		bad := badRow(first, `a quotation mark is out of place or never closed; write one inside a quoted cell as "", or add --no-quotes if this file never quotes its cells`)
-		bad.final = t.feed.lines.number > first
+		bad := badRow(t.feed.first, `a quotation mark is out of place or never closed; write one inside a quoted cell as "", or add --no-quotes if this file never quotes its cells`)
+		bad.final = t.feed.lines.number > t.feed.first
 		return nil, bad
 	}
 	return cells, cmp.Or(t.feed.err, err)
@@ -169,36 +166,43 @@ func (t *table) split(line []byte) ([]string, error) {
 
 // lineFeed gives the CSV parser a line at a time, so that it takes no more than one row.
 type lineFeed struct {
-	lines   *lineReader
-	pending bytes.Buffer
-	taken   int
-	err     error
+	lines     *lineReader
+	separator []byte
+	pending   bytes.Buffer
+	err       error
+
+	first, size, separators int // of the row so far
 }
 
-func (f *lineFeed) start(line []byte) {
-	f.taken = 0
-	f.push(line)
+func (f *lineFeed) start(line []byte) error {
+	f.pending.Reset()
+	f.first, f.size, f.separators = f.lines.number, 0, 0
+	return f.push(line)
 }
 
-func (f *lineFeed) push(line []byte) {
+func (f *lineFeed) push(line []byte) error {
+	if f.size += len(line) + len(newline); f.size > tableLimit {
+		return tooLong(f.first, tableLimit)
+	}
+	if f.separators += bytes.Count(line, f.separator); f.separators > maxSeparators {
+		return badFile(f.first, "the row holds %q more than %d times; look for a quotation mark that is never closed, or import it as JSON", f.separator, maxSeparators)
+	}
 	f.pending.Write(line)
-	f.pending.WriteByte('\n')
-	f.taken += len(line) + 1
+	f.pending.Write(newline)
+	return nil
 }
 
 func (f *lineFeed) Read(p []byte) (int, error) {
 	if f.pending.Len() == 0 {
 		line, err := f.lines.next()
-		if err == nil && f.taken+len(line) > tableLimit {
-			err = errTooLong
+		if errors.Is(err, io.EOF) {
+			return 0, err
+		} else if err == nil {
+			err = f.push(line)
 		}
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				f.err = err
-			}
+		if f.err = err; err != nil {
 			return 0, err
 		}
-		f.push(line)
 	}
 	return f.pending.Read(p)
 }
