@@ -67,11 +67,13 @@ func NewKey(instance string, id uuid.UUID, secret []byte) (*Key, error) {
 // KeyID returns the data key that an envelope names, or false when it is not an envelope.
 // Nothing has been authenticated yet.
 func KeyID(envelope []byte) (uuid.UUID, bool) {
-	if len(envelope) < Overhead || envelope[0] != Version {
+	if !wellFormed(envelope) {
 		return uuid.Nil, false
 	}
 	return uuid.UUID(envelope[1:nonceOffset]), true
 }
+
+func wellFormed(envelope []byte) bool { return len(envelope) >= Overhead && envelope[0] == Version }
 
 // Malformed is the error for bytes that [KeyID] refuses. An unknown version is corrupt too, since
 // nothing tells it from a changed byte.
@@ -101,7 +103,7 @@ func (k *Key) Seal(purpose, recordKey string, plain []byte) ([]byte, error) {
 
 // Open returns an envelope's value, which is never nil.
 func (k *Key) Open(purpose, recordKey string, envelope []byte) ([]byte, error) {
-	if len(envelope) < Overhead {
+	if !wellFormed(envelope) {
 		return nil, Malformed(envelope)
 	}
 	return k.open(make([]byte, 0, len(envelope)-Overhead), purpose, recordKey, envelope)
@@ -110,7 +112,7 @@ func (k *Key) Open(purpose, recordKey string, envelope []byte) ([]byte, error) {
 // OpenInPlace is Open that returns the value within envelope, just after the header. It
 // overwrites the envelope, even when it fails.
 func (k *Key) OpenInPlace(purpose, recordKey string, envelope []byte) ([]byte, error) {
-	if len(envelope) < Overhead {
+	if !wellFormed(envelope) {
 		return nil, Malformed(envelope)
 	}
 	return k.open(envelope[headerSize:headerSize:len(envelope)-tagSize], purpose, recordKey, envelope)
