@@ -193,7 +193,7 @@ func (s *subject) checkTampering() {
 		s.refuses(s.wrapper, changed, place, "a changed wrap")
 	}
 	s.refuses(s.wrapper, s.wrapped[:len(s.wrapped)-8], place, "a truncated wrap")
-	s.refuses(s.wrapper, bytes.Repeat([]byte{0xff}, 64), place, "nonsense")
+	s.refuses(s.wrapper, bytes.Repeat([]byte("nonsense"), 32), place, "nonsense")
 	s.refuses(s.wrapper, nil, place, "nothing")
 }
 

@@ -52,7 +52,7 @@ func signed(t *testing.T, claims fields) (token, publicKey string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	claims["exp"], claims["iat"], claims["aud"] = time.Now().Add(time.Hour).Unix(), time.Now().Unix(), "vault"
+	claims["exp"], claims["iat"], claims["aud"] = time.Now().Add(time.Hour).Unix(), time.Now().Unix(), []string{"vault"}
 	token, signErr := jwt.Signed(signer).Claims(claims).Serialize()
 	der, err := x509.MarshalPKIXPublicKey(key.Public())
 	if err := errors.Join(signErr, err); err != nil {
@@ -145,6 +145,19 @@ func TestAnIdleTokenIsRenewed(t *testing.T) {
 	for _, w := range wrappers {
 		wrap(t, w)
 	}
+}
+
+func TestATokenOutlivesARevocationThatNoLoginCould(t *testing.T) {
+	key, url := method(t, "approle")
+	roleID, secretID := appRole(t, key, fields{"secret_id_num_uses": 1})
+	w := open(t, url+"&role="+roleID+tokenFile(t, secretID))
+	wrapped := wrap(t, w)
+	restore := key.Revoke()
+	if _, err := w.Unwrap(t.Context(), wrapped, place); !errors.Is(err, custody.ErrDenied) {
+		t.Errorf("while revoked: %v", err)
+	}
+	restore()
+	wrap(t, w)
 }
 
 func TestALoginCarriesNoOtherServersToken(t *testing.T) {

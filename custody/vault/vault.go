@@ -157,22 +157,22 @@ func (w *wrapper) transit(ctx context.Context, operation, field, value, answer s
 }
 
 // write logs in again when Vault refuses a token, since it answers an expired one and a denied one
-// alike.
-func (w *wrapper) write(ctx context.Context, path string, data map[string]any) (secret *api.Secret, err error) {
-	for range 2 {
-		var s *session
-		if s, err = w.sessions.Get(ctx); err != nil {
-			return nil, err
-		}
-		secret, err = s.client.Logical().WriteWithContext(ctx, path, data)
-		if refusal(err) != http.StatusForbidden || !s.owned() {
-			break
-		}
-		if w.sessions.Discard(s) {
-			s.end()
-		}
+// alike. The old token is kept until then: it may be all that a single-use credential has left.
+func (w *wrapper) write(ctx context.Context, path string, data map[string]any) (*api.Secret, error) {
+	old, err := w.sessions.Get(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return secret, err
+	secret, err := old.client.Logical().WriteWithContext(ctx, path, data)
+	if refusal(err) != http.StatusForbidden || !old.owned() {
+		return secret, err
+	}
+	fresh, err := w.sessions.Replace(ctx, old)
+	if err != nil {
+		return nil, err
+	}
+	old.end()
+	return fresh.client.Logical().WriteWithContext(ctx, path, data)
 }
 
 // refusal returns the status of an error that Vault itself sent, and otherwise zero. What a proxy

@@ -81,24 +81,28 @@ func NewLazy[T any](build func(context.Context) (*T, error)) *Lazy[T] {
 }
 
 // Get returns the value, and makes it if need be.
-func (l *Lazy[T]) Get(ctx context.Context) (value *T, err error) {
+func (l *Lazy[T]) Get(ctx context.Context) (*T, error) { return l.Replace(ctx, nil) }
+
+// Replace is Get that makes a new value in place of a stale one. If that fails, the stale one stays.
+func (l *Lazy[T]) Replace(ctx context.Context, stale *T) (*T, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	var value *T
 	select {
 	case value = <-l.slot:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	defer func() { l.slot <- value }()
-	if value != nil {
-		return value, nil
+	if value == nil || value == stale {
+		built, err := l.build(ctx)
+		if err != nil {
+			return nil, err
+		}
+		value = built
 	}
-	built, err := l.build(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return built, nil
+	return value, nil
 }
 
 // Take removes and returns the value, or nil when there is none.
@@ -106,17 +110,6 @@ func (l *Lazy[T]) Take() *T {
 	value := <-l.slot
 	l.slot <- nil
 	return value
-}
-
-// Discard removes the value only if it is the given one, and reports whether it was.
-func (l *Lazy[T]) Discard(stale *T) bool {
-	value := <-l.slot
-	if value == stale {
-		l.slot <- nil
-		return true
-	}
-	l.slot <- value
-	return false
 }
 
 // Unreachable is the error for a call that got no definite answer.
