@@ -60,7 +60,7 @@ func TestPlaintextIsReadOnlyDuringAConversion(t *testing.T) {
 	h.exec(`UPDATE sealdex.tracked SET conversion = 'not the marker'`)
 	_, err = h.Get(t.Context(), in("a"), ids("2"))
 	wantKind(t, err, kind.Corrupt)
-	h.wantProblems(2)
+	h.wantProblems(1)
 
 	h.exec(begin)
 	a.wantNewGeneration()

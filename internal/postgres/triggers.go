@@ -3,6 +3,7 @@ package postgres
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,10 +25,12 @@ func (n schemaName) named(corpus, role string) string {
 
 func (t triggers) named(role string) string { return t.schema.named(t.index.Corpus, role) }
 
-// placed reports whether the namespace might come from another table. Without a parenthesis an
-// expression has neither a subquery nor a call.
+// reachesOut matches every expression that has a subquery or a call.
+var reachesOut = regexp.MustCompile(`(?i)\(|^\s*(select|table)\b|--|/\*`)
+
+// placed reports whether the namespace might come from another table.
 func (l *layout) placed() bool {
-	return !l.has(l.index.Namespace) && strings.Contains(l.index.Namespace, "(")
+	return !l.has(l.index.Namespace) && reachesOut.MatchString(l.index.Namespace)
 }
 
 func (t triggers) namespaceOf(row string) string {

@@ -18,6 +18,6 @@ func (s *Store) UntrackSQL(table string) string {
 // keep its own tables in the same schema.
 func Owns(table string) bool {
 	return table == "migrations" || slices.ContainsFunc(migrations, func(sql string) bool {
-		return strings.Contains(sql, "CREATE TABLE {schema}."+table+" (")
+		return strings.Contains(sql, " TABLE {schema}."+table+" (")
 	})
 }
