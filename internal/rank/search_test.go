@@ -150,6 +150,18 @@ func TestAnAnswerGainsFromItsQuestion(t *testing.T) {
 	}
 }
 
+func TestSteppingOverRejectedNeighboursIsCapped(t *testing.T) {
+	ix := newIndex(t, chat, messages(append(make([]string, 100), "grub")...)...)
+	q := search.Query{
+		Text: "grub", Context: 1, NoStatistics: true, Check: rejecting(func(id string) bool { return id != "m000" && id != "m100" }),
+	}
+	equalIDs(t, "before", recordIDs(ix.search(t, q).Hits[0].Before), "m000")
+	q.MaxCandidates = 50
+	if res := ix.search(t, q); !res.Capped || res.Hits[0].Before != nil {
+		t.Fatalf("got %+v", res)
+	}
+}
+
 func TestWithheldCountsWhatTheFilterHid(t *testing.T) {
 	records := messages("next friday", "friday next", "next friday", "lunch", "next friday", "friday")
 	ix := newIndex(t, chat, records...)

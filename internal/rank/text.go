@@ -15,6 +15,10 @@ const (
 	chatB  = 0.4
 )
 
+// probeShare says when a condition leaves so few documents that looking each up in each term is
+// quicker than scoring the terms' whole lists: at one probe for this many documents of the segment.
+const probeShare = 32
+
 // words is the ranking by BM25.
 type words struct {
 	view     *View
@@ -138,13 +142,21 @@ func (w *words) top(k int, after *position) ([]hit, error) {
 
 // appendScored appends every match that has a scored term, in no order.
 func (w *words) appendScored(hits []hit) []hit {
-	for part := range w.eligible {
-		start := len(hits)
-		if w.where == nil {
+	for part, p := range w.view.parts {
+		switch {
+		case w.where == nil:
 			hits = w.scorer.AppendAll(hits, part)
-		} else if set := w.where[part]; set.Count() > 0 {
+		case w.where[part].Count()*len(w.query.Terms) <= p.Segment.Len()/probeShare:
+			for doc := range w.where[part].All() {
+				if score := w.scorer.Score(part, doc); score > 0 {
+					hits = append(hits, hit{Score: score, Scope: uint32(part), Doc: doc})
+				}
+			}
+		default:
+			start := len(hits)
 			hits = w.scorer.AppendAll(hits, part)
-			hits = hits[:start+len(slices.DeleteFunc(hits[start:], func(h hit) bool { return !set.Contains(h.Doc) }))]
+			kept := slices.DeleteFunc(hits[start:], func(h hit) bool { return !w.where[part].Contains(h.Doc) })
+			hits = hits[:start+len(kept)]
 		}
 	}
 	return hits
