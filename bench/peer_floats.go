@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// floatScan is the best that float32s allow: unit vectors end to end in one array, a SIMD dot
-// product for each, and a short sorted list of the best.
+// floatScan is a brute-force search as vector libraries do it: unit vectors end to end in one
+// array, a SIMD dot product for each, and a short sorted list of the best.
 type floatScan struct {
 	values []float32
 	dot    func(a, b []float32) float32

@@ -9,20 +9,34 @@ func padded(dimensions int) int { return (dimensions + block - 1) / block * bloc
 
 // The kernels. A processor with SIMD replaces them at start by ones that give the same bits.
 var (
-	codeDots = portableCodeDots
+	fourDots = portableFourDots
 	laneSums = portableLaneSums
 )
 
-// portableCodeDots sets dots[i] to the dot product of query and row rows[i] of codes.
-func portableCodeDots(dots []int32, query []int16, codes []int8, rows []int) {
-	for i, row := range rows {
-		var even, odd int32
-		for q, c := query, codes[row*len(query):]; len(q) >= 4 && len(c) >= 4; q, c = q[4:], c[4:] {
-			even += int32(q[0])*int32(c[0]) + int32(q[2])*int32(c[2])
-			odd += int32(q[1])*int32(c[1]) + int32(q[3])*int32(c[3])
-		}
-		dots[i] = even + odd
+// codeDots sets dots[i] to the dot product of query and row rows[i] of codes.
+//
+// It walks the four quarters of the list together. A processor prefetches each stream by itself,
+// and four of them draw about twice as much from memory as one does.
+func codeDots(dots []int32, query []int16, codes []int8, rows []int) {
+	quarter, last, width := (len(rows)+3)/4, len(rows)-1, len(query)
+	for a := range quarter {
+		b, c, d := min(a+quarter, last), min(a+2*quarter, last), min(a+3*quarter, last)
+		four := fourDots(query, codes[rows[a]*width:], codes[rows[b]*width:], codes[rows[c]*width:], codes[rows[d]*width:])
+		dots[a], dots[b], dots[c], dots[d] = four[0], four[1], four[2], four[3]
 	}
+}
+
+func portableFourDots(query []int16, a, b, c, d []int8) [4]int32 {
+	a, b, c, d = a[:len(query)], b[:len(query)], c[:len(query)], d[:len(query)]
+	var sumA, sumB, sumC, sumD int32
+	for i, code := range query {
+		q := int32(code)
+		sumA += q * int32(a[i])
+		sumB += q * int32(b[i])
+		sumC += q * int32(c[i])
+		sumD += q * int32(d[i])
+	}
+	return [4]int32{sumA, sumB, sumC, sumD}
 }
 
 // floatDot is the same on every processor, so replicas agree on scores and ties: the order of the

@@ -6,26 +6,19 @@ import "golang.org/x/sys/cpu"
 
 func init() {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		codeDots, laneSums = avx2CodeDots, avx2LaneSums
+		fourDots, laneSums = checkedFourDots, avx2LaneSums
 	}
 }
 
-// lookahead is how many rows ahead the scan prefetches. The processor cannot guess which rows a
-// filter admits, and stops guessing at each page.
-const lookahead = 2
-
-func avx2CodeDots(dots []int32, query []int16, codes []int8, rows []int) {
-	width := len(query)
-	for i, row := range rows {
-		upcoming := rows[min(i+lookahead, len(rows)-1)]
-		dots[i] = avx2CodeDot(query, codes[row*width:(row+1)*width], &codes[upcoming*width])
-	}
+func checkedFourDots(query []int16, a, b, c, d []int8) [4]int32 {
+	n := len(query)
+	return avx2FourDots(query, &a[:n][0], &b[:n][0], &c[:n][0], &d[:n][0])
 }
 
-// avx2CodeDot needs slices of one length, a positive multiple of block.
+// avx2FourDots needs rows as long as the query, whose length is a positive multiple of block.
 //
 //go:noescape
-func avx2CodeDot(query []int16, row []int8, prefetch *int8) int32
+func avx2FourDots(query []int16, a, b, c, d *int8) (dots [4]int32)
 
 // avx2LaneSums needs slices of one length, a multiple of lanes.
 //

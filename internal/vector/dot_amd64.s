@@ -2,43 +2,56 @@
 
 #include "textflag.h"
 
-// Widens 16 codes, multiplies them by the query's and adds the pairs to sum.
-#define CODES(at, scratch, sum) \
-	VPMOVSXBW at(DI), scratch;              \
-	VPMADDWD  (2*at)(SI), scratch, scratch; \
-	VPADDD    scratch, sum, sum
+// Widens a block of a row's codes, multiplies them by the query's in Y4 to Y7, and adds them to sum.
+#define CODES(row, sum) \
+	VPMOVSXBW (row)(AX*1), Y8;    \
+	VPMOVSXBW 16(row)(AX*1), Y9;  \
+	VPMOVSXBW 32(row)(AX*1), Y10; \
+	VPMOVSXBW 48(row)(AX*1), Y11; \
+	VPMADDWD  Y4, Y8, Y8;         \
+	VPMADDWD  Y5, Y9, Y9;         \
+	VPMADDWD  Y6, Y10, Y10;       \
+	VPMADDWD  Y7, Y11, Y11;       \
+	VPADDD    Y8, Y9, Y8;         \
+	VPADDD    Y10, Y11, Y10;      \
+	VPADDD    Y8, sum, sum;       \
+	VPADDD    Y10, sum, sum
 
-// func avx2CodeDot(query []int16, row []int8, prefetch *int8) int32
-TEXT ·avx2CodeDot(SB), NOSPLIT, $0-60
+// func avx2FourDots(query []int16, a, b, c, d *int8) (dots [4]int32)
+TEXT ·avx2FourDots(SB), NOSPLIT, $0-72
 	MOVQ  query_base+0(FP), SI
-	MOVQ  row_base+24(FP), DI
-	MOVQ  row_len+32(FP), CX
-	MOVQ  prefetch+48(FP), DX
+	MOVQ  query_len+8(FP), CX
+	MOVQ  a+24(FP), R8
+	MOVQ  b+32(FP), R9
+	MOVQ  c+40(FP), R10
+	MOVQ  d+48(FP), R11
+	XORQ  AX, AX
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-
-	PCALIGN $32
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
 
 block:
-	PREFETCHT0 (DX)
-	CODES(0, Y2, Y0)
-	CODES(16, Y3, Y1)
-	CODES(32, Y4, Y0)
-	CODES(48, Y5, Y1)
-	ADDQ       $128, SI
-	ADDQ       $64, DI
-	ADDQ       $64, DX
-	SUBQ       $64, CX
-	JG         block
+	VMOVDQU (SI)(AX*2), Y4
+	VMOVDQU 32(SI)(AX*2), Y5
+	VMOVDQU 64(SI)(AX*2), Y6
+	VMOVDQU 96(SI)(AX*2), Y7
+	CODES(R8, Y0)
+	CODES(R9, Y1)
+	CODES(R10, Y2)
+	CODES(R11, Y3)
+	ADDQ    $64, AX
+	CMPQ    AX, CX
+	JL      block
 
-	VPADDD       Y1, Y0, Y0
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
 	VEXTRACTI128 $1, Y0, X1
 	VPADDD       X1, X0, X0
-	VPHADDD      X0, X0, X0
-	VPHADDD      X0, X0, X0
-	VMOVD        X0, AX
+	LEAQ         dots+56(FP), AX
+	VMOVDQU      X0, (AX)
 	VZEROUPPER
-	MOVL         AX, ret+56(FP)
 	RET
 
 // Widens four components of each vector and adds their products to sum.

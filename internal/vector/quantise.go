@@ -10,9 +10,10 @@ import "math"
 //
 //	u·v − (û·v̂ + u·o) = u·e + (u − û)·v̂
 //
-// and by Cauchy–Schwarz, with |u| = 1 and |v̂| ≤ 1 + lost(v),
+// e is zero at the outliers, so it meets only u′, the rest of u. By Cauchy–Schwarz, and since
+// |v̂| ≤ 1 + lost(v),
 //
-//	|u·v − (û·v̂ + u·o)| ≤ lost(v) + lost(u)·(1 + lost(v))
+//	|u·v − (û·v̂ + u·o)| ≤ |u′|·lost(v) + lost(u)·(1 + lost(v))
 //
 // The sum in û·v̂ is of integers and is exact. lost is measured, not estimated, so the bound holds
 // for any data: rows that round badly cost time, never correctness.
@@ -35,29 +36,35 @@ const outlierRatio = 4.5
 // quantise rounds v, whose length is norm, to codes between -levels and levels. It leaves out the
 // components whose magnitude is above ceiling, and appends them to outliers.
 func quantise[Code int8 | int16](codes []Code, outliers []outlier, v []float32, norm, ceiling float64, levels int) (rounding, []outlier) {
-	largest := math.SmallestNonzeroFloat32
+	largest, most := uint32(1), magnitude(float32(min(ceiling, math.MaxFloat32)))
 	for _, x := range v {
-		if size := math.Abs(float64(x)); size > largest && size <= ceiling {
+		if size := magnitude(x); size > largest && size <= most {
 			largest = size
 		}
 	}
-	scale := float64(levels) / largest
+	scale := float64(levels) / float64(math.Float32frombits(largest))
 
 	var squares float64
 	codes = codes[:len(v)]
 	for i, x := range v {
-		if math.Abs(float64(x)) > ceiling {
+		if magnitude(x) > most {
 			codes[i], outliers = 0, append(outliers, outlier{int32(i), x})
 			continue
 		}
 		scaled := float64(x) * scale
-		code := math.RoundToEven(scaled)
+		code := scaled + wholeOnly - wholeOnly
 		codes[i] = Code(code)
 		squares += (scaled - code) * (scaled - code)
 	}
 	step := 1 / (scale * norm)
 	return rounding{step: step, lost: step * math.Sqrt(squares)}, outliers
 }
+
+// wholeOnly is too large to have a fraction, so adding it rounds. That is faster than math.Round.
+const wholeOnly = 0x1.8p52
+
+// magnitude orders finite values by size, in integer arithmetic.
+func magnitude(x float32) uint32 { return math.Float32bits(x) &^ (1 << 31) }
 
 // probe is a query, ready for the first pass.
 type probe struct {
@@ -79,14 +86,17 @@ func newProbe(query []float32, norm float64) *probe {
 func (p *probe) bounds(m *Matrix, row int, dot int32) (low, high float64) {
 	r := &m.rows[row]
 	estimate := p.step * r.step * float64(dot)
+	elsewhere := 1.0 // |u′|
 	if r.outliersFrom < r.outliersTo {
-		var sum float64
+		var sum, squares float64
 		for _, o := range m.outliers[r.outliersFrom:r.outliersTo] {
-			sum += float64(p.values[o.dimension]) * float64(o.value)
+			x := float64(p.values[o.dimension])
+			sum, squares = sum+x*float64(o.value), squares+x*x
 		}
 		estimate += sum / (p.norm * r.norm)
+		elsewhere = math.Sqrt(1 + slack - squares/(p.norm*p.norm))
 	}
-	margin := r.lost + p.lost*(1+r.lost) + slack
+	margin := elsewhere*r.lost + p.lost*(1+r.lost) + slack
 	return estimate - margin, estimate + margin
 }
 

@@ -86,9 +86,9 @@ func matrixOf(t testing.TB, rows ...[]float32) *Matrix {
 }
 
 func usePortableKernels(t testing.TB) {
-	dots, sums := codeDots, laneSums
-	codeDots, laneSums = portableCodeDots, portableLaneSums
-	t.Cleanup(func() { codeDots, laneSums = dots, sums })
+	dots, sums := fourDots, laneSums
+	fourDots, laneSums = portableFourDots, portableLaneSums
+	t.Cleanup(func() { fourDots, laneSums = dots, sums })
 }
 
 func TestTopKEqualsBruteForce(t *testing.T) {
