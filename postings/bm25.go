@@ -12,28 +12,35 @@ const (
 	maxWeight = 1 << 60
 )
 
+// points are a score in whole units. The unit is a power of two, as small as lets every sum of a
+// query's contributions fit a float64 exactly. So a score does not depend on the order of
+// addition, which pruning varies, and a bound is never out by a rounding error.
+type points int64
+
+// pointBits is the bits that the weights of a query are scaled to fill between them.
+const pointBits = 52
+
 // bm25 is what scoring needs besides a term's weight.
-//
-// Every contribution to a score is rounded to a multiple of one small power of two, chosen so
-// that all sums of them fit a float64 exactly. Sums then do not depend on the order of addition,
-// which pruning varies, and a bound is never out by a rounding error.
 type bm25 struct {
 	flat    float64 // k1 * (1 - b)
 	perWord float64 // k1 * b / average length
-	ceiling float64 // a power of two above every score; the grid is its last bit
+	unit    float64 // the score of one point
 }
 
 func newBM25(k1, b, averageLength, totalWeight float64) bm25 {
 	_, exponent := math.Frexp(max(totalWeight, 1))
-	return bm25{flat: k1 * (1 - b), perWord: k1 * b / averageLength, ceiling: math.Ldexp(1, exponent)}
+	return bm25{flat: k1 * (1 - b), perWord: k1 * b / averageLength, unit: math.Ldexp(1, exponent-pointBits)}
 }
 
-// contribution is what a term adds to a document's score. It never grows with length.
-// The conversion forbids a fused multiply-add, which some processors would round differently.
-func (m *bm25) contribution(weight float64, tf, length uint32) float64 {
+// contribution is what a term adds to a document's score, given its weight in points. It is
+// positive and never grows with length. The inner conversion forbids a fused multiply-add, which
+// some processors would round differently.
+func (m *bm25) contribution(weight float64, tf, length uint32) points {
 	f := float64(tf)
-	return weight*f/(f+m.flat+float64(m.perWord*float64(length))) + m.ceiling - m.ceiling
+	return 1 + points(weight*f/(f+m.flat+float64(m.perWord*float64(length))))
 }
+
+func (m *bm25) scoreOf(p points) float64 { return float64(p) * m.unit }
 
 func idf(df, n int) float64 {
 	return math.Log1p((float64(max(n-df, 0)) + 0.5) / (float64(df) + 0.5))

@@ -7,65 +7,74 @@ import (
 	"slices"
 )
 
-// A collector keeps the best k hits. In place of a heap it counts scores in buckets, which gives
-// a threshold at constant cost a hit, and leaves the final sort almost nothing to compare.
+type candidate struct {
+	points     points
+	scope, doc uint32
+}
+
+// A collector keeps the best k candidates. In place of a heap it counts them in buckets by score,
+// which gives a threshold at constant cost for each, and leaves the final sort little to compare.
 type collector struct {
 	scopes []*Scope
 	k      int
 
-	threshold float64 // k hits are known to reach it, or it is zero
-	hits      []Hit
-	spare     []Hit
+	threshold   points // k documents are known to reach it, or it is zero
+	kept, spare []candidate
 
-	origin        int64 // the leading bits of the scores in bucket 0
-	floor, summit int   // the bucket of the threshold, and the highest in use
-	held          int   // hits in the floor bucket and above
+	floor, summit int // the lowest bucket that matters, and the highest in use
+	held          int // candidates in those buckets
 	counts        [buckets]uint32
 
 	idA, idB []byte
 }
 
-// A score's bucket is its exponent and the first seven bits of its fraction. The buckets span the
-// sixteen powers of two below the ceiling, and the lowest takes all smaller scores too.
+// A bucket is the exponent and the first seven bits of the fraction of a score's points. The
+// buckets span the sixteen highest powers of two, and the lowest takes all smaller scores too.
 const (
 	bucketShift = 52 - 7
 	buckets     = 16 << 7
+	firstBucket = (1023+pointBits)<<7 - buckets
 )
 
-func (c *collector) reset(s *Scorer, k int) {
-	c.scopes, c.k, c.threshold, c.hits = s.scopes, k, 0, c.hits[:0]
-	c.origin = int64(math.Float64bits(s.ceiling)>>bucketShift) - buckets
-	c.floor, c.summit, c.held = 0, 0, 0
-	clear(c.counts[:])
+func bucketOf(p points) int {
+	return min(max(int(math.Float64bits(float64(p))>>bucketShift)-firstBucket, 0), buckets-1)
 }
 
-func (c *collector) bucket(score float64) int {
-	return int(min(max(int64(math.Float64bits(score)>>bucketShift)-c.origin, 0), buckets-1))
+func leastIn(bucket int) points {
+	return points(math.Float64frombits(uint64(firstBucket+bucket) << bucketShift))
 }
 
-// add takes a hit that reaches the threshold.
-func (c *collector) add(h Hit) {
-	bucket := c.bucket(h.Score)
-	c.counts[bucket]++
-	c.held++
-	c.summit = max(c.summit, bucket)
-	c.hits = append(c.hits, h)
+func (c *collector) reset(scopes []*Scope, k int, threshold points) {
+	c.scopes, c.k, c.threshold = scopes, k, threshold
+	c.empty()
 }
 
-// raiseThreshold moves the threshold up to the highest bucket that k hits reach.
+func (c *collector) empty() {
+	clear(c.counts[:c.summit+1])
+	c.kept, c.floor, c.summit, c.held = c.kept[:0], 0, 0, 0
+}
+
+// extend makes room for n candidates that reach the threshold. Fill it, and then count it.
+func (c *collector) extend(n int) []candidate {
+	first := len(c.kept)
+	c.kept = slices.Grow(c.kept, n)[:first+n]
+	return c.kept[first:]
+}
+
+func (c *collector) count(found []candidate) {
+	summit := c.summit
+	for _, f := range found {
+		bucket := bucketOf(f.points)
+		c.counts[bucket]++
+		summit = max(summit, bucket)
+	}
+	c.summit, c.held = summit, c.held+len(found)
+}
+
+// raiseThreshold moves the threshold up to the highest bucket that k candidates reach.
 func (c *collector) raiseThreshold() {
 	if c.held < c.k {
 		return
-	}
-	const slack = 4096 // hits that may gather beyond k before ties are settled
-	if len(c.hits)-c.k > max(c.k, slack) {
-		best := c.sorted()
-		clear(c.counts[:])
-		c.hits, c.spare, c.held = c.hits[:0], best, 0
-		for _, h := range best {
-			c.add(h)
-		}
-		c.threshold = best[c.k-1].Score
 	}
 	if c.floor == 0 { // the first time, the way down is shorter
 		for c.floor, c.held = c.summit+1, 0; c.held < c.k; c.held += int(c.counts[c.floor]) {
@@ -77,29 +86,33 @@ func (c *collector) raiseThreshold() {
 		c.floor++
 	}
 	if c.floor > 0 {
-		c.threshold = max(c.threshold, math.Float64frombits(uint64(c.origin+int64(c.floor))<<bucketShift))
+		c.threshold = max(c.threshold, leastIn(c.floor))
+	}
+	const slack = 4096 // candidates that may gather beyond k before ties are settled
+	if len(c.kept)-c.k > max(c.k, slack) {
+		best := c.sorted()
+		c.empty()
+		c.kept, c.threshold = append(c.kept, best...), best[c.k-1].points
+		c.count(best)
 	}
 }
 
-// sorted returns the best k hits in order. It uses up the counts.
-func (c *collector) sorted() []Hit {
-	if c.held == 0 {
-		return nil
-	}
+// sorted returns the best k candidates in order. It uses up the counts.
+func (c *collector) sorted() []candidate {
 	var total uint32
 	for bucket := c.summit; total < uint32(c.held); bucket-- {
 		c.counts[bucket], total = total, total+c.counts[bucket]
 	}
 	c.spare = slices.Grow(c.spare[:0], c.held)
 	sorted := c.spare[:c.held]
-	for _, h := range c.hits {
-		if bucket := c.bucket(h.Score); bucket >= c.floor {
-			sorted[c.counts[bucket]] = h
+	for _, f := range c.kept {
+		if bucket := bucketOf(f.points); bucket >= c.floor {
+			sorted[c.counts[bucket]] = f
 			c.counts[bucket]++
 		}
 	}
 	for first := 0; first < min(c.k, len(sorted)); {
-		end := int(c.counts[c.bucket(sorted[first].Score)])
+		end := int(c.counts[bucketOf(sorted[first].points)])
 		if !c.plainlyOrdered(sorted[first:end]) {
 			slices.SortFunc(sorted[first:end], c.compare)
 		}
@@ -110,35 +123,32 @@ func (c *collector) sorted() []Hit {
 
 // plainlyOrdered recognises the usual bucket: documents of one length and score, which an index
 // has already numbered in order of rank.
-func (c *collector) plainlyOrdered(hits []Hit) bool {
-	first, previous := hits[0], hits[0].Doc
-	for _, h := range hits[1:] {
-		if h.Score != first.Score || h.Scope != first.Scope || h.Doc < previous {
+func (c *collector) plainlyOrdered(bucket []candidate) bool {
+	first, previous := bucket[0], bucket[0].doc
+	for _, f := range bucket[1:] {
+		if f.points != first.points || f.scope != first.scope || f.doc < previous {
 			return false
 		}
-		previous = h.Doc
+		previous = f.doc
 	}
-	return previous == first.Doc || previous < c.scopes[first.Scope].index.runOf(first.Doc).end
+	return previous == first.doc || previous < c.scopes[first.scope].index.runOf(first.doc).end
 }
 
-// compare orders hits best first.
-func (c *collector) compare(a, b Hit) int {
-	switch {
-	case a.Score > b.Score:
-		return -1
-	case a.Score < b.Score:
-		return 1
+// compare orders candidates best first.
+func (c *collector) compare(a, b candidate) int {
+	if a.points != b.points {
+		return cmp.Compare(b.points, a.points)
 	}
-	sa, sb := c.scopes[a.Scope], c.scopes[b.Scope]
-	sameRun := a.Scope == b.Scope && max(a.Doc, b.Doc) < sa.index.runOf(min(a.Doc, b.Doc)).end
+	sa, sb := c.scopes[a.scope], c.scopes[b.scope]
+	sameRun := a.scope == b.scope && max(a.doc, b.doc) < sa.index.runOf(min(a.doc, b.doc)).end
 	if !sameRun && sa.documents != nil && sb.documents != nil {
-		if order := cmp.Compare(sb.documents.Time(b.Doc), sa.documents.Time(a.Doc)); order != 0 {
+		if order := cmp.Compare(sb.documents.Time(b.doc), sa.documents.Time(a.doc)); order != 0 {
 			return order
 		}
-		c.idA, c.idB = sa.documents.AppendID(c.idA[:0], a.Doc), sb.documents.AppendID(c.idB[:0], b.Doc)
+		c.idA, c.idB = sa.documents.AppendID(c.idA[:0], a.doc), sb.documents.AppendID(c.idB[:0], b.doc)
 		if order := bytes.Compare(c.idA, c.idB); order != 0 {
 			return order
 		}
 	}
-	return cmp.Compare(uint64(a.Scope)<<32|uint64(a.Doc), uint64(b.Scope)<<32|uint64(b.Doc))
+	return cmp.Compare(uint64(a.scope)<<32|uint64(a.doc), uint64(b.scope)<<32|uint64(b.doc))
 }

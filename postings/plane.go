@@ -132,13 +132,23 @@ func (p *plane) last() (low int, ok bool) {
 		}
 		return low, count == int(p.count)
 	}
-	low, disorder := -1, 0
-	for array := p.data; len(array) >= 2; array = array[2:] {
-		next := int(lowAt(array, 0))
-		disorder |= next - low - 1
-		low = next
+	return int(lowAt(p.data, int(p.count)-1)), ascending(p.data)
+}
+
+// ascending reports whether each entry of an array container is greater than the one before.
+// Opening an index is mostly this, so it subtracts two pairs at a time, in lanes of 32 bits.
+func ascending(array []byte) bool {
+	const lows, signs, ones = 0x0000ffff_0000ffff, 0x80000000_80000000, 0x00000001_00000001
+	var borrows uint64
+	for ; len(array) >= 10; array = array[8:] {
+		this, next := binary.LittleEndian.Uint64(array), binary.LittleEndian.Uint64(array[2:])
+		odd := next & lows
+		borrows |= (odd - this&lows - ones) | (next>>16&lows - odd - ones)
 	}
-	return low, disorder >= 0
+	for ; len(array) >= 4; array = array[2:] {
+		borrows |= uint64(lowAt(array, 1)) - uint64(lowAt(array, 0)) - 1
+	}
+	return borrows&signs == 0
 }
 
 // appendContainer appends the container of some ascending low values.

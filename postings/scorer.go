@@ -51,7 +51,7 @@ type Scorer struct {
 // A scoringTerm is a term that has a weight and that some eligible document holds.
 type scoringTerm struct {
 	position int     // in the query
-	weight   float64 // what its contribution tends to as its frequency grows
+	weight   float64 // the points that its contribution tends to as its frequency grows
 }
 
 // NewScorer looks up the terms of a query in each scope and takes their statistics.
@@ -92,6 +92,9 @@ func NewScorer(scopes []*Scope, q Query) *Scorer {
 		averageLength = float64(totalLength) / float64(documents)
 	}
 	s.bm25 = newBM25(k1, b, averageLength, totalWeight)
+	for i := range s.scoring {
+		s.scoring[i].weight /= s.unit
+	}
 	return s
 }
 
@@ -152,12 +155,12 @@ func (x *Index) group(term Term) []List {
 // Top returns the best k matching documents, best first. A set in candidates confines the hits of
 // the scope at the same position, and leaves the statistics alone. A nil or absent one confines nothing.
 func (s *Scorer) Top(k int, candidates []*Set) []Hit {
-	if k <= 0 || len(s.scoring) == 0 {
+	if k <= 0 || len(s.scoring) == 0 || len(s.scopes) == 0 {
 		return nil
 	}
 	w := newWalk(s)
 	defer w.release()
-	w.best.reset(s, k)
+	w.best.reset(s.scopes, k, s.firstThreshold(k, candidates))
 	for scope := range s.scopes {
 		var within *Set
 		if scope < len(candidates) {
@@ -168,7 +171,12 @@ func (s *Scorer) Top(k int, candidates []*Set) []Hit {
 			w.collect()
 		}
 	}
-	return slices.Clone(w.best.sorted())
+	best := w.best.sorted()
+	hits := make([]Hit, len(best))
+	for i, c := range best {
+		hits[i] = Hit{Score: s.scoreOf(c.points), Scope: c.scope, Doc: c.doc}
+	}
+	return hits
 }
 
 // AppendAll appends every matching document of one scope, in order of document.
@@ -186,17 +194,18 @@ func (s *Scorer) AppendAll(dst []Hit, scope int) []Hit {
 }
 
 // Score returns the score of one document, which is zero unless it is eligible and matches.
-func (s *Scorer) Score(scope int, doc uint32) (score float64) {
+func (s *Scorer) Score(scope int, doc uint32) float64 {
 	if scope < 0 || scope >= len(s.scopes) || !s.scopes[scope].contains(doc) {
 		return 0
 	}
+	var sum points
 	length := s.scopes[scope].index.runOf(doc).length
 	for _, term := range s.scoring {
 		if tf := s.list(scope, term.position).frequency(doc); tf > 0 {
-			score += s.contribution(term.weight, tf, length)
+			sum += s.contribution(term.weight, tf, length)
 		}
 	}
-	return score
+	return s.scoreOf(sum)
 }
 
 // Having returns a new set of the eligible documents of one scope that hold the query's term at

@@ -6,12 +6,12 @@ import "math/bits"
 
 // What steps cost, in about the time that testing one posting against a mask takes.
 const (
-	scoreCost  = 6  // admitting, scoring and collecting a document
+	scoreCost  = 4  // admitting, scoring and collecting a document
 	searchCost = 24 // a binary search of an array
 )
 
 // entrants returns the documents of a plane of term i that are live or deserve to become so.
-func (w *walk) entrants(i int, p *planeWalk, threshold float64) []uint16 {
+func (w *walk) entrants(i int, p *planeWalk, threshold points) []uint16 {
 	if p.bound < threshold && w.narrow(i, p, threshold-p.bound) {
 		return w.within(p, &w.admitted)
 	}
@@ -41,13 +41,13 @@ const maxHelpers = 3
 // narrow sets admitted to the documents that are live, or that the terms after i could give the
 // score they need. It combines planes 64 documents at a time, and declines when that would cost
 // more than scoring all of p.
-func (w *walk) narrow(i int, p *planeWalk, need float64) bool {
+func (w *walk) narrow(i int, p *planeWalk, need points) bool {
 	helpers, later := w.terms[i+1:], w.terms[i].later
 	if len(helpers) > maxHelpers {
 		return false
 	}
 	first, end := w.first/64, (w.end+63)/64
-	cost, required := end-first, false
+	cost, required := 2*(end-first), false
 	for j := range helpers {
 		// A helper must give at least this, even if the others give all they can.
 		share := need - (later - helpers[j].bound)
@@ -86,14 +86,14 @@ func (w *walk) narrow(i int, p *planeWalk, need float64) bool {
 			clear(support)
 		}
 	}
-	for k, word := range w.seen[first:end] {
+	for k, word := range w.liveMask()[first:end] {
 		admitted[k] |= word
 	}
 	return true
 }
 
 // addSupport adds to support the documents to which a term may give at least share.
-func (w *walk) addSupport(t *termWalk, share float64) {
+func (w *walk) addSupport(t *termWalk, share points) {
 	for j := range t.planes {
 		switch p := &t.planes[j]; {
 		case p.size == 0 || p.bound < share:
@@ -129,9 +129,19 @@ func (w *walk) liveIn(p *planeWalk) []uint16 {
 			}
 		}
 	default:
-		return w.within(p, &w.seen)
+		return w.within(p, w.liveMask())
 	}
 	return w.matches[:n]
+}
+
+// onlyLive removes the documents that are not live.
+func (w *walk) onlyLive(docs []uint16) []uint16 {
+	n, live := 0, w.liveMask()
+	for _, low := range docs {
+		docs[n] = low
+		n += live.bit(low)
+	}
+	return docs[:n]
 }
 
 // within returns the documents of a plane that are in the window and in m.
