@@ -46,7 +46,7 @@ func (w *walk) add(docs []uint16, weight float64, tf uint32, least points) (rest
 			}
 		}
 		before := w.scores[low]
-		w.scores[low], w.liveBuffer[n] = before+gain, low
+		w.scores[low], w.liveBuffer[n] = min(before+gain, maxPoints), low
 		n += isNegative(before - 1)
 	}
 	w.live = w.liveBuffer[:n]

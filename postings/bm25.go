@@ -17,8 +17,12 @@ const (
 // addition, which pruning varies, and a bound is never out by a rounding error.
 type points int64
 
-// pointBits is the bits that the weights of a query are scaled to fill between them.
-const pointBits = 52
+const (
+	// pointBits is the bits that the weights of a query are scaled to fill between them.
+	pointBits = 52
+	// maxPoints is reached only in a forged index that has a document in many planes of a term.
+	maxPoints = 2 << pointBits
+)
 
 // bm25 is what scoring needs besides a term's weight.
 type bm25 struct {

@@ -1,26 +1,18 @@
 package postings
 
 import (
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sealdex/sealdex/internal/kind"
 )
 
 // Builder gathers documents for an index. Its zero value is ready to use, by one goroutine at a time.
 type Builder struct {
-	numbers map[string]uint32 // of terms, in order of arrival
-	terms   []termState
+	terms   vocabulary
 	docs    [][]occurrence
 	lengths []int
 	slab    []occurrence // where the next document's terms go: slabs are never copied as they fill
-}
-
-type termState struct {
-	lastDoc uint32 // 1 + the last document that held it
-	place   uint32 // where it stands among that document's terms
 }
 
 type occurrence struct {
@@ -31,25 +23,16 @@ const maxSlab = 1 << 16
 
 // Add adds a document: its terms, with repeats, and the length that BM25 is to use for it.
 func (b *Builder) Add(terms []string, length int) {
-	if b.numbers == nil {
-		b.numbers = map[string]uint32{}
-	}
 	if cap(b.slab) < len(terms) {
 		b.slab = make([]occurrence, 0, len(terms)+min(maxSlab, 16*len(b.docs)))
 	}
 	doc, mark := b.slab, uint32(len(b.docs)+1)
 	for _, term := range terms {
-		number, known := b.numbers[term]
-		if !known {
-			number = uint32(len(b.terms))
-			b.numbers[strings.Clone(term)] = number
-			b.terms = append(b.terms, termState{})
-		}
-		if state := &b.terms[number]; state.lastDoc == mark {
-			doc[state.place].tf++
+		if slot := b.terms.slot(term); slot.lastDoc == mark {
+			doc[slot.place].tf++
 		} else {
-			*state = termState{lastDoc: mark, place: uint32(len(doc))}
-			doc = append(doc, occurrence{term: number, tf: 1})
+			slot.lastDoc, slot.place = mark, uint32(len(doc))
+			doc = append(doc, occurrence{term: slot.number, tf: 1})
 		}
 	}
 	b.docs, b.lengths, b.slab = append(b.docs, doc), append(b.lengths, length), doc[len(doc):]
@@ -63,7 +46,7 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 		return nil, err
 	}
 	lengths := make([]int, len(order))
-	next := make([]int, len(b.terms)) // first a term's count, then where its next posting goes
+	next := make([]int, len(b.terms.texts)) // first a term's count, then where its next posting goes
 	for doc, position := range order {
 		lengths[doc] = b.lengths[position]
 		for _, o := range b.docs[position] {
@@ -81,10 +64,9 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 			next[o.term]++
 		}
 	}
-	e := indexEncoder{entries: make([]byte, 0, 2*total+16*len(b.terms))}
-	for _, term := range slices.Sorted(maps.Keys(b.numbers)) {
-		number := b.numbers[term]
-		e.add(term, postings[starts[number]:next[number]])
+	e := indexEncoder{entries: make([]byte, 0, 2*total+16*len(next))}
+	for _, term := range b.terms.sorted() {
+		e.add(b.terms.texts[term], postings[starts[term]:next[term]])
 	}
 	return e.finish(dst, lengths)
 }

@@ -40,8 +40,9 @@ type run struct {
 	end, length uint32
 }
 
-// Open reads an index of n documents in place: b must not change afterwards. It checks all of b,
-// so that no later call can fail.
+// Open reads an index of n documents in place: b must not change afterwards. It checks the
+// structure of all of b, so that no later call can fail. It is no checksum: a change that keeps the
+// structure gives other answers.
 func Open(b []byte, n int) (*Index, error) {
 	if len(b) > 0 && b[0] > formatVersion {
 		return nil, kind.Errorf(kind.NewerFormat, "postings are of version %d, and this release reads %d; upgrade", b[0], formatVersion)
@@ -171,10 +172,19 @@ func (x *Index) seek(text string) int {
 	return first + sort.Search(len(x.heads)-first, reached)
 }
 
+// head returns the first eight bytes of a term, padded with zeros, as a big-endian number.
 func head[T string | []byte](term T) uint64 {
-	var padded [8]byte
-	copy(padded[:], term)
-	return binary.BigEndian.Uint64(padded[:])
+	four := func(at int) uint64 {
+		b := term[at : at+4]
+		return uint64(b[0])<<24 | uint64(b[1])<<16 | uint64(b[2])<<8 | uint64(b[3])
+	}
+	switch n := min(len(term), 8); { // the pieces may overlap, which spares a loop
+	case n >= 4:
+		return four(0)<<32 | four(n-4)<<(64-8*n)
+	case n > 0:
+		return uint64(term[0])<<56 | uint64(term[n/2])<<(56-8*(n/2)) | uint64(term[n-1])<<(64-8*n)
+	}
+	return 0
 }
 
 // An indexEncoder writes an index, given its terms in byte order.

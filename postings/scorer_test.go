@@ -3,6 +3,7 @@ package postings_test
 import (
 	"cmp"
 	"hash/fnv"
+	"log"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -170,9 +171,10 @@ func TestRankingIsExactAndIgnoresLayoutAndIneligibleDocuments(t *testing.T) {
 
 const largeVocabulary = 3000
 
-// large has two chunks, bitmap containers and enough postings for narrow windows.
-var large = sync.OnceValue(func() []document {
-	return randomDocuments(rand.New(rand.NewPCG(1, 1)), 84_000, largeVocabulary, 7)
+// largeLayout has two chunks, bitmap containers and enough postings for narrow windows.
+var largeLayout = sync.OnceValue(func() layout {
+	docs := randomDocuments(rand.New(rand.NewPCG(1, 1)), 84_000, largeVocabulary, 7)
+	return layout{newShard(log.Default(), docs[:80_000]), newShard(log.Default(), docs[80_000:])}
 })
 
 func TestPruningIsExactOnDenseTerms(t *testing.T) {
@@ -181,7 +183,7 @@ func TestPruningIsExactOnDenseTerms(t *testing.T) {
 	if os.Getenv("SEALDEX_SOAK") != "" {
 		rounds = 500
 	}
-	l := layout{newShard(t, large()[:80_000]), newShard(t, large()[80_000:])}
+	l := largeLayout()
 	checkScores(t, l, share(90, 0), postings.Query{Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w20", Weight: 1, Prefix: true}}})
 	candidates := l.candidates(share(40, 1))
 	for _, percent := range []int{100, 50} {

@@ -1,12 +1,6 @@
 package segment
 
-import (
-	"encoding/binary"
-	"hash/maphash"
-	"math/bits"
-
-	"github.com/google/uuid"
-)
+import "encoding/binary"
 
 // A key is an ID in 16 bytes, and a last byte that gives its form:
 //
@@ -30,16 +24,33 @@ func keyOf(id string) (k key) {
 		k[16] = byte(copy(k[:], id))
 		return k
 	}
-	if len(id) == uuidText {
-		parsed, err := uuid.Parse(id)
-		copy(k[:], parsed[:])
-		var text [uuidText]byte
-		if k[16] = uuidForm; err == nil && string(k.appendUUID(text[:0])) == id {
-			return k
-		}
+	if len(id) != uuidText || id[8] != '-' || id[13] != '-' || id[18] != '-' || id[23] != '-' {
+		return key{16: longForm}
 	}
-	return key{16: longForm}
+	digits := byte(isDigit)
+	for i, at := range &pairStarts {
+		high, low := digitValues[id[at]], digitValues[id[at+1]]
+		k[i], digits = high<<4|low&15, digits&high&low
+	}
+	if digits == 0 {
+		return key{16: longForm}
+	}
+	k[16] = uuidForm
+	return k
 }
+
+// Only one spelling of a UUID may take the short form, since an ID must come back as it went in.
+const isDigit = 16
+
+var (
+	pairStarts  = [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
+	digitValues = func() (values [256]byte) {
+		for value, digit := range "0123456789abcdef" {
+			values[digit] = isDigit | byte(value)
+		}
+		return values
+	}()
+)
 
 func (k *key) span() (offset, size uint64) {
 	return binary.LittleEndian.Uint64(k[:]), binary.LittleEndian.Uint64(k[8:])
@@ -78,62 +89,4 @@ func hexDigits(four uint32) uint64 {
 	x = (x | x<<8) & 0x00ff00ff00ff00ff
 	x = (x>>4 | x<<8) & (15 * ones) // a digit's value in each byte
 	return x + '0'*ones + ((x+6*ones)>>4&ones)*('a'-'0'-10)
-}
-
-// A finder is a hash table from IDs to documents. It is not stored: a search has no use for it,
-// and a seed chosen in this process keeps anyone from choosing IDs that collide.
-type finder struct {
-	seed  maphash.Seed
-	slots []uint32 // 1 + a document, or 0
-}
-
-func finderSlots(n int) int { return 2*n + 1 }
-
-func (f *finder) start(hash uint64) int {
-	slot, _ := bits.Mul64(hash, uint64(len(f.slots)))
-	return int(slot)
-}
-
-func (f *finder) after(slot int) int {
-	if slot+1 == len(f.slots) {
-		return 0
-	}
-	return slot + 1
-}
-
-// identity returns the bytes by which a document's ID is hashed.
-func (s *Segment) identity(k *key) []byte {
-	if k.form() == longForm {
-		return k.in(s.longIDs)
-	}
-	return k[:]
-}
-
-func (s *Segment) buildFinder() {
-	f := finder{seed: maphash.MakeSeed(), slots: make([]uint32, finderSlots(s.Len()))}
-	for doc := range uint32(s.Len()) {
-		slot := f.start(maphash.Bytes(f.seed, s.identity(s.row(doc).key())))
-		for f.slots[slot] != 0 {
-			slot = f.after(slot)
-		}
-		f.slots[slot] = doc + 1
-	}
-	s.finder = f
-}
-
-// Find returns the number of the document with this ID. The first call builds a hash table.
-func (s *Segment) Find(id string) (doc uint32, ok bool) {
-	s.findOnce.Do(s.buildFinder)
-	f, want := &s.finder, keyOf(id)
-	long, hash := want.form() == longForm, maphash.Bytes(f.seed, want[:])
-	if long {
-		hash = maphash.String(f.seed, id)
-	}
-	for slot := f.start(hash); f.slots[slot] != 0; slot = f.after(slot) {
-		k := s.row(f.slots[slot] - 1).key()
-		if !long && *k == want || long && k.form() == longForm && string(k.in(s.longIDs)) == id {
-			return f.slots[slot] - 1, true
-		}
-	}
-	return 0, false
 }

@@ -24,7 +24,7 @@ var (
 		rapid.StringMatching(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
 		rapid.StringMatching(`0{7}[0aAg](-0{4}){3}[-_]0{11}[01]`), // UUIDs, and what nearly is one
 	)
-	words     = rapid.StringMatching(`(commonstart)?[ab\x00]{0,3}`)
+	words     = rapid.StringMatching(`(com|common|commonstart)?[ab\x00]{0,3}`)
 	times     = rapid.SampledFrom([]int64{math.MinInt64, -1, 0, 1, 2, 3, math.MaxInt64})
 	documents = rapid.Custom(func(t *rapid.T) segment.Document {
 		return segment.Document{
@@ -110,6 +110,16 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 		}
 		if _, ok := s.Find(absent); ok != slices.ContainsFunc(docs, func(d segment.Document) bool { return d.ID == absent }) {
 			t.Fatalf("Find(%q) = %v", absent, ok)
+		}
+		wanted := []string{absent}
+		for _, d := range slices.Repeat(docs[:len(docs)/2], 9) { // several blocks
+			wanted = append(wanted, d.ID)
+		}
+		found := s.FindAll(wanted)
+		for doc, d := range docs {
+			if found.Contains(uint32(doc)) != slices.Contains(wanted, d.ID) {
+				t.Fatalf("FindAll is wrong about %q", d.ID)
+			}
 		}
 		if (s.Term(prefix).Count() > 0) != (terms[prefix] != nil) {
 			t.Fatalf("Term(%q) is wrong", prefix)
