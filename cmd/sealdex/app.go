@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sealdex/sealdex/engine"
 )
 
 const (
@@ -26,6 +28,7 @@ type app struct {
 	stderr io.Writer
 
 	command           *cobra.Command // once it has started
+	config            engine.Config  // once the engine is open
 	configPath        string
 	namespace, corpus string
 	json              bool

@@ -78,6 +78,7 @@ func purgeCommand(a *app) *cobra.Command {
 				if names, err = a.indexes(ctx, eng); err != nil {
 					return err
 				}
+				names = a.withoutTracked(names)
 			}
 			var faults []error
 			for _, name := range names {
@@ -104,6 +105,20 @@ func purgeCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count the records, and delete none")
 	cobra.CheckErr(cmd.MarkFlagRequired("before"))
 	return cmd
+}
+
+// withoutTracked leaves out the indexes whose records are rows of the host's tables.
+func (a *app) withoutTracked(names []engine.IndexName) []engine.IndexName {
+	for table, declared := range a.config.Schema.Tables {
+		before := len(names)
+		names = slices.DeleteFunc(names, func(name engine.IndexName) bool {
+			return declared.Index != nil && declared.Index.Corpus == name.Corpus
+		})
+		if len(names) < before {
+			a.notef("Left the tracked table %s alone; delete its rows with SQL.\n", oneLine(table))
+		}
+	}
+	return names
 }
 
 func dropCommand(a *app) *cobra.Command {

@@ -45,6 +45,7 @@ func (a *app) open(ctx context.Context, cfg engine.Config, work func(*engine.Eng
 	if err != nil {
 		return err
 	}
+	a.config = cfg
 	if err = work(eng); errors.Is(err, errOutputClosed) {
 		err = nil
 	}

@@ -88,7 +88,7 @@ func (job *searchJob) run(cmd *cobra.Command, words []string) (err error) {
 		}
 		if len(res.Hits) == 0 {
 			job.explainNoHits(ctx, ix)
-		} else if res.Next != "" && !job.json && isTerminal(job.stdout.to) {
+		} else if res.Next != "" && !job.json {
 			job.notef("\nFor more, add --after %s\n", res.Next)
 		}
 		return corruptRecords(job.index(), res.Corrupt)

@@ -37,20 +37,13 @@ func statusCommand(a *app) *cobra.Command {
 TOMBSTONES counts deleted or replaced records whose sealed words a segment still holds, and
 UNFLUSHED the changes that no segment covers yet. Searches take account of both.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			cfg, err := a.load(ctx)
-			if err != nil {
-				return err
-			}
-			return a.open(ctx, cfg, func(eng *engine.Engine) error { return a.status(ctx, eng, describeStore(cfg)) })
-		},
+		RunE: a.withEngine(a.status),
 	}
 	a.jsonFlag(cmd)
 	return cmd
 }
 
-func (a *app) status(ctx context.Context, eng *engine.Engine, store string) error {
+func (a *app) status(ctx context.Context, eng *engine.Engine, _ []string) error {
 	names, err := a.indexes(ctx, eng)
 	if err != nil {
 		return err
@@ -62,7 +55,7 @@ func (a *app) status(ctx context.Context, eng *engine.Engine, store string) erro
 	if len(keys.Unescrowed) > 0 {
 		defer a.notef("\nNo escrow copy of the KEK is recorded, and losing the KEK loses the data. `sealdex escrow create` makes one.\n")
 	}
-	status := instanceStatus{Instance: eng.Instance(), Store: store, KEK: keys.KEK, Indexes: []indexStatus{}}
+	status := instanceStatus{Instance: eng.Instance(), Store: describeStore(a.config), KEK: keys.KEK, Indexes: []indexStatus{}}
 	faults := []error{eng.Health(ctx)}
 	for _, name := range names {
 		s, err := eng.Index(name.Namespace, name.Corpus).Status(ctx)
@@ -77,7 +70,7 @@ func (a *app) status(ctx context.Context, eng *engine.Engine, store string) erro
 	if a.json {
 		return cmp.Or(errors.Join(faults...), a.printJSON(status))
 	}
-	a.printf("Instance  %s\nStore     %s\nKEK       %s\nRecords   %s\n", oneLine(status.Instance), store, oneLine(status.KEK), comma(status.Records))
+	a.printf("Instance  %s\nStore     %s\nKEK       %s\nRecords   %s\n", oneLine(status.Instance), status.Store, oneLine(status.KEK), comma(status.Records))
 	if len(status.Indexes) > 0 {
 		rows := [][]string{{"NAMESPACE", "CORPUS", "RECORDS", "SEGMENTS", "SEGMENT SIZE", "TOMBSTONES", "UNFLUSHED"}}
 		for _, s := range status.Indexes {
