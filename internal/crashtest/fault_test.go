@@ -93,7 +93,8 @@ func playOnAFullDisk(t *testing.T, dir string, seed uint64, fill func() (free fu
 			free()
 			continue
 		}
-		if refused++; !errors.Is(err, engine.ErrUnavailable) || !errors.Is(err, syscall.ENOSPC) {
+		// A read that cannot be audited does not pass on the cause.
+		if refused++; !errors.Is(err, engine.ErrUnavailable) || s.name != "read" && !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("seed %d, %s: %v", seed, steps.describe(at), err)
 		}
 		reached, err := steps.check(h, at)

@@ -100,22 +100,31 @@ func TestOldWrapsLeaveAtOnce(t *testing.T) {
 }
 
 func TestAnInterruptedErasureIsFinished(t *testing.T) {
-	s := furnished(t)
-	check := storetest.KeyState().Descriptor.Check
-	stop := vfs.Intercept(s.dir, func(c vfs.Call) error {
-		if c.Op == vfs.Write && c.Path == s.path(dataName) {
-			return errors.New("killed")
+	for _, destroyed := range []bool{false, true} {
+		s, check := furnished(t), storetest.KeyState().Descriptor.Check
+		stop := vfs.Intercept(s.dir, func(c vfs.Call) error {
+			if c.Op == vfs.Write && c.Path == s.path(dataName) {
+				return errors.New("killed")
+			}
+			return nil
+		})
+		err := s.UpdateKeys(ctx, func(state *store.KeyState) error {
+			state.Descriptor.Check, state.Descriptor.Destroyed = nil, destroyed
+			return nil
+		})
+		stop()
+		files := capture(t, s.dir)
+		if err == nil || !files.holds(check) {
+			t.Fatal("the erasure was not interrupted")
 		}
-		return nil
-	})
-	err := s.UpdateKeys(ctx, func(state *store.KeyState) error { state.Descriptor.Check = []byte("new"); return nil })
-	stop()
-	files := capture(t, s.dir)
-	files[vacuumName] = check
-	if err == nil || !bytes.Contains(files[dataName], check) {
-		t.Fatal("the erasure was not interrupted")
-	}
-	if s = open(t, files.writeTo(t, t.TempDir())); capture(t, s.dir).holds(check) {
-		t.Fatal("the old wrap is still there")
+		s, err = Open(ctx, files.writeTo(t, t.TempDir()))
+		ok(t, err)
+		if !destroyed {
+			image{vacuumName: check}.writeTo(t, s.dir)
+			ok(t, s.Activate(ctx, storetest.IntegrityKey()))
+		}
+		if ok(t, s.Close()); capture(t, s.dir).holds(check) {
+			t.Fatal("the old wrap is still there")
+		}
 	}
 }

@@ -73,7 +73,8 @@ var (
 	errClosed   = kind.Errorf(kind.Invalid, "the store is closed; open it again")
 )
 
-// Open takes a directory for this process. It changes nothing in it.
+// Open takes a directory for this process. It changes nothing in it, except to finish erasing the
+// keys of an instance that has been destroyed.
 func Open(ctx context.Context, dir string) (_ *Store, err error) {
 	if err := requireInstance(dir); err != nil {
 		return nil, err
@@ -117,7 +118,13 @@ func (s *Store) load() (err error) {
 	s.reader.Source = s.file
 	s.tip = &version{anchor: a, tree: merkle.At(a.root), counters: a.counters}
 	s.visible.Store(s.tip)
-	return checkFormat("instance", int64(keys.Descriptor.Format))
+	if err := checkFormat("instance", int64(keys.Descriptor.Format)); err != nil {
+		return err
+	}
+	if keys.Descriptor.Destroyed && a.scrub {
+		return s.file.Scrub() // it can never be activated, which is when a crash is made good
+	}
+	return nil
 }
 
 // Activate authenticates the checkpoint, replays the log, and finishes what a crash interrupted.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -101,7 +102,7 @@ func openBolt(path string) (db *bbolt.DB, err error) {
 		PageSize:     pageSize,
 		FreelistType: bbolt.FreelistMapType,
 		NoStatistics: true,
-		Timeout:      1, // the caller holds the directory, so never wait
+		Timeout:      time.Second, // the caller holds the directory, but a killed process may still be letting go
 	}
 	if runtime.GOOS != "windows" { // where a mapping takes up disk
 		options.InitialMmapSize = 1 << 30 // bbolt copies a whole transaction each time that it outgrows one
