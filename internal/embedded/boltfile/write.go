@@ -169,12 +169,15 @@ func (f *File) Scrub() error {
 		free = append(free, id) // a commit that failed may have written here
 	}
 	return f.withWriter(func(file *vfs.File) error {
-		var blank [pageSize]byte
+		var held, blank [pageSize]byte
 		for _, id := range free {
-			if start := int64(id * pageSize); !bytes.Equal(f.mapped[start:][:pageSize], blank[:]) {
-				if err := file.Write(blank[:], start); err != nil {
-					return err
-				}
+			// Not through the mapping, where reading a hole can need space on a disk that is full.
+			_, err := file.ReadAt(held[:], int64(id*pageSize))
+			if err == nil && held != blank {
+				err = file.Write(blank[:], int64(id*pageSize))
+			}
+			if err != nil {
+				return err
 			}
 		}
 		return nil
@@ -187,7 +190,7 @@ func (f *File) withWriter(work func(*vfs.File) error) error {
 	if err != nil {
 		return Unavailable(err)
 	}
-	if err = Guard(func() error { return work(file) }); err == nil {
+	if err = work(file); err == nil {
 		err = file.Sync()
 	}
 	return Unavailable(errors.Join(err, file.Close()))
