@@ -226,7 +226,10 @@ func stopped(name string, s importer.Summary, filesLeft int, cause error) error 
 	if filesLeft > 0 {
 		kept += fmt.Sprintf("; %s after it went unread", plural(filesLeft, "file"))
 	}
-	return fmt.Errorf("%s: %w\n%s. Running the import again makes no duplicates", name, cause, kept)
+	if s.Records > 0 || s.Unsure > 0 {
+		kept += ". Running the import again makes no duplicates"
+	}
+	return fmt.Errorf("%s: %w\n%s", name, cause, kept)
 }
 
 // engineStore is an engine as the importer sees it.

@@ -96,8 +96,12 @@ func (in *initialiser) fromFlags(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = in.create(ctx, cfg); err != nil && !in.madeAnyway(ctx, cfg, err) {
-		return err
+	if err = in.create(ctx, cfg); err != nil {
+		// Only a store made from these very files, by this init or one beside it, opens under a new KEK.
+		another := errors.Is(err, engine.ErrAlreadyExists) && kekPath == ""
+		if another || !in.opens(ctx, cfg) {
+			return err
+		}
 	}
 	made = nil
 
@@ -114,12 +118,8 @@ func (in *initialiser) fromFlags(ctx context.Context) (err error) {
 	return err
 }
 
-// madeAnyway reports whether the store was committed before a failure, so that its KEK and
-// configuration must stay.
-func (in *initialiser) madeAnyway(ctx context.Context, cfg engine.Config, failure error) bool {
-	if errors.Is(failure, engine.ErrAlreadyExists) {
-		return false
-	}
+// opens reports whether a store was committed despite a failure, so that its files must stay.
+func (in *initialiser) opens(ctx context.Context, cfg engine.Config) bool {
 	ctx, cancel := afterInterrupt(ctx)
 	defer cancel()
 	return in.open(ctx, cfg, func(*engine.Engine) error { return nil }) == nil
