@@ -9,33 +9,29 @@ import (
 
 // Builder gathers documents for an index. Its zero value is ready to use, by one goroutine at a time.
 type Builder struct {
-	terms   vocabulary
-	docs    [][]occurrence
-	lengths []int
-	slab    []occurrence // where the next document's terms go: slabs are never copied as they fill
+	vocabulary vocabulary
+	docs       []addedDoc
+	slabs      [][]uint32 // the numbers of every document's terms; a full slab is never copied
 }
 
-type occurrence struct {
-	term, tf uint32
+// An addedDoc has no pointer, which spares the garbage collector a visit to each.
+type addedDoc struct {
+	slab, first, end uint32
+	length           int
 }
 
 const maxSlab = 1 << 16
 
 // Add adds a document: its terms, with repeats, and the length that BM25 is to use for it.
 func (b *Builder) Add(terms []string, length int) {
-	if cap(b.slab) < len(terms) {
-		b.slab = make([]occurrence, 0, len(terms)+min(maxSlab, 16*len(b.docs)))
+	last := len(b.slabs) - 1
+	if last < 0 || cap(b.slabs[last])-len(b.slabs[last]) < len(terms) {
+		b.slabs = append(b.slabs, make([]uint32, 0, len(terms)+min(maxSlab, 16*len(b.docs))))
+		last++
 	}
-	doc, mark := b.slab, uint32(len(b.docs)+1)
-	for _, term := range terms {
-		if slot := b.terms.slot(term); slot.lastDoc == mark {
-			doc[slot.place].tf++
-		} else {
-			slot.lastDoc, slot.place = mark, uint32(len(doc))
-			doc = append(doc, occurrence{term: slot.number, tf: 1})
-		}
-	}
-	b.docs, b.lengths, b.slab = append(b.docs, doc), append(b.lengths, length), doc[len(doc):]
+	first := len(b.slabs[last])
+	b.slabs[last] = b.vocabulary.appendNumbers(b.slabs[last], terms)
+	b.docs = append(b.docs, addedDoc{slab: uint32(last), first: uint32(first), end: uint32(first + len(terms)), length: length})
 }
 
 // AppendIndex appends the encoded index to dst. Its document i is the one that was added at
@@ -45,30 +41,48 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 	if _, err := renumber(order, len(b.docs)); err != nil {
 		return nil, err
 	}
-	lengths := make([]int, len(order))
-	next := make([]int, len(b.terms.texts)) // first a term's count, then where its next posting goes
+	docs, lengths := make([]addedDoc, len(order)), make([]int, len(order))
 	for doc, position := range order {
-		lengths[doc] = b.lengths[position]
-		for _, o := range b.docs[position] {
-			next[o.term]++
+		docs[doc], lengths[doc] = b.docs[position], b.docs[position].length
+	}
+	holders, starts, ends := b.invert(docs)
+	e := indexEncoder{entries: make([]byte, 0, 2*len(holders)+16*len(starts))}
+	var postings []posting
+	for _, term := range b.vocabulary.sorted() {
+		postings = postings[:0]
+		for _, doc := range holders[starts[term]:ends[term]] {
+			if last := len(postings) - 1; last >= 0 && postings[last].doc == doc {
+				postings[last].tf++
+			} else {
+				postings = append(postings, posting{doc: doc, tf: 1})
+			}
+		}
+		e.add(b.vocabulary.texts[term], postings)
+	}
+	return e.finish(dst, lengths)
+}
+
+// invert sorts by counting. For each term, holders[starts[term]:ends[term]] has the document of
+// each of its occurrences, in order.
+func (b *Builder) invert(docs []addedDoc) (holders []uint32, starts, ends []int) {
+	starts = make([]int, len(b.vocabulary.texts))
+	for _, slab := range b.slabs {
+		for _, term := range slab {
+			starts[term]++
 		}
 	}
 	total := 0
-	for term, count := range next {
-		next[term], total = total, total+count
+	for term, count := range starts {
+		starts[term], total = total, total+count
 	}
-	starts, postings := slices.Clone(next), make([]posting, total)
-	for doc, position := range order {
-		for _, o := range b.docs[position] {
-			postings[next[o.term]] = posting{doc: uint32(doc), tf: o.tf}
-			next[o.term]++
+	holders, ends = make([]uint32, total), slices.Clone(starts)
+	for doc, d := range docs {
+		for _, term := range b.slabs[d.slab][d.first:d.end] {
+			holders[ends[term]] = uint32(doc)
+			ends[term]++
 		}
 	}
-	e := indexEncoder{entries: make([]byte, 0, 2*total+16*len(next))}
-	for _, term := range b.terms.sorted() {
-		e.add(b.terms.texts[term], postings[starts[term]:next[term]])
-	}
-	return e.finish(dst, lengths)
+	return holders, starts, ends
 }
 
 // dropped is the new number of a document that an order leaves out.

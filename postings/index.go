@@ -50,53 +50,64 @@ func Open(b []byte, n int) (*Index, error) {
 	if len(b) == 0 || b[0] != formatVersion || n < 0 || n > math.MaxInt32 {
 		return nil, malformed("the header of an index")
 	}
-	x, r := &Index{n: n}, &reader{rest: b[1:]}
-	if !x.readRuns(r) {
+	x := &Index{n: n}
+	at, ok := x.readRuns(b, 1)
+	if !ok {
 		return nil, malformed("the table of lengths")
 	}
-	if !x.readTerms(r) {
+	if !x.readTerms(b, at) {
 		return nil, malformed("a posting list")
 	}
 	return x, nil
 }
 
-func (x *Index) readRuns(r *reader) bool {
+func (x *Index) readRuns(b []byte, at int) (next int, ok bool) {
+	runs, at := checkedUvarint(b, at)
 	end := int64(0)
-	for i := range r.uvarint() {
-		length, count := r.uvarint(), r.uvarint()
+	for i := range runs {
+		var length, count uint32
+		length, at = checkedUvarint(b, at)
+		count, at = checkedUvarint(b, at)
 		if end += int64(count); count == 0 || end > int64(x.n) || i > 0 && length <= x.runs[i-1].length {
-			return false
+			return 0, false
 		}
 		x.runs = append(x.runs, run{end: uint32(end), length: length})
 		x.totalLength += uint64(length) * uint64(count)
 	}
-	if r.failed || end != int64(x.n) {
-		return false
+	if end != int64(x.n) {
+		return 0, false
 	}
-	x.firstRun = make([]uint32, 0, (x.n+63)/64)
+	x.firstRun = make([]uint32, 0, (end+63)/64)
 	for i, run := range x.runs {
 		for int64(len(x.firstRun))*64 < int64(run.end) {
 			x.firstRun = append(x.firstRun, uint32(i))
 		}
 	}
-	return true
+	return at, true
 }
 
-func (x *Index) readTerms(r *reader) bool {
-	x.ends = r.bytes(4 * uint64(r.uvarint()))
-	x.entries, x.heads = r.rest, make([]uint64, len(x.ends)/4)
+func (x *Index) readTerms(b []byte, at int) (ok bool) {
+	terms, at := checkedUvarint(b, at)
+	if x.ends, x.entries, ok = cut(b, at, 4*uint64(terms)); !ok {
+		return false
+	}
+	x.heads = make([]uint64, terms)
 	var start uint32
 	var previous []byte
 	for i := range x.heads {
 		end := binary.LittleEndian.Uint32(x.ends[4*i:])
-		entry := reader{rest: r.bytes(uint64(end - start))}
-		term := entry.bytes(uint64(entry.uvarint()))
-		if end < start || !validList(entry.rest, x.n) || i > 0 && bytes.Compare(previous, term) >= 0 {
+		if end < start || uint64(end) > uint64(len(x.entries)) {
 			return false
 		}
-		x.heads[i], start, previous = head(term), end, term
+		size, at := checkedUvarint(x.entries[start:end], 0)
+		term, list, ok := cut(x.entries[start:end], at, uint64(size))
+		x.heads[i] = head(term)
+		if !ok || !validList(list, x.n) || i > 0 && x.heads[i] <= x.heads[i-1] && bytes.Compare(previous, term) >= 0 {
+			return false
+		}
+		start, previous = end, term
 	}
-	return !r.failed && len(r.rest) == 0
+	return int(start) == len(x.entries)
 }
 
 // Size returns the bytes of memory that the index takes besides its encoding.

@@ -119,55 +119,47 @@ func uvarint(b []byte) (value uint32, rest []byte) {
 	}
 }
 
-// A reader reads bytes that are not trusted yet. After a failure it returns zeros.
-type reader struct {
-	rest   []byte
-	failed bool
+// checkedUvarint reads a number at an offset of bytes that are not trusted yet, and returns the
+// offset after it. From its first failure on it returns an offset past the end.
+func checkedUvarint(b []byte, at int) (value uint32, next int) {
+	var wide uint64
+	for shift := 0; at < len(b) && shift < 32; at, shift = at+1, shift+7 {
+		if wide |= uint64(b[at]&0x7f) << (shift & 31); b[at] < 0x80 && wide <= math.MaxUint32 {
+			return uint32(wide), at + 1
+		}
+	}
+	return 0, len(b) + 1
 }
 
-func (r *reader) uvarint() uint32 {
-	value, n := binary.Uvarint(r.rest)
-	if n <= 0 || value > math.MaxUint32 {
-		*r = reader{failed: true}
-		return 0
+// cut returns size bytes from an offset, and what follows them.
+func cut(b []byte, at int, size uint64) (part, rest []byte, ok bool) {
+	if uint64(at)+size > uint64(len(b)) {
+		return nil, nil, false
 	}
-	r.rest = r.rest[n:]
-	return uint32(value)
-}
-
-func (r *reader) bytes(n uint64) []byte {
-	if n > uint64(len(r.rest)) {
-		*r = reader{failed: true}
-		return nil
-	}
-	b := r.rest[:n]
-	r.rest = r.rest[n:]
-	return b
+	return b[at:][:size], b[at:][size:], true
 }
 
 // validList reports whether b is a list of an index of n documents, so that nothing else need check.
 func validList(b []byte, n int) bool {
-	r := reader{rest: b}
-	remaining := int64(r.uvarint())
-	directory := reader{rest: r.bytes(uint64(r.uvarint()))}
-	var previous uint64
-	for len(directory.rest) > 0 {
-		p := plane{chunk: directory.uvarint(), tf: directory.uvarint(), count: directory.uvarint()}
-		place := uint64(p.chunk)<<32 | uint64(p.tf)
-		if place <= previous || p.tf == 0 || p.count == 0 || p.count > chunkDocs {
+	total, at := checkedUvarint(b, 0)
+	size, at := checkedUvarint(b, at)
+	directory, containers, ok := cut(b, at, uint64(size))
+	var previous, counted uint64
+	for at = 0; ok && at < len(directory); {
+		var chunk, tf, count uint32
+		chunk, at = checkedUvarint(directory, at)
+		tf, at = checkedUvarint(directory, at)
+		count, at = checkedUvarint(directory, at)
+		place, size := uint64(chunk)<<32|uint64(tf), containerBytes(int(min(count, chunkDocs)))
+		if place <= previous || tf == 0 || count == 0 || size > len(containers) {
 			return false
 		}
-		p.data, p.dense = r.bytes(uint64(containerBytes(int(p.count)))), p.count > maxArray
-		if r.failed {
-			return false
-		}
-		if last, ok := p.last(); !ok || int64(p.chunk)<<chunkBits+int64(last) >= int64(n) {
-			return false
-		}
-		previous = place
-		remaining -= int64(p.count)
+		var last int
+		last, ok = checkContainer(containers[:size], count)
+		ok = ok && int64(chunk)<<chunkBits+int64(last) < int64(n)
+		containers, previous, counted = containers[size:], place, counted+uint64(count)
 	}
-	return previous != 0 && remaining == 0 && len(r.rest) == 0
+	return ok && total > 0 && counted == uint64(total) && len(containers) == 0
 }
 
 // A posting says that a document holds a term tf times.

@@ -119,20 +119,20 @@ func (p *plane) addTo(s *Set) {
 	s.recount()
 }
 
-// last returns the greatest low value of the plane, and whether its container is well formed.
-func (p *plane) last() (low int, ok bool) {
-	if p.dense {
-		count := 0
-		for i := range chunkWords {
-			word := wordAt(p.bitmap(), i)
-			count += bits.OnesCount64(word)
-			if word != 0 {
-				low = i*64 + bits.Len64(word) - 1
-			}
-		}
-		return low, count == int(p.count)
+// checkContainer returns the greatest value in a container, and whether it is well formed.
+func checkContainer(data []byte, count uint32) (last int, ok bool) {
+	if count <= maxArray {
+		return int(lowAt(data, int(count)-1)), ascending(data)
 	}
-	return int(lowAt(p.data, int(p.count)-1)), ascending(p.data)
+	bitmap, set := (*[bitmapBytes]byte)(data), 0
+	for i := range chunkWords {
+		set += bits.OnesCount64(wordAt(bitmap, i))
+	}
+	i := chunkWords - 1
+	for i > 0 && wordAt(bitmap, i) == 0 {
+		i--
+	}
+	return i*64 + bits.Len64(wordAt(bitmap, i)) - 1, uint32(set) == count
 }
 
 // ascending reports whether each entry of an array container is greater than the one before.

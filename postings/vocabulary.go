@@ -7,52 +7,69 @@ import (
 )
 
 // A vocabulary numbers terms in order of arrival. Building an index is mostly looking terms up
-// here, and a map would miss the cache three times for each: for the key, its bytes and its state.
+// here, and a map would miss the cache three times for each, one miss after another.
 type vocabulary struct {
 	seed  maphash.Seed
-	slots []termSlot // open addressing, at most half full
+	slots []termSlot // open addressing, at most three quarters full
 	texts []string   // by number
 }
 
 type termSlot struct {
-	head    uint64 // with size, all of a term of up to eight bytes
-	size    uint32 // 1 + the bytes of the term, or 0 in a free slot
-	number  uint32
-	lastDoc uint32 // 1 + the last document that held the term
-	place   uint32 // where it stands among that document's terms
+	head   uint64 // with size, all of a term of up to eight bytes
+	size   uint32 // 1 + the bytes of the term, or 0 in a free slot
+	number uint32
 }
 
-// slot returns the slot of a term, which it adds if need be. The pointer lasts until the next call.
-func (v *vocabulary) slot(term string) *termSlot {
-	if 2*len(v.texts) >= len(v.slots) {
-		v.grow()
-	}
-	slot := v.find(term)
-	if slot.size == 0 {
-		*slot = termSlot{head: head(term), size: uint32(len(term) + 1), number: uint32(len(v.texts))}
-		v.texts = append(v.texts, strings.Clone(term))
-	}
-	return slot
-}
+const lookupBlock = 32
 
-// find returns the slot of a term, or else the free one where it belongs.
-func (v *vocabulary) find(term string) *termSlot {
-	head, size := head(term), uint32(len(term)+1)
-	for i := maphash.String(v.seed, term); ; i++ {
-		slot := &v.slots[i&uint64(len(v.slots)-1)]
-		if slot.head == head && slot.size == size && (len(term) <= 8 || v.texts[slot.number] == term) || slot.size == 0 {
-			return slot
+// appendNumbers appends the number of each term, and adds those that are new.
+func (v *vocabulary) appendNumbers(numbers []uint32, terms []string) []uint32 {
+	var places [lookupBlock]uint64
+	var first [lookupBlock]termSlot
+	for block := range slices.Chunk(terms, lookupBlock) {
+		if 4*(len(v.texts)+lookupBlock) > 3*len(v.slots) {
+			v.grow()
+		}
+		for i, term := range block {
+			places[i] = v.place(term)
+		}
+		for i := range block { // by itself, so that its cache misses overlap
+			first[i] = v.slots[places[i]]
+		}
+		for i, term := range block {
+			slot, want := &first[i], termSlot{head: head(term), size: uint32(len(term) + 1)}
+			for at := places[i]; !v.holds(slot, want, term); at = (at + 1) & uint64(len(v.slots)-1) {
+				if slot = &v.slots[at]; slot.size == 0 {
+					want.number, v.texts = uint32(len(v.texts)), append(v.texts, strings.Clone(term))
+					*slot = want
+				}
+			}
+			numbers = append(numbers, slot.number)
 		}
 	}
+	return numbers
+}
+
+func (v *vocabulary) place(term string) uint64 {
+	return maphash.String(v.seed, term) & uint64(len(v.slots)-1)
+}
+
+func (v *vocabulary) holds(slot *termSlot, want termSlot, term string) bool {
+	return slot.head == want.head && slot.size == want.size && (len(term) <= 8 || v.texts[slot.number] == term)
 }
 
 func (v *vocabulary) grow() {
 	old := v.slots
-	v.seed, v.slots = maphash.MakeSeed(), make([]termSlot, max(64, 2*len(old)))
+	v.seed, v.slots = maphash.MakeSeed(), make([]termSlot, max(4*lookupBlock, 2*len(old)))
 	for _, slot := range old {
-		if slot.size != 0 {
-			*v.find(v.texts[slot.number]) = slot
+		if slot.size == 0 {
+			continue
 		}
+		at := v.place(v.texts[slot.number])
+		for v.slots[at].size != 0 {
+			at = (at + 1) & uint64(len(v.slots)-1)
+		}
+		v.slots[at] = slot
 	}
 }
 
