@@ -23,10 +23,11 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/config"
 	"github.com/sealdex/sealdex/internal/enginetest"
+	"github.com/sealdex/sealdex/internal/testenv/kmstest"
 	"github.com/sealdex/sealdex/internal/testenv/pgtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(kmstest.Main(func() int { return pgtest.Main(m) })) }
 
 var check = enginetest.Check
 

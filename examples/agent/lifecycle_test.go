@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/internal/testenv/kmstest"
 	"github.com/sealdex/sealdex/internal/testenv/pgtest"
 )
 
@@ -56,6 +59,29 @@ func TestDeletionsReachEveryReplica(t *testing.T) {
 	expect(findMessages, "heron", false)
 	expect(findMessages, "puffin", true)
 	indexed("messages", 1)
+}
+
+func TestTheCustodianChangesByConfigurationAlone(t *testing.T) {
+	withCustody := func(urls string) string {
+		path := filepath.Join(t.TempDir(), "sealdex.toml")
+		declared := strings.Replace(string(must(os.ReadFile("sealdex.toml"))(t)), `"env:SEALDEX_KEK"`, urls, 1)
+		check(t, os.WriteFile(path, []byte(declared), 0o600))
+		return path
+	}
+	old := deploy(t)
+	n := old.populate("walrus")
+	want := old.contentRoutes(n, "walrus")
+
+	vault := fmt.Sprintf("%q", kmstest.Vault(t).URL)
+	both := join(t, withCustody(vault+`, "env:SEALDEX_KEK"`))
+	must(both.eng.Keys().Rewrap(t.Context(), both.cfg.Custody[0], engine.RewrapOptions{}))(t)
+
+	t.Setenv("SEALDEX_KEK", "")
+	for _, r := range []*replica{old, both, join(t, withCustody(vault))} {
+		if got := r.contentRoutes(n, "walrus"); !maps.Equal(got, want) {
+			t.Fatalf("got %v\nwant %v", got, want)
+		}
+	}
 }
 
 func TestADumpAndItsKEKRestoreIntoANewCluster(t *testing.T) {
