@@ -62,32 +62,48 @@ const (
 	webSearch = `websearch_to_tsquery('english', $1)`
 )
 
-// ranker returns a function that gives the IDs of the best 200.
-func (p *fullText) ranker(function, reading string) func(text string) ([]string, error) {
-	// The subquery makes the tsquery once, and not once a row.
-	sql := fmt.Sprintf(`SELECT id FROM plain_messages WHERE words @@ (SELECT %[2]s)
-		ORDER BY %[1]s(words, (SELECT %[2]s)) DESC LIMIT %[3]d`, function, reading, topK)
-	return func(text string) ([]string, error) {
-		rows, _ := p.conn.Query(p.ctx, sql, text) // CollectRows returns its error
-		return pgx.CollectRows(rows, pgx.RowTo[string])
-	}
+// bestSQL selects columns of the best matches. The subquery makes the tsquery once, and not once a row.
+func bestSQL(columns, function, reading string, limit int) string {
+	return fmt.Sprintf(`SELECT %[1]s FROM plain_messages WHERE words @@ (SELECT %[3]s)
+		ORDER BY %[2]s(words, (SELECT %[3]s)) DESC LIMIT %[4]d`, columns, function, reading, limit)
 }
 
-// timeRank times a mix with the ranking function that is faster on its first tenth.
+// timeRank times a mix from query text to the IDs of the best 200.
 func (p *fullText) timeRank(m mix, reading string) (timings, [][]string, error) {
+	return timeFaster(p, m, pgx.RowTo[string], func(function string) string { return bestSQL("id", function, reading, topK) })
+}
+
+// A message is what a whole search returns of a hit.
+type message struct{ ID, Text string }
+
+// timeSearch times a mix from query text to the best messages.
+func (p *fullText) timeSearch(m mix, limit int) (timings, [][]message, error) {
+	scan := func(row pgx.CollectableRow) (found message, err error) {
+		err = row.Scan(&found.ID, &found.Text)
+		return found, err
+	}
+	return timeFaster(p, m, scan, func(function string) string { return bestSQL("id, body", function, anyWord, limit) })
+}
+
+// timeFaster times a mix with the ranking function that is faster on its first tenth.
+func timeFaster[T any](p *fullText, m mix, scan pgx.RowToFunc[T], sqlWith func(function string) string) (timings, [][]T, error) {
 	type trial struct {
-		rank func(string) ([]string, error)
+		run  func(string) ([]T, error)
 		took timings
 	}
 	var trials []trial
 	for _, function := range []string{"ts_rank", "ts_rank_cd"} {
-		rank := p.ranker(function, reading)
-		took, _, err := timeEach("trial", m.queries[:max(1, len(m.queries)/10)], rank)
+		sql := sqlWith(function)
+		run := func(text string) ([]T, error) {
+			rows, _ := p.conn.Query(p.ctx, sql, text) // CollectRows returns its error
+			return pgx.CollectRows(rows, scan)
+		}
+		took, _, err := timeEach("trial", m.queries[:max(1, len(m.queries)/10)], run)
 		if err != nil {
 			return nil, nil, err
 		}
-		trials = append(trials, trial{rank, took})
+		trials = append(trials, trial{run, took})
 	}
 	faster := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.took.p50(), b.took.p50()) })
-	return timeEach("postgres "+m.name, m.queries, faster.rank)
+	return timeEach("postgres "+m.name, m.queries, faster.run)
 }
