@@ -150,6 +150,12 @@ func TestAnAnswerGainsFromItsQuestion(t *testing.T) {
 	}
 }
 
+func TestExcludedMatchesDoNotCrowdOutAThread(t *testing.T) {
+	weak := slices.Repeat([]string{"grub and a good many other words", "lunch"}, 10)
+	ix := newIndex(t, chat, messages(append(slices.Repeat([]string{"grub grub draft"}, 10), weak...)...)...)
+	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Text: "grub -draft", Limit: 2}).Hits), "m028 m026")
+}
+
 func TestSteppingOverRejectedNeighboursIsCapped(t *testing.T) {
 	ix := newIndex(t, chat, messages(append(make([]string, 100), "grub")...)...)
 	q := search.Query{
