@@ -139,6 +139,8 @@ func (p preparer) evaluate(n *filter.Node, levels int) *postings.Set {
 	switch {
 	case n == nil:
 		return fullSet(p.segment.Len())
+	case n.Op == filter.IDs:
+		return p.listed(n)
 	case n.Op == filter.Since:
 		return p.segment.Between(n.Nanos, math.MaxInt64)
 	case n.Op == filter.Until && n.Nanos > math.MinInt64:
@@ -148,8 +150,6 @@ func (p preparer) evaluate(n *filter.Node, levels int) *postings.Set {
 	switch n.Op {
 	case filter.Tag:
 		p.addTagged(set, n)
-	case filter.IDs:
-		p.addListed(set, n)
 	case filter.And:
 		set.Not()
 		for _, child := range n.Children {
@@ -197,18 +197,15 @@ func (p preparer) addTagged(set *postings.Set, n *filter.Node) {
 	}
 }
 
-func (p preparer) addListed(set *postings.Set, n *filter.Node) {
-	if p.outnumbers(n.Values) {
-		for doc := range uint32(p.segment.Len()) {
-			if n.Has(p.segment.ID(doc)) {
-				set.Add(doc)
-			}
-		}
-		return
+func (p preparer) listed(n *filter.Node) *postings.Set {
+	if !p.outnumbers(n.Values) {
+		return p.segment.FindAll(n.Values)
 	}
-	for _, id := range n.Values {
-		if doc, ok := p.segment.Find(id); ok {
+	set := postings.NewSet(p.segment.Len())
+	for doc := range uint32(p.segment.Len()) {
+		if n.Has(p.segment.ID(doc)) {
 			set.Add(doc)
 		}
 	}
+	return set
 }
