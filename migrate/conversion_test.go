@@ -87,6 +87,7 @@ func TestConvertALiveTable(t *testing.T) {
 	s := newChatSite(t, messages)
 	oldKEK, newKEK := s.cfg.Custody[0].(*env.KEK), enginetest.KEK(t)
 	s.cfg.Custody = append(s.cfg.Custody, newKEK)
+	s.redeclare(chatDeclared)
 
 	places := canaryPlaces(t, s)
 	for _, place := range []string{"public.messages.body", "public.messages.body_tsv", "pg_stats.most_common_vals", "dump, table public.messages",
