@@ -17,9 +17,10 @@ import (
 )
 
 // definition returns what pg_dump says of the host's tables, in an order that ignores their
-// columns'.
+// columns'. A restored index has other names in the partitions.
 func (s *site) definition() string {
 	dump := string(pgtest.Dump(s.t, s.cfg.PostgresURL, "--schema-only", "--exclude-schema=sealdex"))
+	dump = regexp.MustCompile(`\w+(_idx|_part_\w+)`).ReplaceAllString(dump, "part")
 	lines := strings.Split(regexp.MustCompile(`(?m)^(--|\\).*$|,$`).ReplaceAllString(dump, ""), "\n")
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "\n")
 }
@@ -136,7 +137,7 @@ func TestAPartitionedTableThroughPgBouncer(t *testing.T) {
 		drop = ["words"]
 		seal.email = { purpose = "notes.email", into = "email_sealed" }
 		blind.email = { purpose = "notes.email_token", into = "email_token" }`)
-	s.pool = pgtest.Pool(t, direct+"&default_query_exec_mode=describe_exec")
+	s.cfg.PostgresURL, s.pool = direct, pgtest.Pool(t, direct+"&default_query_exec_mode=describe_exec") // for the test's own use
 
 	s.advance(through(migrate.Backfill)...)
 	s.exec("UPDATE notes SET made = made + interval '1 year' WHERE id = 1") // to another partition
