@@ -42,7 +42,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 suite.dir,
 				RequireExplicitExec: true,
 				Setup:               func(e *testscript.Env) error { return setUp(e, suite.postgres) },
-				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"sql": runSQL},
+				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"custody": setCustody, "sql": runSQL},
 			})
 		})
 	}
