@@ -3,6 +3,7 @@ package custodymove
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -79,7 +80,7 @@ func TestPostgresRestoredUnderALiveProcessLosesNoKey(t *testing.T) {
 	check(t, live.Keys().Rotate(t.Context()))
 	c.add(t, live, 0)
 
-	pgtest.Restore(t, cfg.PostgresURL, dump)
+	pgtest.Restore(t, cfg.PostgresURL, fmt.Appendf(nil, "BEGIN;\n%s\nCOMMIT;", dump))
 	for range 15 {
 		c.add(t, live, 0)
 	}

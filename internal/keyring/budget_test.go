@@ -77,7 +77,7 @@ func TestAnOutageOnDayNinetyStopsNoWrites(t *testing.T) {
 	simulate(t, Config{}, func(w *world) {
 		writer, reader := w.open(), w.open()
 		for range 3 {
-			time.Sleep(DefaultMaxAge - time.Second)
+			time.Sleep(time.Until(w.with(store.KeyActive)[0].RetireAfter) - time.Second)
 			old := w.seal(writer)
 			w.settled()
 			w.opens(reader, old)
@@ -93,9 +93,6 @@ func TestAnOutageOnDayNinetyStopsNoWrites(t *testing.T) {
 			w.a.fail(nil)
 			time.Sleep(2 * upkeepRetry)
 			w.settled()
-			// The next lap measures from this key's activation.
-			w.table.edit(func(s *store.KeyState) { find(s, content, store.KeyActive).RetireAfter = now().Add(DefaultMaxAge) })
-			writer = w.open()
 		}
 	})
 }

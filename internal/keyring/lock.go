@@ -73,8 +73,8 @@ func (r *Ring) recheck(ctx context.Context) {
 		if r.unlock() {
 			r.cfg.Log.InfoContext(ctx, "the KEK is granted again, and the engine is unlocked")
 			r.event(ctx, "unlock", d.KEK)
-			r.requestUpkeep()
 		}
+		r.requestUpkeep() // to fetch whatever keys are not in memory while the custodian is up
 	case errors.Is(err, kind.Denied) || errors.Is(err, kind.RecoveryRequired):
 		if sameWrap(d, r.currentDescriptor(ctx)) { // or a rewrap has just made this refusal moot
 			r.lock(kind.Errorf(kind.Denied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
