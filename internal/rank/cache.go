@@ -11,15 +11,19 @@ import (
 
 // A segmentCache is what searches have derived from one segment.
 type segmentCache struct {
-	size atomic.Int64
+	serial uint64 // unique in the process
+	size   atomic.Int64
 
 	mu      sync.Mutex
 	filters []preparedFilter // the most recently used first
 	vectors map[space]*embeddings
+	joins   joins // replaced, and never changed
 
 	threadsOnce sync.Once
 	threads     *segmentThreads
 }
+
+var cacheSerials atomic.Uint64
 
 // Size returns the bytes that the caches hold.
 func (r *Ranker) Size() int64 {
@@ -55,7 +59,7 @@ func (r *Ranker) cache(seg *segment.Segment) *segmentCache {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if cache = r.caches[seg]; cache == nil {
-		cache = &segmentCache{}
+		cache = &segmentCache{serial: cacheSerials.Add(1)}
 		if r.retained == nil || r.retained.holds(seg) {
 			r.caches[seg] = cache
 		}

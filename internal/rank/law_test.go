@@ -80,6 +80,11 @@ func TestEmbeddingsInASecondIndexRankAsInTheFirst(t *testing.T) {
 			vectors.put(t, embeddings...)
 		}
 		for range 10 {
+			if gone := d.id(); d.oneIn(2) {
+				both.delete(gone)
+				text.delete(gone)
+				text.merge(t, d.IntN(len(text.View.parts)))
+			}
 			q := d.query()
 			q.Vector, q.Filter, q.Context = d.vector(), d.rule(1).filter, 0
 			want := both.search(t, q)

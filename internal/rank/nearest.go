@@ -19,6 +19,8 @@ type nearest struct {
 	// holder has the embeddings. If it is a second index, it only lends them to the records of the
 	// first that have the same IDs: the filter, times and records are all the first's.
 	holder *Source
+	// needed are the documents, in each of the holder's parts, that belong to eligible records.
+	needed []*postings.Set // nil for all
 
 	parts []vector.Part
 	rows  []rowsOf // for each of parts
@@ -32,8 +34,10 @@ type rowsOf struct {
 
 func (r *run) newNearest(eligible eligibility) (*nearest, error) {
 	n := &nearest{ctx: r.ctx, view: r.view, eligible: eligible, query: r.q.Vector, holder: r.source}
-	if r.vectors != nil {
-		n.holder = r.vectors
+	if r.vectors == nil {
+		n.needed = eligible.sets()
+	} else {
+		n.holder, n.needed = r.vectors, r.vectors.embeddingsOf(r.source, eligible)
 		for _, u := range r.vectors.View.unreadable {
 			if _, ok := n.find(u.ID); ok {
 				r.unchecked = append(r.unchecked, u.ID)
@@ -72,22 +76,19 @@ func (r *run) newNearest(eligible eligibility) (*nearest, error) {
 
 func (n *nearest) add(part int, e *embeddings) {
 	scanned := vector.Part{Matrix: e.matrix}
-	if n.holder.View != n.view || n.eligible[part].set != nil {
+	if n.needed[part] != nil {
 		scanned.Eligible = func(row int) bool { return n.needs(part, e.docs[row]) }
 	}
 	n.parts, n.rows = append(n.parts, scanned), append(n.rows, rowsOf{part, e.docs})
 }
 
-// owner returns the eligible record that one of the holder's documents is the embedding of.
-func (n *nearest) owner(part int, doc uint32) (ref, bool) {
-	if n.holder.View == n.view {
-		return ref{uint32(part), doc}, n.eligible[part].has(doc)
+// owner returns the record that a needed document is the embedding of.
+func (n *nearest) owner(part int, doc uint32) ref {
+	d := ref{uint32(part), doc}
+	if n.holder.View != n.view {
+		d, _ = n.find(n.holder.View.id(d))
 	}
-	p := n.holder.View.parts[part]
-	if p.Deleted.Contains(doc) {
-		return ref{}, false
-	}
-	return n.find(p.Segment.ID(doc))
+	return d
 }
 
 func (n *nearest) find(id string) (ref, bool) {
@@ -100,8 +101,7 @@ func (n *nearest) find(id string) (ref, bool) {
 }
 
 func (n *nearest) needs(part int, doc uint32) bool {
-	_, ok := n.owner(part, doc)
-	return ok
+	return n.needed[part] == nil || n.needed[part].Contains(doc)
 }
 
 func (n *nearest) needsAny(part int, docs postings.List) bool {
@@ -176,8 +176,7 @@ func (n *nearest) top(k int, after *position) ([]hit, error) {
 		hits := make([]hit, len(found))
 		for i, f := range found {
 			rows := n.rows[f.Part]
-			d, _ := n.owner(rows.part, rows.docs[f.Row])
-			hits[i] = d.scored(f.Score)
+			hits[i] = n.owner(rows.part, rows.docs[f.Row]).scored(f.Score)
 		}
 		slices.SortFunc(hits, n.view.compare)
 		if hits = n.view.following(hits, after); len(hits) >= k || len(found) < depth {
