@@ -157,7 +157,7 @@ func TestLanguages(t *testing.T) {
 	for language, s := range map[string]sample{
 		"french":  {"l'hôtel où elles sont arrivées", "hotel | hôtels | arriver | arrivees | arrivée | d'hôtel | où | arrivé*", "le train"},
 		"german":  {"die Häuser der Straße", "haus | hauser | strassen | häuse*", "die katze"},
-		"spanish": {"la organización cantaba", "organizaciones | organizacion | cantar | organizac*", "la casa"},
+		"spanish": {"la habitación cantaba", "habitaciones | habitacion | cantar | habitac*", "la casa"},
 		"russian": {"красивые книги", "книга | красивый | красивы*", "и стол"},
 		"turkish": {"KİTAPLARI okudu", "kitap | kitapları", ""},
 		"none":    {"the Running cafés", "running | cafes | the walk | runn*", "run | cafe"},
