@@ -56,7 +56,7 @@ func TestAWrongKEKStopsTheJobBeforeItWrites(t *testing.T) {
 	eng, err := engine.Open(t.Context(), cfg)
 	expectError(t, err, engine.ErrRecoveryRequired, "KEK")
 	_, err = migrate.New(eng, migrate.Options{})
-	expectError(t, err, engine.ErrInvalid, "")
+	expectError(t, err, engine.ErrInvalid, "no engine")
 
 	// Nor does an engine that has lost its keys write.
 	must(s.eng.Keys().Destroy(t.Context(), "test"))(t)
@@ -136,6 +136,7 @@ func TestVerifyNoticesASearchThatHasGotWorse(t *testing.T) {
 		t.Errorf("the comparison is %+v", found)
 	}
 	s.redeclare(notesDeclared + "\ndrop = ['words']\n[corpus.notes]\nlanguage = 'none'")
+	check(t, s.eng.Index("all", "notes").Reindex(t.Context()))
 	_, err := s.Verify(t.Context(), "printer")
 	expectError(t, err, engine.ErrInvalid, "finds 2 of the 3 matches")
 }

@@ -77,10 +77,13 @@ const mostBatchRows = 100_000
 
 // New returns a Migrator for an engine on Postgres. It needs no closing.
 func New(eng *engine.Engine, o Options) (*Migrator, error) {
-	if eng == nil || core.Of(eng).Postgres == nil {
-		return nil, errNeedsPostgres
+	if eng == nil {
+		return nil, kind.Errorf(kind.Invalid, "there is no engine; open one first")
 	}
 	c := core.Of(eng)
+	if c.Postgres == nil {
+		return nil, errNeedsPostgres
+	}
 	if min(o.BatchRows, o.Workers, o.RowsPerSecond) < 0 || min(o.LockTimeout, o.GiveUpAfter) < 0 || o.BatchRows > mostBatchRows {
 		return nil, kind.Errorf(kind.Invalid, "an option is negative, or a batch is over %d rows; leave it out for the default", mostBatchRows)
 	}

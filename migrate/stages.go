@@ -162,7 +162,7 @@ func (m *Migrator) FinishRevert(ctx context.Context) error {
 		return err
 	}
 	for _, t := range tables {
-		if t.Furthest() != convert.Plain && (!t.Record.Reverting || t.Furthest() != convert.Expanded) {
+		if t.Reversible() && (!t.Record.Reverting || t.Furthest() != convert.Expanded) {
 			return kind.Errorf(kind.Invalid, "%s has not been reverted; run revert first", t.Declared)
 		}
 	}
@@ -225,7 +225,7 @@ func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Table
 	for _, t := range tables {
 		r := t.Record
 		r.Originals = t.Originals()
-		if stage == Revert && t.Furthest() > convert.Plain {
+		if stage == Revert && t.Reversible() {
 			r.Reverting, r.Milestones = true, convert.Milestones{}
 		}
 		if stage == Scrub && t.State() == convert.Enforced {

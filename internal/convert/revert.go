@@ -62,6 +62,9 @@ func (t *Table) reversible() []*Column {
 	return slices.DeleteFunc(slices.Clone(t.Treated), func(c *Column) bool { return t.Column(c.Into()[0]) == nil })
 }
 
+// Reversible reports whether the table has any envelope or token column.
+func (t *Table) Reversible() bool { return len(t.reversible()) > 0 }
+
 func (t *Table) restoreColumn(c *Column) (changes []string) {
 	saved := t.Record.Originals.column(c.Name)
 	if c.Old == nil {

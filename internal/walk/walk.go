@@ -38,7 +38,8 @@ type Table struct {
 
 // Column is one column of a unique key that has no NULLs.
 type Column struct {
-	Name, Type string // Name is quoted
+	Name string `json:"name"` // quoted
+	Type string `json:"type"`
 }
 
 // Job is what to do with each row.
