@@ -20,14 +20,27 @@ func damagedPage(id uint64) error {
 		"page %d of the data file is damaged, so the file takes no writes; run vacuum to copy what is readable, or restore a backup", id)
 }
 
+// Survey checks the structure of any bbolt file that has these buckets, in order, and none nested.
+func Survey(path string, buckets ...string) error {
+	f, err := Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = f.surveyBuckets(buckets)
+	return err
+}
+
 // survey returns the free pages.
-func (f *File) survey() (free []uint64, err error) {
+func (f *File) survey() (free []uint64, err error) { return f.surveyBuckets(shelfNames[:]) }
+
+func (f *File) surveyBuckets(names []string) (free []uint64, err error) {
 	if uint64(len(f.pages)/pageSize) != f.meta.pages {
 		return nil, damagedPage(uint64(len(f.pages) / pageSize))
 	}
 	s := survey{pages: f.pages, claimed: make([]bool, f.meta.pages)}
 	err = Guard(func() error {
-		if err := s.buckets(f.meta.root); err != nil {
+		if err := s.buckets(f.meta.root, names); err != nil {
 			return err
 		}
 		return s.freelist(f.meta.freelist)
@@ -56,12 +69,12 @@ func (s *survey) claim(id uint64) page {
 	return p
 }
 
-func (s *survey) buckets(root uint64) error {
+func (s *survey) buckets(root uint64, names []string) error {
 	p := s.claim(root)
-	if !wellFormed(p, bucketFlag, nil, nil) || p.flags() != leafPage || p.count() != len(shelfNames) {
+	if !wellFormed(p, bucketFlag, nil, nil) || p.flags() != leafPage || p.count() != len(names) {
 		return damagedPage(root)
 	}
-	for i, want := range shelfNames {
+	for i, want := range names {
 		name, value := p.pair(i)
 		top := s.pages.bucket(value)
 		if string(name) != want || top == nil {
