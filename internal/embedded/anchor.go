@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 
 	"github.com/sealdex/sealdex/internal/embedded/boltfile"
 	"github.com/sealdex/sealdex/internal/embedded/merkle"
@@ -105,7 +106,7 @@ func readAnchor(file *boltfile.File) (a *anchor, err error) {
 	err = boltfile.Guard(func() (err error) {
 		a, err = decodeAnchor(file.Read(nil, boltfile.Nodes, anchorNumber))
 		spare, spareErr := decodeAnchor(file.Read(nil, boltfile.Spares, anchorNumber))
-		if kind.Of(err) == kind.Corrupt || err == nil && spareErr == nil && spare.checkpoint > a.checkpoint {
+		if errors.Is(err, kind.Corrupt) || err == nil && spareErr == nil && spare.checkpoint > a.checkpoint {
 			a, err = spare, spareErr
 		}
 		return err

@@ -71,10 +71,10 @@ func requireInstance(dir string) error {
 }
 
 func requireNoInstance(dir string) error {
-	switch err := requireInstance(dir); kind.Of(err) {
-	case kind.NotInitialised:
+	switch err := requireInstance(dir); {
+	case errors.Is(err, kind.NotInitialised):
 		return nil
-	case kind.Unavailable:
+	case errors.Is(err, kind.Unavailable):
 		return err
 	}
 	return kind.Errorf(kind.AlreadyExists, "%s holds an instance already; open it, or choose another directory", dir)

@@ -109,7 +109,7 @@ func (in *backupReader) begin() (*anchor, error) {
 		return nil, err
 	}
 	a, err := decodeAnchor(in.current.data)
-	if kind.Of(err) == kind.Corrupt || in.current.sort != nodeItem || in.current.number != anchorNumber {
+	if errors.Is(err, kind.Corrupt) || in.current.sort != nodeItem || in.current.number != anchorNumber {
 		return nil, errBadBackup
 	}
 	return a, err

@@ -148,7 +148,7 @@ func update(db *bbolt.DB, a *approach, fill func(*Batch)) error {
 // Mirror repeats the latest commit in the file's other meta page, so that either can be lost. It
 // does nothing to a file that has not been written to.
 func (f *File) Mirror() error {
-	if f.db == nil || f.damage != nil {
+	if f.db == nil {
 		return nil
 	}
 	return f.Update(func(*Batch) {})
