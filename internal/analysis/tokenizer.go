@@ -13,27 +13,12 @@ func (s Span) of(text string) string { return text[s.Start:s.End] }
 // Tokenizer analyses texts, remembering a bounded number of words. Use it from one goroutine at a time.
 type Tokenizer struct {
 	analyzer *Analyzer
-	memo     map[string]analysed
-	held     int // tokens in the memo
-}
-
-// The memo holds about 10 MiB at most. Long chunks seldom recur, and are not kept.
-const (
-	memoTokens   = 1 << 16
-	maxMemoChunk = 32
-)
-
-// analysed is what a chunk comes to. Nearly all are one word with one term, and need no list.
-type analysed struct {
-	term   string
-	tokens *[]token // nil when term is all
-	stop   bool     // the chunk is a stop word
-	digits bool
+	memo     memo
 }
 
 // NewTokenizer is cheap: the memo grows with use, so a Tokenizer is worth keeping in a pool.
 func (a *Analyzer) NewTokenizer() *Tokenizer {
-	return &Tokenizer{analyzer: a, memo: map[string]analysed{}}
+	return &Tokenizer{analyzer: a, memo: newMemo()}
 }
 
 // Terms appends the terms of a document to dst, with repeats, and counts its source words.
@@ -79,11 +64,15 @@ func (tok token) moved(by int) token {
 	return tok
 }
 
-func (t *Tokenizer) recall(chunk string) analysed {
-	if known, ok := t.memo[chunk]; ok {
+// recall analyses a short chunk. The answer is good until the next call.
+func (t *Tokenizer) recall(chunk string) *analysed {
+	if known := t.memo.find(chunk); known.used {
 		return known
 	}
-	chunk = strings.Clone(chunk)
+	return t.learn(strings.Clone(chunk))
+}
+
+func (t *Tokenizer) learn(chunk string) *analysed {
 	known := analysed{digits: strings.ContainsFunc(chunk, unicode.IsDigit)}
 	var tokens []token
 	t.analyzer.expand(chunk, func(tok token) { tokens = append(tokens, tok) })
@@ -92,10 +81,5 @@ func (t *Tokenizer) recall(chunk string) analysed {
 	} else {
 		known.tokens = new(tokens)
 	}
-	if t.held += max(1, len(tokens)); t.held > memoTokens {
-		clear(t.memo)
-		t.held = len(tokens)
-	}
-	t.memo[chunk] = known
-	return known
+	return t.memo.add(chunk, known)
 }

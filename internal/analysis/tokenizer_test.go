@@ -72,8 +72,8 @@ func TestMemoIsBounded(t *testing.T) {
 	tk := tokenizer(t, "none")
 	for i := range memoTokens + 100 {
 		word := strconv.Itoa(i)
-		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo) > memoTokens {
-			t.Fatalf("%s gave %q, with %d remembered", word, terms, len(tk.memo))
+		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo.slots) > 2*memoTokens {
+			t.Fatalf("%s gave %q, with %d remembered", word, terms, tk.memo.used)
 		}
 	}
 }
@@ -123,11 +123,11 @@ var hostile = []string{
 	"東", "ｶﾞ", "é", "\u0301", "a\u200d", "'\u0301", "ﷺ", "㌀", "🇵", "👍\u200d", "\xff",
 }
 
-// At the full size, which a soak uses, anything worse than linear would never finish.
+// At the size that a soak uses, anything quadratic in time would not finish.
 func TestHostileTextTakesLinearMemory(t *testing.T) {
 	size := 8 << 10
 	if os.Getenv("SEALDEX_SOAK") != "" {
-		size = limit.Text
+		size = 1 << 20
 	}
 	for _, unit := range hostile {
 		allocated := func(size int) uint64 {
@@ -146,6 +146,17 @@ func TestHostileTextTakesLinearMemory(t *testing.T) {
 		}
 		if small, large := allocated(size/4), allocated(size); large > 8*small+1<<16 {
 			t.Errorf("%q: four times the text took %d bytes against %d", unit, large, small)
+		}
+	}
+}
+
+func TestLargestTexts(t *testing.T) {
+	if os.Getenv("SEALDEX_SOAK") == "" {
+		t.Skip("SEALDEX_SOAK is not set")
+	}
+	for unit, want := range map[string]int{"a": 1, "+": 0, "東": limit.Text / len("東")} {
+		if _, words := tokenizer(t, "").Terms(nil, strings.Repeat(unit, limit.Text/len(unit))); words != want {
+			t.Errorf("%q has %d words; want %d", unit, words, want)
 		}
 	}
 }
