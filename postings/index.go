@@ -3,6 +3,7 @@ package postings
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/maphash"
 	"iter"
 	"math"
 	"math/bits"
@@ -32,7 +33,15 @@ type Index struct {
 	firstRun    []uint32 // for each 64 documents, the run of the first
 
 	ends, entries []byte
-	heads         []uint64 // the first eight bytes of each term, which settle most comparisons
+
+	// A hash table of the terms. A search of the entries would miss the cache at every step.
+	seed  maphash.Seed
+	slots []entrySlot
+}
+
+type entrySlot struct {
+	check uint32 // more bits of the hash; 0 in a free slot
+	start uint32
 }
 
 // A run is the documents of one length. It starts where the one before ends.
@@ -91,27 +100,32 @@ func (x *Index) readTerms(b []byte, at int) (ok bool) {
 	if x.ends, x.entries, ok = cut(b, at, 4*uint64(terms)); !ok {
 		return false
 	}
-	x.heads = make([]uint64, terms)
+	x.seed, x.slots = maphash.MakeSeed(), make([]entrySlot, x.terms()*3/2+1)
 	var start uint32
 	var previous []byte
-	for i := range x.heads {
+	for i := range x.terms() {
 		end := binary.LittleEndian.Uint32(x.ends[4*i:])
 		if end < start || uint64(end) > uint64(len(x.entries)) {
 			return false
 		}
 		size, at := checkedUvarint(x.entries[start:end], 0)
 		term, list, ok := cut(x.entries[start:end], at, uint64(size))
-		x.heads[i] = head(term)
-		if !ok || !validList(list, x.n) || i > 0 && x.heads[i] <= x.heads[i-1] && bytes.Compare(previous, term) >= 0 {
+		if !ok || !validList(list, x.n) || i > 0 && bytes.Compare(previous, term) >= 0 {
 			return false
 		}
+		hash := maphash.Bytes(x.seed, term)
+		at = x.firstSlot(hash)
+		for x.slots[at].check != 0 {
+			at = x.nextSlot(at)
+		}
+		x.slots[at] = entrySlot{check: checkOf(hash), start: start}
 		start, previous = end, term
 	}
 	return int(start) == len(x.entries)
 }
 
 // Size returns the bytes of memory that the index takes besides its encoding.
-func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + 8*len(x.heads) }
+func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + 8*len(x.slots) }
 
 // Length returns the length of a document, and zero if there is none of that number.
 func (x *Index) Length(doc uint32) int {
@@ -131,18 +145,41 @@ func (x *Index) runOf(doc uint32) run {
 
 // Term returns the documents that hold a term.
 func (x *Index) Term(text string) List {
-	if i := x.seek(text); i < len(x.heads) && x.heads[i] == head(text) {
-		if term, list := x.entry(i); string(term) == text {
-			return list
+	hash := maphash.String(x.seed, text)
+	for at := x.firstSlot(hash); x.slots[at].check != 0; at = x.nextSlot(at) {
+		if slot := x.slots[at]; slot.check == checkOf(hash) {
+			if term, list := x.entryAt(slot.start); string(term) == text {
+				return list
+			}
 		}
 	}
 	return List{}
 }
 
+func (x *Index) firstSlot(hash uint64) int {
+	at, _ := bits.Mul64(hash, uint64(len(x.slots)))
+	return int(at)
+}
+
+func (x *Index) nextSlot(at int) int {
+	if at+1 == len(x.slots) {
+		return 0
+	}
+	return at + 1
+}
+
+func checkOf(hash uint64) uint32 { return uint32(hash) | 1 }
+
+func (x *Index) terms() int { return len(x.ends) / 4 }
+
 // Terms yields the terms that begin with prefix, in byte order.
 func (x *Index) Terms(prefix string) iter.Seq2[string, List] {
 	return func(yield func(string, List) bool) {
-		for i := x.seek(prefix); i < len(x.heads); i++ {
+		first := sort.Search(x.terms(), func(i int) bool {
+			term, _ := x.entry(i)
+			return string(term) >= prefix
+		})
+		for i := first; i < x.terms(); i++ {
 			term, list := x.entry(i)
 			if len(term) < len(prefix) || string(term[:len(prefix)]) != prefix || !yield(string(term), list) {
 				return
@@ -156,83 +193,11 @@ func (x *Index) entry(i int) (term []byte, list List) {
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(x.ends[4*(i-1):])
 	}
-	size, rest := uvarint(x.entries[start:binary.LittleEndian.Uint32(x.ends[4*i:])])
+	return x.entryAt(start)
+}
+
+// entryAt returns a list that runs on into later entries, which its directory keeps it from reading.
+func (x *Index) entryAt(start uint32) (term []byte, list List) {
+	size, rest := uvarint(x.entries[start:])
 	return rest[:size], List{rest[size:]}
-}
-
-// seek returns the number of the first term that is not less than text.
-func (x *Index) seek(text string) int {
-	if len(x.heads) == 0 {
-		return 0
-	}
-	want, first := head(text), 0
-	for n := len(x.heads); n > 1; n -= n / 2 {
-		_, less := bits.Sub64(x.heads[first+n/2-1], want, 0) // no branch to mispredict
-		first += n / 2 & -int(less)
-	}
-	reached := func(i int) bool {
-		if x.heads[first+i] != want {
-			return x.heads[first+i] > want
-		}
-		term, _ := x.entry(first + i)
-		return string(term) >= text
-	}
-	if reached(0) {
-		return first
-	}
-	return first + sort.Search(len(x.heads)-first, reached)
-}
-
-// head returns the first eight bytes of a term, padded with zeros, as a big-endian number.
-func head[T string | []byte](term T) uint64 {
-	four := func(at int) uint64 {
-		b := term[at : at+4]
-		return uint64(b[0])<<24 | uint64(b[1])<<16 | uint64(b[2])<<8 | uint64(b[3])
-	}
-	switch n := min(len(term), 8); { // the pieces may overlap, which spares a loop
-	case n >= 4:
-		return four(0)<<32 | four(n-4)<<(64-8*n)
-	case n > 0:
-		return uint64(term[0])<<56 | uint64(term[n/2])<<(56-8*(n/2)) | uint64(term[n-1])<<(64-8*n)
-	}
-	return 0
-}
-
-// An indexEncoder writes an index, given its terms in byte order.
-type indexEncoder struct {
-	lists         listEncoder
-	ends, entries []byte
-}
-
-// add adds a term, unless no document holds it.
-func (e *indexEncoder) add(term string, postings []posting) {
-	if len(postings) == 0 {
-		return
-	}
-	e.entries = append(binary.AppendUvarint(e.entries, uint64(len(term))), term...)
-	e.entries = e.lists.append(e.entries, postings)
-	e.ends = binary.LittleEndian.AppendUint32(e.ends, uint32(len(e.entries)))
-}
-
-// finish appends the index, given the length of each document.
-func (e *indexEncoder) finish(b []byte, lengths []int) ([]byte, error) {
-	if uint64(len(e.entries)) > math.MaxUint32 {
-		return nil, kind.Errorf(kind.Invalid, "an index would pass 4 GiB; divide its documents among several")
-	}
-	var runs []byte
-	count, previous := 0, -1
-	for first, end := 0, 0; first < len(lengths); first = end {
-		length := lengths[first]
-		if length <= previous || length > math.MaxInt32 {
-			return nil, kind.Errorf(kind.Invalid, "a document's length is out of range or of order; give lengths from 0 to 2^31-1, shortest first")
-		}
-		for end < len(lengths) && lengths[end] == length {
-			end++
-		}
-		runs = binary.AppendUvarint(binary.AppendUvarint(runs, uint64(length)), uint64(end-first))
-		count, previous = count+1, length
-	}
-	b = append(binary.AppendUvarint(append(b, formatVersion), uint64(count)), runs...)
-	b = binary.AppendUvarint(b, uint64(len(e.ends)/4))
-	return append(append(b, e.ends...), e.entries...), nil
 }

@@ -58,7 +58,7 @@ type mergeInput struct {
 }
 
 func (in *mergeInput) advance() bool {
-	if in.next == len(in.index.heads) {
+	if in.next == in.index.terms() {
 		return false
 	}
 	in.term, in.list = in.index.entry(in.next)

@@ -82,3 +82,18 @@ func (v *vocabulary) sorted() []uint32 {
 	slices.SortFunc(numbers, func(a, b uint32) int { return strings.Compare(v.texts[a], v.texts[b]) })
 	return numbers
 }
+
+// head returns the first eight bytes of a term, padded with zeros, as a big-endian number.
+func head(term string) uint64 {
+	four := func(at int) uint64 {
+		b := term[at : at+4]
+		return uint64(b[0])<<24 | uint64(b[1])<<16 | uint64(b[2])<<8 | uint64(b[3])
+	}
+	switch n := min(len(term), 8); { // the pieces may overlap, which spares a loop
+	case n >= 4:
+		return four(0)<<32 | four(n-4)<<(64-8*n)
+	case n > 0:
+		return uint64(term[0])<<56 | uint64(term[n/2])<<(56-8*(n/2)) | uint64(term[n-1])<<(64-8*n)
+	}
+	return 0
+}
