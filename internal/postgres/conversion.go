@@ -67,7 +67,7 @@ func (t triggers) watchPlaintext() string {
 	if len(columns) == 0 {
 		columns = t.sealed()
 	}
-	return t.eachTable(t.onUpdate("plaintext", columns))
+	return t.eachTable(t.onUpdate("plaintext", contentChanged(columns)))
 }
 
 func (t triggers) unwatchPlaintext() string {

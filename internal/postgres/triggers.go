@@ -108,19 +108,25 @@ REVOKE ALL ON FUNCTION %[1]s() FROM PUBLIC;
 `, t.schema.object(t.named(role)), safePath, dollarQuoted(body))
 }
 
-// watched returns the columns on which a record depends.
-func (t triggers) watched() []string {
+// recordChanged is the condition that an update has changed a column on which the record depends.
+func (t triggers) recordChanged() string {
 	ix := t.index
-	columns := slices.Concat(t.table.Key, ix.ID, t.columnsOf(ix.Namespace, ix.Time, ix.Model, ix.Where),
+	visible := slices.Concat(t.table.Key, ix.ID, t.columnsOf(ix.Namespace, ix.Time, ix.Model, ix.Where),
 		t.columnsOf(slices.Collect(maps.Values(t.tags))...))
+	var envelopes []string
 	for _, column := range t.sealed() {
-		columns = append(columns, t.table.Seal[column].Into)
+		envelopes = append(envelopes, t.table.Seal[column].Into)
 	}
-	return distinct(columns)
+	return changed(distinct(visible)) + " OR " + contentChanged(envelopes)
 }
 
-// changed is the condition that an update has changed one of the columns. Comparing images works
-// for every type, json too. A job that only seals the same content again says so, and logs nothing.
+// contentChanged leaves out the statements of a job that only seals the same content again, which
+// says so in a setting, but not those that the host's triggers run meanwhile.
+func contentChanged(columns []string) string {
+	return "(pg_catalog.current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on' OR pg_catalog.pg_trigger_depth() > 0) AND " + changed(columns)
+}
+
+// changed compares images, which works for every type, json too.
 func changed(columns []string) string {
 	row := func(name string) string {
 		quoted := make([]string, len(columns))
@@ -129,7 +135,7 @@ func changed(columns []string) string {
 		}
 		return "ROW(" + strings.Join(quoted, ", ") + ")"
 	}
-	return fmt.Sprintf("pg_catalog.current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on' AND pg_catalog.record_image_ne(%s, %s)", row("OLD"), row("NEW"))
+	return fmt.Sprintf("pg_catalog.record_image_ne(%s, %s)", row("OLD"), row("NEW"))
 }
 
 // treeSQL lists a table and all that inherit from it, partitions too.
@@ -170,8 +176,8 @@ func (t triggers) create(role, on, event, action string) string {
 		Literal("CREATE OR REPLACE TRIGGER "+name+" AFTER "+event+" ON "), Literal(" "+action), Literal(" ENABLE ALWAYS TRIGGER "+name))
 }
 
-func (t triggers) onUpdate(role string, columns []string) string {
-	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+changed(columns)+") EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()")
+func (t triggers) onUpdate(role, condition string) string {
+	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+condition+") EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()")
 }
 
 // install returns the statements that track the table. They may be run again, and wherever the
@@ -197,7 +203,7 @@ END`, tracked, corpus, Literal(t.declaration), Literal(t.Name.Sanitize()),
 	script.WriteString(t.function("truncate", t.truncateFunction()))
 	script.WriteString(t.eachTable(
 		t.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()"),
-		t.onUpdate("update", t.watched()),
+		t.onUpdate("update", t.recordChanged()),
 		t.create("truncate", onTheWhole, "TRUNCATE", truncate+"('whole')"),
 		t.create("truncate", onEachPart, "TRUNCATE", truncate+"('part')"),
 	))

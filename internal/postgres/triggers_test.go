@@ -31,6 +31,7 @@ func TestEveryWayOfWritingIsLogged(t *testing.T) {
 		{`DELETE FROM messages WHERE id = 5`, ids("5"), nil},
 		{`SET LOCAL session_replication_role = replica; DELETE FROM messages WHERE id = 4`, ids("4"), nil},
 		{`SET LOCAL sealdex.migrating = 'on'; UPDATE messages SET sealed = 'again'`, nil, nil},
+		{`SET LOCAL sealdex.migrating = 'on'; UPDATE messages SET sealed = 'more', topic = 'v' WHERE id = 1`, ids("1"), ids("1")},
 		{`BEGIN; SAVEPOINT s; DELETE FROM messages; ROLLBACK TO s; UPDATE messages SET topic = 'u' WHERE id = 2; COMMIT`, ids("2"), ids("2")},
 		{`INSERT INTO messages (id, agent) VALUES (9, repeat('too long to be a namespace', 400))`, nil, nil},
 	} {
