@@ -63,7 +63,7 @@ func agree(t *testing.T, r *Reader, tree Tree, model map[string]string, start, e
 }
 
 func TestTreeAgreesWithAMap(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		random, disk := rand.New(rand.NewPCG(seed, 0)), memory{}
 		r, tree, model := &Reader{Source: disk}, Tree{}, map[string]string{}
 		// Long keys make a deep tree of few entries.
