@@ -113,7 +113,7 @@ func (c *escrowCreation) create(ctx context.Context, kek *env.KEK, instance stri
 			Escrow string `json:"escrow,omitempty"`
 		}{label, field})
 	}
-	c.notef("Made a copy of %s.\nKeep it apart from the data and its backups, and try it with `sealdex escrow verify`.\n", escrowText(escrowOf(label)))
+	c.notef("Escrow copy: %s.\nKeep it apart from the data and its backups, and try it with `sealdex escrow verify`.\n", escrowText(escrowOf(label)))
 	return label, nil
 }
 

@@ -206,7 +206,7 @@ func (a *app) printRewrap(done engine.Rewrap, dryRun bool) error {
 		return nil
 	}
 	a.printf("Rewrapped %s.\n", move)
-	if done.From != done.To {
+	if !strings.Contains(done.To+"|", done.From+"|") { // it is neither the new KEK nor a layer of it
 		a.notef("Take the old KEK out of the custody list, and keep it for as long as the backups taken until now.\n")
 	}
 	return nil

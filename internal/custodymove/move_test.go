@@ -90,6 +90,11 @@ func TestMovingToACustomersKeyOverTheOperators(t *testing.T) {
 	cfg, operator, customer := enginetest.Embedded(t), kmstest.Vault(t), kmstest.AWS(t)
 	layered := kmstest.Key{URL: "layered:" + customer.URL + "|" + operator.URL}
 	move(t, cfg, fill(t, under(t, cfg, operator)), operator, layered)
+	eng := enginetest.Open(t, under(t, cfg, layered))
+	if former := must(eng.Keys().List(t.Context()))(t).FormerKEKs; len(former) > 0 {
+		t.Errorf("the operator's key is still needed, yet listed as former: %v", former)
+	}
+	check(t, eng.Close())
 	for _, party := range []kmstest.Key{customer, operator} {
 		restore := party.Revoke()
 		if _, err := engine.Open(t.Context(), under(t, cfg, layered)); !errors.Is(err, engine.ErrDenied) {

@@ -1,6 +1,7 @@
 package keyring
 
 import (
+	"errors"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -107,7 +108,7 @@ func TestWithNoKeyLeftWaitersShareOneOutage(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() {
-				if _, err := w.trySeal(r); kind.Of(err) != kind.Unavailable {
+				if _, err := w.trySeal(r); !errors.Is(err, kind.Unavailable) {
 					w.Errorf("got %v", err)
 				}
 			})

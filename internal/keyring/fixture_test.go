@@ -39,7 +39,7 @@ func ok(t testing.TB, err error) {
 
 func fails(t testing.TB, err, want error) {
 	t.Helper()
-	if !errors.Is(err, want) || kind.Of(err) != kind.Of(want) {
+	if !errors.Is(kind.Of(err), want) {
 		t.Fatalf("got the error %v, want %v", err, want)
 	}
 }
@@ -238,11 +238,11 @@ func keyOf(sealed []byte) uuid.UUID {
 func (w *world) row(id uuid.UUID) store.Key {
 	w.Helper()
 	state := w.table.snapshot()
-	row := findID(&state, id)
-	if row == nil {
-		w.Fatalf("the key %s is not stored", id)
+	if row := findID(&state, id); row != nil {
+		return *row
 	}
-	return *row
+	w.Fatalf("the key %s is not stored", id)
+	return store.Key{}
 }
 
 func (w *world) with(status store.KeyStatus) []store.Key {

@@ -34,7 +34,9 @@ func (r *Ring) lock(cause error, final bool) {
 	kek := r.descriptor.KEK
 	r.background.Go(func() {
 		r.cfg.OnLock()
-		r.cfg.Log.Error("the engine is locked, and its keys are dropped from memory", "error", kind.Class(cause))
+		if !final { // destruction is no fault: an operator asked for it
+			r.cfg.Log.Error("the KEK is refused, so the engine is locked and its keys are dropped from memory")
+		}
 		r.event(context.Background(), "lock", kek)
 	})
 }
