@@ -134,7 +134,7 @@ func (k *Key) open(into []byte, purpose, recordKey string, envelope []byte) ([]b
 }
 
 // scratch holds buffers for associated data, which would otherwise escape through cipher.AEAD.
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
+var scratch = sync.Pool{New: func() any { return new(make([]byte, 0, 256)) }}
 
 func (k *Key) associated(header []byte, purpose, recordKey string) *[]byte {
 	buffer := scratch.Get().(*[]byte)
