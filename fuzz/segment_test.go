@@ -14,52 +14,71 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// FuzzSegment demands that whatever opens can be read, ranked and merged.
-func FuzzSegment(f *testing.F) {
+func segmentSeeds(t testing.TB) (seeds [][]byte) {
 	b := segment.NewBuilder("english/1")
 	for i, id := range []string{"", "m1", "6ba7b810-9dad-11d1-80b4-00c04fd430c8", "an ID that does not fit in a row"} {
 		terms := []string{"pay", "invoic", "pay", "a-term-of-some-length"}[:i+1]
 		b.Add(segment.Document{ID: id, Time: int64(i / 2), Terms: terms, Length: i / 2, Tags: map[string][]string{"room": terms}})
 		s, err := b.Build()
 		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(s.Bytes())
-	}
-	f.Fuzz(func(t *testing.T, encoded []byte) {
-		s, err := segment.Open(encoded)
-		if err != nil {
-			mustBeRefusal(t, err)
-			return
-		}
-		if s.Between(math.MinInt64, math.MaxInt64).Count() != s.Len() {
-			t.Fatal("a document has no time")
-		}
-		for doc := range uint32(s.Len()) {
-			if !s.Between(s.Time(doc), s.Time(doc)).Contains(doc) {
-				t.Fatalf("document %d is not found by its time", doc)
-			}
-		}
-		for _, list := range s.TagValues("room") {
-			list.AddTo(postings.NewSet(s.Len()))
-		}
-		checkPruning(t, s.Scope(nil), s.Terms(""))
-
-		merged, err := segment.Merge([]segment.Part{{Segment: s}, {Segment: s, Deleted: s.Between(0, 0)}})
-		if err != nil {
 			t.Fatal(err)
 		}
-		for doc := range uint32(s.Len()) {
-			s.Find(s.ID(doc))
-			if found, ok := merged.Find(s.ID(doc)); !ok || merged.ID(found) != s.ID(doc) {
-				t.Fatalf("merging lost document %d", doc)
-			}
+		seeds = append(seeds, s.Bytes())
+	}
+	return seeds
+}
+
+func FuzzSegment(f *testing.F) {
+	for _, seed := range segmentSeeds(f) {
+		f.Add(seed)
+	}
+	f.Fuzz(checkSegment)
+}
+
+func TestASegmentWithAnyBitFlippedIsRefusedOrUsable(t *testing.T) {
+	seeds := segmentSeeds(t)
+	encoded := seeds[len(seeds)-1]
+	for bit := range 8 * len(encoded) {
+		flipped := bytes.Clone(encoded)
+		flipped[bit/8] ^= 1 << (bit % 8)
+		checkSegment(t, flipped)
+	}
+}
+
+// checkSegment demands that whatever opens can be read, ranked and merged.
+func checkSegment(t *testing.T, encoded []byte) {
+	s, err := segment.Open(encoded)
+	if err != nil {
+		mustBeRefusal(t, err)
+		return
+	}
+	if s.Between(math.MinInt64, math.MaxInt64).Count() != s.Len() {
+		t.Fatal("a document has no time")
+	}
+	for doc := range uint32(s.Len()) {
+		if !s.Between(s.Time(doc), s.Time(doc)).Contains(doc) {
+			t.Fatalf("document %d is not found by its time", doc)
 		}
-		again, err := segment.Merge([]segment.Part{{Segment: merged}})
-		if err != nil || !bytes.Equal(again.Bytes(), merged.Bytes()) {
-			t.Fatalf("merging again changed the segment: %v", err)
+	}
+	for _, list := range s.TagValues("room") {
+		list.AddTo(postings.NewSet(s.Len()))
+	}
+	checkPruning(t, s.Scope(nil), s.Terms(""))
+
+	merged, err := segment.Merge([]segment.Part{{Segment: s}, {Segment: s, Deleted: s.Between(0, 0)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for doc := range uint32(s.Len()) {
+		s.Find(s.ID(doc))
+		if found, ok := merged.Find(s.ID(doc)); !ok || merged.ID(found) != s.ID(doc) {
+			t.Fatalf("merging lost document %d", doc)
 		}
-	})
+	}
+	again, err := segment.Merge([]segment.Part{{Segment: merged}})
+	if err != nil || !bytes.Equal(again.Bytes(), merged.Bytes()) {
+		t.Fatalf("merging again changed the segment: %v", err)
+	}
 }
 
 // FuzzPostings reaches bitmap containers and second chunks, which need many documents but, with
