@@ -24,7 +24,7 @@ type Coverage struct {
 	Untreated []Column `json:"untreated,omitempty"`
 	// Missing lists the tables and columns that are declared and do not exist.
 	Missing []string `json:"missing,omitempty"`
-	// Copies lists the objects that read a plaintext column which is to be sealed or blinded.
+	// Copies lists the objects that read a plaintext column which is to be sealed, blinded or dropped.
 	Copies []Copy `json:"copies,omitempty"`
 	// Tables says what a reader of the database can see of each.
 	Tables []Exposure `json:"tables"`
@@ -137,10 +137,10 @@ func (c *Coverage) add(t *convert.Table) (untreated []catalogue.Column) {
 		if treated.Old == nil && treated.State == convert.Plain {
 			c.Missing = append(c.Missing, t.Declared+"."+treated.Name+" (or "+strings.Join(treated.Added(), " and ")+")")
 		}
-		for _, use := range t.Uses(treated.Name) {
-			if treated.Old != nil {
-				c.Copies = append(c.Copies, Copy{t.Declared, treated.Name, use.Kind, use.Name})
-			}
+	}
+	for _, name := range t.Doomed() {
+		for _, use := range t.Uses(name) {
+			c.Copies = append(c.Copies, Copy{t.Declared, name, use.Kind, use.Name})
 		}
 	}
 	for _, column := range t.Columns {

@@ -109,6 +109,18 @@ func TestPlaintextWrittenAfterEnforceHasChecked(t *testing.T) {
 	check(t, migrate.CanRun(t.Context(), s.cfg, releaseN))
 }
 
+func TestAWriteThatBackfillSetsOffIsNotTakenForItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, notesDDL, notesDeclared)
+	s.advance(migrate.Expand)
+	s.exec(`CREATE FUNCTION summarise() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE notes SET body = 'summary' WHERE id = 1; RETURN NULL; END $$;
+		CREATE TRIGGER summarise AFTER UPDATE ON notes FOR EACH ROW WHEN (NEW.id = 300) EXECUTE FUNCTION summarise()`)
+	expectHits(t, s.eng.Index("all", "notes"), "summary")
+	s.advance(migrate.Backfill)
+	s.expectSealed(1, "summary")
+	expectHits(t, s.eng.Index("all", "notes"), "summary", "1")
+}
+
 func TestEveryWayOfWritingLeavesOneValue(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, notesDDL, notesDeclared)

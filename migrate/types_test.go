@@ -30,6 +30,9 @@ func (s *site) expectRoundTrip(table string, sealed func()) {
 	s.t.Helper()
 	contents := "SELECT jsonb_agg(to_jsonb(t) ORDER BY to_jsonb(t)::text) FROM " + table + " t"
 	rows, definition := s.text(contents), s.definition()
+	if plan := must(s.Plan(s.t.Context()))(s.t); len(plan.Blockers) > 0 {
+		s.t.Errorf("the plan has the blockers %q", plan.Blockers)
+	}
 	for _, stage := range stages {
 		s.advance(stage, stage)
 	}
@@ -91,6 +94,13 @@ func TestEveryTypeHasTheSameBytesThereAndBack(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAGeneratedTsvectorAndItsIndexComeBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, chatDDL[:strings.Index(chatDDL, ";")]+`; CREATE INDEX ON messages USING gin (body_tsv);
+		INSERT INTO messages (id, body) VALUES (1, 'running late')`, chatDeclared)
+	s.expectRoundTrip("messages", func() { s.expect("1", "SELECT count(*) FROM pg_indexes WHERE tablename = 'messages'") })
 }
 
 func TestPgvector(t *testing.T) {

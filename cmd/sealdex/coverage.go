@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"regexp"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
@@ -77,11 +78,16 @@ func (a *app) printCoverage(c migrate.Coverage) {
 	}
 }
 
+// emptySection is a heading that the next one implies.
+var emptySection = regexp.MustCompile(`(?m)^\[.*\]\n\[`)
+
 func (a *app) printDraft(c migrate.Coverage) error {
 	a.printf("# Proposed from names, types and constraints. Move to keep whatever SQL must compare,\n# and add an index block to each table that is searched.\n")
-	if err := toml.NewEncoder(a.stdout).Encode(schema.Schema{Tables: c.Draft.Tables}); err != nil {
+	text, err := toml.Marshal(schema.Schema{Tables: c.Draft.Tables})
+	if err != nil {
 		return err
 	}
+	a.printf("%s", emptySection.ReplaceAll(text, []byte("[")))
 	for _, column := range c.Untreated {
 		if len(c.Draft.Tables[column.Table].Key) == 0 {
 			a.notef("No proposal for %s: it is in a materialised view, or a table with no usable key.\n", oneLine(column.Table+"."+column.Name))

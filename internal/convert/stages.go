@@ -131,7 +131,7 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 	for _, c := range copies {
 		changes = append(changes, "DROP COLUMN "+quote(c.Name))
 	}
-	t.Spec.Drop = nil
+	t.copiesDropped = true
 	steps := t.alter("drop the indexes and columns that copy the plaintext", lockMoment, append(sql, t.alterSQL(changes...))...)
 
 	columns := t.within(Enforced, Enforced)

@@ -47,8 +47,9 @@ type Table struct {
 	// Record is the table's entry in the ledger.
 	Record Record
 
-	hadPlaintext bool   // when it was loaded
-	home         string // the engine's schema, which holds the trigger functions
+	copiesDropped bool   // by a step that has been planned
+	hadPlaintext  bool   // when it was loaded
+	home          string // the engine's schema, which holds the trigger functions
 }
 
 // Column is a plaintext column that is sealed, blinded or both.
@@ -202,7 +203,7 @@ func (t *Table) within(from, to State) []*Column {
 func (t *Table) copies() []*catalogue.Column {
 	var columns []*catalogue.Column
 	for _, name := range t.Spec.Drop {
-		if c := t.Column(name); c != nil {
+		if c := t.Column(name); c != nil && !t.copiesDropped {
 			columns = append(columns, c)
 		}
 	}

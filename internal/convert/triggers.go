@@ -58,7 +58,7 @@ func (t *Table) triggerSQL() []string {
 	if watched == nil {
 		return t.dropTriggerSQL()
 	}
-	body := fmt.Sprintf(functionBody, walk.Migrating, indent("    ", onInsert), indent("    ", onUpdate), indent("  ", append(always, "RETURN NEW;")))
+	body := fmt.Sprintf(functionBody, walk.Migrating(1), indent("    ", onInsert), indent("    ", onUpdate), indent("  ", append(always, "RETURN NEW;")))
 	name := "convert_" + tag(t.SQL()+body)
 	inPlace := 0
 	for _, g := range t.Triggers {
@@ -78,7 +78,7 @@ func (t *Table) triggerSQL() []string {
 		note := catalogue.Trigger{Name: notePrefix + tag(column), On: t.Relation, Function: name, Enabled: true}
 		t.Triggers = append(t.Triggers, note)
 		sql = append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE UPDATE OF %s ON %s FOR EACH ROW\n  WHEN ((%s) IS NOT TRUE) EXECUTE FUNCTION %s('%s')",
-			quote(note.Name), quote(column), t.SQL(), walk.Migrating, function, tag(column)))
+			quote(note.Name), quote(column), t.SQL(), walk.Migrating(0), function, tag(column)))
 	}
 	return append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()", quote(actTrigger), t.SQL(), function))
 }

@@ -198,8 +198,12 @@ const Settings = `SET LOCAL row_security = off; SET LOCAL statement_timeout = 0;
 SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres'; SET LOCAL TimeZone = 'UTC';
 SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex';`
 
-// Migrating tells triggers, the host's too, that an update changes no row's content.
-const Migrating = "current_setting('sealdex.migrating', true) = 'on'"
+// Migrating is the condition by which a trigger knows a job's own update, which changes no content.
+// It is false of whatever the host's triggers go on to write. depth is 0 in a trigger's WHEN
+// clause, and 1 in its function.
+func Migrating(depth int) string {
+	return fmt.Sprintf("current_setting('sealdex.migrating', true) = 'on' AND pg_trigger_depth() = %d", depth)
+}
 
 func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	// Left to itself the planner scans a table of moderate size once for every batch.
