@@ -130,15 +130,15 @@ func TestRowsThatCannotBeSealedDoNotStopTheRest(t *testing.T) {
 func TestVerifyNoticesASearchThatHasGotWorse(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, `CREATE TABLE notes (id bigint PRIMARY KEY, body text, words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED);
-		INSERT INTO notes VALUES (1, 'printers'), (2, 'printer'), (3, 'a printer')`, notesDeclared+"\ndrop = ['words']")
+		INSERT INTO notes SELECT n, CASE WHEN n <= 10 THEN 'printers' ELSE 'a printer' END FROM generate_series(1, 30) n`, notesDeclared+"\ndrop = ['words']")
 	s.advance(through(migrate.Backfill)...)
-	if found := must(s.Verify(t.Context(), "printer", "absent"))(t).Indexes[0]; found.Queries != 2 || found.OldMatches != 3 || found.Found != 3 {
+	if found := must(s.Verify(t.Context(), "printer", "absent"))(t).Indexes[0]; found.Queries != 2 || found.OldMatches != 30 || found.Found != 30 {
 		t.Errorf("the comparison is %+v", found)
 	}
 	s.redeclare(notesDeclared + "\ndrop = ['words']\n[corpus.notes]\nlanguage = 'none'")
 	check(t, s.eng.Index("all", "notes").Reindex(t.Context()))
 	_, err := s.Verify(t.Context(), "printer")
-	expectError(t, err, engine.ErrInvalid, "finds 2 of the 3 matches")
+	expectError(t, err, engine.ErrInvalid, "finds 20 of the 30 matches")
 }
 
 func TestDDLWaitsItsTurnWithoutHoldingUpTheHost(t *testing.T) {

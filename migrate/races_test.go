@@ -1,7 +1,9 @@
 package migrate_test
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -90,6 +92,39 @@ func TestBackfillPassesOverALockedRowAndSaysSo(t *testing.T) {
 	expectError(t, s.try(migrate.Enforce), engine.ErrInvalid, `"5" of notes (it has no envelope)`)
 	s.advance(migrate.Backfill, migrate.Enforce)
 	s.expectSealed(5, "edited")
+}
+
+func TestBatchesAreBoundedInBytesAndByTheThrottle(t *testing.T) {
+	t.Parallel()
+	for body, c := range map[string]struct {
+		rate int
+		want []int64
+	}{
+		"repeat('x', 5 << 20)": {0, []int64{2, 4, 4}},
+		"'small'":              {3, []int64{3}},
+	} {
+		s := newSite(t, "CREATE TABLE notes (id bigint PRIMARY KEY, body text); INSERT INTO notes SELECT generate_series(1, 4), "+body, notesDeclared)
+		s.advance(migrate.Expand)
+		ctx, stop := context.WithCancel(t.Context())
+		var examined []int64
+		_, err := s.with(migrate.Options{Workers: 1, RowsPerSecond: c.rate, Progress: func(p migrate.Progress) {
+			if examined = append(examined, p.Examined); c.rate > 0 {
+				stop() // in the pause that follows
+			}
+		}}).Backfill(ctx, "nightly-1")
+		if stop(); !slices.Equal(examined, c.want) || (err != nil) != (c.rate > 0) {
+			t.Errorf("with %s, the batches ended at %v and the error is %v", body, examined, err)
+		}
+	}
+}
+
+func TestTwoBackfillsDoNotShareACursor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, notesDDL, notesDeclared)
+	s.advance(migrate.Expand)
+	_, err := s.with(migrate.Options{BatchRows: 50, Progress: func(migrate.Progress) { s.advance(migrate.Backfill) }}).Backfill(t.Context(), "nightly-1")
+	expectError(t, err, engine.ErrInUse, "another process")
+	s.expect("300", "SELECT count(body_sealed) FROM notes")
 }
 
 func TestPlaintextWrittenAfterEnforceHasChecked(t *testing.T) {

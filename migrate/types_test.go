@@ -96,9 +96,10 @@ func TestEveryTypeHasTheSameBytesThereAndBack(t *testing.T) {
 	})
 }
 
-func TestAGeneratedTsvectorAndItsIndexComeBack(t *testing.T) {
+func TestAGeneratedTsvectorItsIndexAndChecksComeBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, chatDDL[:strings.Index(chatDDL, ";")]+`; CREATE INDEX ON messages USING gin (body_tsv);
+		ALTER TABLE messages ADD CHECK (body <> agent), ADD CONSTRAINT unproved CHECK (length(body) < 99) NOT VALID;
 		INSERT INTO messages (id, body) VALUES (1, 'running late')`, chatDeclared)
 	s.expectRoundTrip("messages", func() { s.expect("1", "SELECT count(*) FROM pg_indexes WHERE tablename = 'messages'") })
 }

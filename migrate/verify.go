@@ -35,6 +35,8 @@ const (
 	// The two split words differently, so they never agree in full. A wrong language or a wrong
 	// column takes the share far below this.
 	leastPercentFound = 80
+	// In a small table, a few misses say nothing.
+	missesOverlooked = 5
 )
 
 // Verify opens every envelope and compares it with its plaintext, builds the indexes of tracked
@@ -85,7 +87,7 @@ func (r IndexReport) err() error {
 	switch {
 	case r.Wrong > 0:
 		return kind.Errorf(kind.Corrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
-	case r.Found*100 < r.OldMatches*leastPercentFound:
+	case r.Found*100 < r.OldMatches*leastPercentFound && r.OldMatches-r.Found > missesOverlooked:
 		return kind.Errorf(kind.Invalid, "the index of %s finds %d of the %d matches that full-text search does; check the corpus's language and text columns, or give queries of your own",
 			r.Table, r.Found, r.OldMatches)
 	}

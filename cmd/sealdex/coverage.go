@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"regexp"
 
 	"github.com/pelletier/go-toml/v2"
@@ -40,7 +40,7 @@ can still see. It reads no row, and needs neither an instance nor a KEK.`,
 			case draft:
 				return a.printDraft(coverage)
 			case a.json:
-				return errors.Join(a.printJSON(coverage), coverage.Err())
+				return cmp.Or(coverage.Err(), a.printJSON(coverage))
 			}
 			a.printCoverage(coverage)
 			return coverage.Err()

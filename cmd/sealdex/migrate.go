@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -104,7 +104,7 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 			return err
 		}
 		if m.json {
-			return errors.Join(m.printJSON(report), err)
+			return cmp.Or(err, m.printJSON(report))
 		}
 		if m.printReport(done, report); err == nil {
 			m.printf("Done: %s.\n", m.stage)

@@ -137,7 +137,7 @@ func (a *app) printMigrationStatus(status migrate.Status) error {
 		a.printf("No table is declared; `sealdex coverage --draft` proposes a declaration.\n")
 	}
 	if status.OldestRelease > 0 {
-		a.printf("Oldest release allowed: %d. Releases that have run: %v.\n", status.OldestRelease, status.Releases)
+		a.printf("Oldest release allowed: %d. Releases that have run: %s.\n", status.OldestRelease, cmp.Or(strings.Trim(fmt.Sprint(status.Releases), "[]"), "none"))
 	}
 	switch {
 	case !status.BackupsExpire.IsZero():

@@ -17,6 +17,8 @@ import (
 // A line longer than this is searched in overlapping pieces.
 const pieceSize = 1 << 20
 
+const mostLayers = 3
+
 // Finding nothing in compressed bytes would prove nothing.
 var opaque = map[string]string{
 	"PGDMP":            "is a pg_dump archive; pipe it through pg_restore --file -",
@@ -31,6 +33,13 @@ var copyHeader = regexp.MustCompile(`^COPY (.+?) (\(.*\) )?FROM stdin;\r?\n`)
 
 // Stream searches a plain or gzipped stream of any content. In an SQL dump it names the table.
 func (m *Matcher) Stream(ctx context.Context, name string, r io.Reader) ([]Finding, error) {
+	return m.stream(ctx, name, r, 0)
+}
+
+func (m *Matcher) stream(ctx context.Context, name string, r io.Reader, layers int) ([]Finding, error) {
+	if layers > mostLayers {
+		return nil, kind.Errorf(kind.Invalid, "%s is gzipped more than %d times over; decompress it", m.Withhold(name), mostLayers)
+	}
 	in := bufio.NewReaderSize(r, pieceSize)
 	magic, err := in.Peek(8)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -41,7 +50,7 @@ func (m *Matcher) Stream(ctx context.Context, name string, r io.Reader) ([]Findi
 		if err != nil {
 			return nil, m.unreadable(name, err)
 		}
-		return m.Stream(ctx, name, inflated)
+		return m.stream(ctx, name, inflated, layers+1)
 	}
 	for prefix, advice := range opaque {
 		if bytes.HasPrefix(magic, []byte(prefix)) {

@@ -64,6 +64,9 @@ func (g *Trigger) Ours() bool {
 	return strings.HasPrefix(strings.TrimPrefix(g.Name, "zz_"), "sealdex_")
 }
 
+// IsHostsCheck reports whether the constraint is a CHECK that Sealdex did not make.
+func (k *Constraint) IsHostsCheck() bool { return !k.Foreign && !strings.HasPrefix(k.Name, "sealdex_") }
+
 // Names reports whether the trigger names a column: in its definition, as an argument, or as a
 // field in its function. Postgres does not track the last two, so they are found in the text.
 func (g *Trigger) Names(column string) bool {

@@ -86,7 +86,7 @@ func (t *Table) adviseColumn(a *Advice, c *Column) {
 		}
 	}
 	for _, k := range t.Constraints {
-		if !k.Foreign && slices.Contains(k.Uses, c.Name) && !strings.HasPrefix(k.Name, "sealdex_") {
+		if k.IsHostsCheck() && slices.Contains(k.Uses, c.Name) {
 			a.warn("constraint %s will see NULL in %s once release N+1 writes; make sure that it passes, and check the value in the host", k.Name, c.Name)
 		}
 	}

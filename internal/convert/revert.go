@@ -1,18 +1,12 @@
 package convert
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sealdex/sealdex/internal/catalogue"
-	"github.com/sealdex/sealdex/internal/record"
-	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/internal/walk"
 )
 
 // Revert puts back what conversion removed, and turns envelopes into plaintext. Either column may
@@ -137,117 +131,25 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 		conditions = append(conditions, quote(name)+" IS NOT NULL")
 		changes = append(changes, "ALTER COLUMN "+quote(name)+" SET NOT NULL")
 	}
-	steps := t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
-		"some values are only in envelopes or tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed")
+	steps := append(t.restoreChecks(), t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
+		"some values are only in envelopes or tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed")...)
 
 	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
 	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, each(added, "DROP COLUMN IF EXISTS %", ", ")))
 	return append(steps, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...)...), nil
 }
 
-func (v *Converter) revert(t *Table, columns []*Column) *walk.Job {
-	job := newJob(columns)
-	var sealed, set []string
-	for i, c := range columns {
-		sealed = append(sealed, c.Seal.Into)
-		set = append(set, fmt.Sprintf("%s = CASE WHEN %s IS NULL THEN %[1]s ELSE %[3]s END, %s = NULL",
-			quote(c.Name), walk.Value(i), fromBytesSQL(c.Old, walk.Value(i)), quote(c.Seal.Into)))
-	}
-	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), each(sealed, "% IS NOT NULL", " OR "), strings.Join(set, ", "), len(columns)
-	job.Visit = func(ctx context.Context, row *walk.Row) error {
-		for i := range columns {
-			c := cellAt(columns, i, row.Cells)
-			if c.raw != nil || c.envelope == nil {
-				continue
-			}
-			value, err := v.open(ctx, row.Key, c)
-			if err != nil {
-				return err
-			}
-			if row.Values[i], err = c.forPostgres(value); err != nil {
-				return err
-			}
-			row.Done = append(row.Done, c.Seal.Purpose)
+// restoreChecks adds the constraints that Postgres dropped along with their columns.
+func (t *Table) restoreChecks() (steps []Step) {
+	for _, saved := range t.Record.Originals.Checks {
+		definition, unproved := strings.CutSuffix(saved.Definition, " NOT VALID")
+		name := quote(saved.Name)
+		if !slices.ContainsFunc(t.Constraints, func(k catalogue.Constraint) bool { return k.Name == saved.Name }) {
+			steps = append(steps, t.alter("restore "+saved.Name, lockMoment, t.alterSQL("ADD CONSTRAINT "+name+" "+definition+" NOT VALID"))...)
 		}
-		return nil
-	}
-	job.Confirm = func(ctx context.Context, row *walk.Row, stored [][]byte) error {
-		for i := range columns {
-			if row.Values[i] != nil {
-				if err := v.confirmReverted(ctx, row.Key, cellAt(columns, i, row.Cells), cellAt(columns, i, stored)); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
-	job.Commit = func(ctx context.Context, rows []*walk.Row) error {
-		opened := map[string][]string{}
-		for _, row := range rows {
-			for _, purpose := range row.Done {
-				opened[purpose] = append(opened[purpose], ShowKey(row.Key))
-			}
-		}
-		for purpose, ids := range opened {
-			event := store.Event{Action: "revert", Purpose: purpose, IDs: ids}
-			if err := v.Audit(ctx, event); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return job
-}
-
-// ShowKey returns a record key as the engine shows it.
-func ShowKey(key string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(key, "\x00", "/"), "\uFFFD")
-}
-
-// confirmReverted compares bytes where the type keeps them. The others, such as jsonb, put what
-// the host sealed into a form of their own.
-func (v *Converter) confirmReverted(ctx context.Context, key string, before, after cell) error {
-	sealed, err := v.open(ctx, key, before)
-	if err != nil {
-		return err
-	}
-	stored, err := after.plain()
-	exact := slices.Contains([]string{"text", "varchar", "citext", "bytea", "json", "vector", "_float4"}, typed(after.Old).Base)
-	if err == nil && (stored == nil || exact && !bytes.Equal(stored, sealed)) {
-		return after.fault("the plaintext column does not keep its value unchanged")
-	}
-	return err
-}
-
-// forPostgres gives an envelope's value as fromBytesSQL takes it.
-func (c cell) forPostgres(value []byte) ([]byte, error) {
-	if !typed(c.Old).IsVector() {
-		return value, nil
-	}
-	vector, ok := record.DecodeVector(value)
-	if !ok {
-		return nil, c.fault("its envelope does not hold a vector")
-	}
-	numbers := make([]string, len(vector))
-	for i, x := range vector {
-		if numbers[i] = strconv.FormatFloat(float64(x), 'g', -1, 32); math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
-			numbers[i] = strconv.Quote(numbers[i])
+		if !unproved {
+			steps = append(steps, t.validate("check "+saved.Name, "a row breaks the constraint "+saved.Name+"; correct it and run this again", name))
 		}
 	}
-	return []byte("[" + strings.Join(numbers, ",") + "]"), nil
-}
-
-// fromBytesSQL reverses postgres.Column.PlainSQL. It goes by way of json_to_record, which refuses
-// a value that is too long for the type where a cast would cut it short.
-func fromBytesSQL(c *catalogue.Column, value string) string {
-	text := "convert_from(" + value + ", 'UTF8')"
-	switch {
-	case c.Array:
-		text += "::json"
-	case c.Base == "bytea":
-		return value
-	case c.Base == "json" || c.Base == "jsonb":
-		return text + "::" + c.Base
-	}
-	return fmt.Sprintf("(SELECT v FROM json_to_record(json_build_object('v', %s)) AS sealdex_typed(v %s))", text, c.Type)
+	return steps
 }

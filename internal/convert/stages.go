@@ -139,15 +139,13 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 		return steps, nil
 	}
 	steps = append(steps, Step{Table: t, What: "compare each value with its envelope, and set it to NULL", Lock: lockRows, Job: v.scrub(t, columns)})
-	var validations []string
+	var checks []string
 	for _, c := range columns {
 		c.State = Scrubbed
-		validations = append(validations, "VALIDATE CONSTRAINT "+quote(t.constraint(sealedCheck, c.Name).Name))
+		checks = append(checks, quote(t.constraint(sealedCheck, c.Name).Name))
 	}
-	return append(steps, Step{
-		Table: t, What: "check that no row holds plaintext", Lock: LockNone, sql: []string{t.alterSQL(validations...)},
-		unmet: "some rows were locked by other transactions throughout; run scrub again",
-	}), nil
+	return append(steps, t.validate("check that no row holds plaintext",
+		"some rows were locked by other transactions throughout; run scrub again", checks...)), nil
 }
 
 func generatedFirst(a, b *catalogue.Column) int { return len(b.From) - len(a.From) }

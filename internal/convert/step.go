@@ -75,13 +75,15 @@ func (t *Table) alterSQL(changes ...string) string {
 // prove makes a condition hold of new rows at once, and then checks the old ones with no strong
 // lock. The caller drops holdCheck once something else keeps the condition true.
 func (t *Table) prove(what, condition, unmet string) []Step {
-	return append(
-		t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))),
-		Step{
-			Table: t, What: "check that " + what, Lock: LockNone, unmet: unmet,
-			sql:  []string{t.alterSQL("VALIDATE CONSTRAINT " + holdCheck)},
-			undo: []string{t.alterSQL(dropHold)},
-		})
+	check := t.validate("check that "+what, unmet, holdCheck)
+	check.undo = []string{t.alterSQL(dropHold)}
+	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))), check)
+}
+
+// validate checks the existing rows against constraints, whose names are quoted.
+func (t *Table) validate(what, unmet string, constraints ...string) Step {
+	sql := t.alterSQL("VALIDATE CONSTRAINT " + strings.Join(constraints, ", VALIDATE CONSTRAINT "))
+	return Step{Table: t, What: what, Lock: LockNone, sql: []string{sql}, unmet: unmet}
 }
 
 // The names of our constraints. The last two end in the tag of a column.
