@@ -138,7 +138,8 @@ func replaceKEK(d *store.Descriptor, kek string, check []byte) {
 	d.KEK, d.Check, d.History.FormerKEKs = kek, check, former
 }
 
-// rewrapStrays brings some keys under the descriptor's KEK.
+// rewrapStrays brings some keys under the descriptor's KEK, to open only: whoever has learnt a
+// former KEK could have planted them.
 func (r *Ring) rewrapStrays(ctx context.Context, d store.Descriptor, strays []store.Key) error {
 	current, _, err := r.custodians.prove(ctx, d)
 	if err != nil {
@@ -153,10 +154,16 @@ func (r *Ring) rewrapStrays(ctx context.Context, d store.Descriptor, strays []st
 			return store.ErrConflict
 		}
 		replaceWraps(s, current.id, wraps)
+		for id := range wraps {
+			if row := findID(s, id); row != nil && id != r.blindID {
+				row.Status = store.KeyRetired
+			}
+		}
 		return nil
 	})
 	if err == nil {
 		r.event(ctx, "rewrap", current.id, slices.Collect(maps.Keys(wraps))...)
+		r.requestUpkeep()
 	}
 	return err
 }

@@ -6,9 +6,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
 )
 
 func TestARewrapThatFailsAtAnyCallChangesNothing(t *testing.T) {
@@ -101,6 +103,48 @@ func TestAKeyMintedAcrossARewrapIsNotStored(t *testing.T) {
 		during(w.a, func() { must(mover.Rewrap(w.ctx, w.b, false)) })
 		fails(w, outdated.Rotate(w.ctx), kind.RecoveryRequired)
 		w.settled()
+	})
+}
+
+func TestNoKeyIsMintedUnderAKEKThatWasMadeAgain(t *testing.T) {
+	simulate(t, Config{}, func(w *world) {
+		r, before := w.open(), w.table.snapshot()
+		w.a.KeyWrapper = renamed{w.b, w.a.id()}
+		if fails(w, r.Rotate(w.ctx), kind.RecoveryRequired); !reflect.DeepEqual(w.table.snapshot(), before) {
+			w.Error("the keys were changed")
+		}
+	})
+}
+
+func TestAKeyPlantedUnderAFormerKEKNeverSeals(t *testing.T) {
+	simulate(t, Config{}, func(w *world) {
+		r := w.open()
+		former := must(r.custodians.find(w.ctx, w.a.id()))
+		must(r.Rewrap(w.ctx, w.b, false))
+		planted := must(former.mint(w.ctx, []string{content, content}))
+		w.table.edit(func(s *store.KeyState) {
+			retireClass(s, content)
+			w.cfg.MaxAge = time.Hour
+			w.cfg.enlist(s, planted[0].row)
+			w.cfg.enlist(s, planted[1].row)
+		})
+		for range 3 {
+			if id := keyOf(w.seal(r)); id == planted[0].row.ID || id == planted[1].row.ID {
+				w.Fatal("it sealed")
+			}
+			w.settled()
+			time.Sleep(DefaultMaxAge)
+		}
+
+		successor := must(former.mint(w.ctx, []string{content}))[0].row
+		w.table.edit(func(s *store.KeyState) {
+			find(s, content, store.KeyPending).Status = store.KeyRetired
+			s.Keys = append(s.Keys, successor)
+		})
+		r.requestUpkeep()
+		if w.settled(); keyOf(w.seal(r)) == successor.ID {
+			w.Error("a planted successor sealed")
+		}
 	})
 }
 

@@ -48,6 +48,21 @@ func TestARestoreUnderALiveProcessLosesNoKey(t *testing.T) {
 	}
 }
 
+func TestARewindSmallerThanTheNextBlockIsNoticed(t *testing.T) {
+	simulate(t, Config{}, func(w *world) {
+		r := w.open()
+		first := w.seal(r)
+		backup := w.table.snapshot()
+		for range 3*firstBlock - 1 { // exactly two blocks
+			w.seal(r)
+		}
+		w.settled()
+		if w.table.restore(backup); keyOf(w.seal(r)) == keyOf(first) {
+			w.Error("the rewound key sealed")
+		}
+	})
+}
+
 func TestKeysAreNotPutBackIntoAnotherInstanceOfTheSameName(t *testing.T) {
 	simulate(t, Config{}, func(w *world) {
 		r := w.open()
