@@ -27,9 +27,10 @@ type head struct {
 // readHead runs the freshness check. With no position it does not look at the log.
 func (s *Store) readHead(ctx context.Context, q Querier, ix store.Index, position string) (h head, err error) {
 	var manifest pgtype.UUID
-	if err := q.QueryRow(ctx, s.headSQL, ix.Namespace, ix.Corpus, pgtype.Text{String: position, Valid: position != ""}).Scan(
+	// The server plans one record faster than a row of columns.
+	if err := q.QueryRow(ctx, s.headSQL, ix.Namespace, ix.Corpus, pgtype.Text{String: position, Valid: position != ""}).Scan(pgtype.CompositeFields{
 		&manifest, &h.Generation, &h.Epoch, &h.booted, &h.declaration, &h.superseded, &h.conversion, &h.logged,
-	); err != nil {
+	}); err != nil {
 		return h, restoring(err)
 	}
 	h.Manifest = manifest.Bytes

@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"testing"
@@ -35,6 +36,26 @@ func TestALateCommitIsReadAndNotConsumed(t *testing.T) {
 	if left := a.next().Entries; len(left) != 1 || left[0].ID != "1" {
 		t.Fatalf("the log holds %v; want only the late commit", left)
 	}
+}
+
+func TestTheLogAndItsRowsAreReadInOneSnapshot(t *testing.T) {
+	h := newHost(t, messagesDDL, messages())
+	a := h.follow("a")
+	h.exec(`INSERT INTO messages (id, agent) VALUES (1, 'a')`)
+	between := h.begin(`LOCK TABLE messages; DELETE FROM messages`)
+	committed := make(chan error)
+	go func() {
+		// The reader has the log by the time that it waits for the table.
+		var err error
+		for waiting := false; !waiting && err == nil; time.Sleep(time.Millisecond) {
+			err = between.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'messages'::regclass AND NOT granted)`).Scan(&waiting)
+		}
+		committed <- errors.Join(err, between.Commit(t.Context()))
+	}()
+	changes := a.next()
+	h.must(<-committed)
+	wantIDs(t, "live when the log was read", idsOf(changes.Rows), ids("1"))
+	a.want(ids("1"), nil)
 }
 
 func TestWriteTxFollowsTheHostsTransaction(t *testing.T) {

@@ -31,7 +31,7 @@ func (s *Store) CheckTracking(ctx context.Context) (problems []string, err error
 	for _, corpus := range slices.Sorted(maps.Keys(s.tracked)) {
 		var found []string
 		err := s.read(ctx, s.pool, func() error {
-			return pgx.BeginTxFunc(ctx, s.pool, snapshot, func(tx pgx.Tx) error {
+			return pgx.BeginTxFunc(ctx, s.pool, unhurried, func(tx pgx.Tx) error {
 				l, err := resolve(ctx, tx, s.tracked[corpus])
 				if err != nil || l.awaitsExpand() && !present[corpus].declaration.Valid {
 					return err

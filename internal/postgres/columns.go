@@ -46,12 +46,15 @@ func (s *Store) ScanColumn(ctx context.Context, table, sealColumn string, sample
 	defer stop()
 	var key, envelope []byte
 	var refused error // the caller's own, which is not to be scrubbed
-	rows, _ := s.pool.Query(reading, query)
-	if _, err = pgx.ForEachRow(rows, []any{&key, &envelope}, func() error {
-		if refused = each(string(key), envelope); refused != nil {
-			stop()
-		}
-		return refused
+	if err = pgx.BeginTxFunc(reading, s.pool, unhurried, func(tx pgx.Tx) error {
+		rows, _ := tx.Query(reading, query) // the rows report its error
+		_, err := pgx.ForEachRow(rows, []any{&key, &envelope}, func() error {
+			if refused = each(string(key), envelope); refused != nil {
+				stop()
+			}
+			return refused
+		})
+		return err
 	}); refused != nil {
 		return refused
 	}

@@ -1,7 +1,9 @@
 package postgres_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -206,4 +208,21 @@ func (h *host) rowsReadBy(table string, work func(postgres.Querier) error) int {
 	before := visited()
 	h.must(work(tx))
 	return visited() - before
+}
+
+func TestScanColumnSamplesAndStops(t *testing.T) {
+	h := newHost(t, messagesDDL, messages())
+	h.exec(`INSERT INTO messages (id, sealed) SELECT n, CASE WHEN n % 2 = 0 THEN 'x'::bytea END FROM generate_series(1, 100) n`)
+	for _, c := range []struct{ sample, stopAt, want int }{{0, 0, 50}, {7, 0, 7}, {80, 0, 50}, {0, 3, 3}} {
+		seen := map[string]bool{}
+		err := h.ScanColumn(t.Context(), "messages", "body", c.sample, func(key string, _ []byte) error {
+			if seen[key] = true; len(seen) == c.stopAt {
+				return io.EOF
+			}
+			return nil
+		})
+		if len(seen) != c.want || errors.Is(err, io.EOF) != (c.stopAt > 0) || err != nil && c.stopAt == 0 {
+			t.Errorf("%+v: %d rows, %v", c, len(seen), err)
+		}
+	}
 }

@@ -66,7 +66,9 @@ func clonePool(base *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 // database may have other defaults. The timeout frees the locks of a replica that has frozen.
 var (
 	snapshot = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
-	durable  = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
+	// unhurried is for reading a whole table, which a timeout meant for requests would cut short.
+	unhurried = pgx.TxOptions{BeginQuery: snapshot.BeginQuery + "; SET LOCAL statement_timeout = 0"}
+	durable   = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
 		SET LOCAL idle_in_transaction_session_timeout = '30s';
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`}
 )

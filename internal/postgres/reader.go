@@ -108,6 +108,10 @@ func (s *Store) Scan(ctx context.Context, ix store.Index, after string, limit in
 			statement = r.firstPage
 		}
 		rows, _, err = r.read(ctx, s.pool, statement, r.scanArgs(ix, after, limit))
+		if err == nil && len(rows) == 0 && after == "" {
+			// A tracked corpus that this store has not declared must not pass for an empty one.
+			_, err = s.readHead(ctx, s.pool, ix, "")
+		}
 		return err
 	})
 	return rows, err

@@ -13,7 +13,9 @@ import (
 )
 
 const writeSQL = `
-	WITH written AS (SELECT * FROM unnest($3::text[], $4::bytea[]) AS w (id, envelope)),
+	WITH written AS (
+		SELECT * FROM unnest($3::text[], $4::bytea[]) AS w (id, envelope)
+		WHERE NOT EXISTS (SELECT FROM {schema}.tracked WHERE corpus = $2)),
 	put AS (
 		INSERT INTO {schema}.records SELECT $1, $2, id, envelope FROM written WHERE envelope IS NOT NULL
 		ON CONFLICT (namespace, corpus, id) DO UPDATE SET envelope = excluded.envelope),
@@ -27,11 +29,7 @@ func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write)
 	if err := s.checkOwn(ix); err != nil {
 		return err
 	}
-	ids, envelopes := lastWrites(writes)
-	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, s.schema.sql(writeSQL), ix.Namespace, ix.Corpus, ids, envelopes)
-		return err
-	})
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error { return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes) })
 }
 
 // WriteTx is Write inside the host's transaction, which decides whether it lasts.
@@ -42,10 +40,17 @@ func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes [
 	if tx == nil {
 		return kind.Errorf(kind.Invalid, "the transaction is nil; begin one, or use Put or Delete")
 	}
-	ids, envelopes := lastWrites(writes)
 	// Inside a transaction this mode suits any pooler, and asks nothing of the connection's caches.
-	_, err := tx.Exec(ctx, s.schema.sql(writeSQL), pgx.QueryExecModeDescribeExec, ix.Namespace, ix.Corpus, ids, envelopes)
-	return s.failure(ctx, err)
+	return s.failure(ctx, s.apply(ctx, tx, pgx.QueryExecModeDescribeExec, ix, writes))
+}
+
+func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix store.Index, writes []store.Write) error {
+	ids, envelopes := lastWrites(writes)
+	logged, err := tx.Exec(ctx, s.schema.sql(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
+	if err == nil && logged.RowsAffected() < int64(len(ids)) {
+		return errUndeclared(ix.Corpus)
+	}
+	return err
 }
 
 // lastWrites returns the last write to each ID. They are sorted, so that batches lock rows in one order.

@@ -64,7 +64,7 @@ func connect(cfg Config) (_ *Store, err error) {
 	if err := s.schema.check(); err != nil {
 		return nil, err
 	}
-	s.own, s.headSQL = ownReader(s.schema), s.schema.sql(`SELECT * FROM {schema}.head($1, $2, $3)`)
+	s.own, s.headSQL = ownReader(s.schema), s.schema.sql(`SELECT {schema}.head($1, $2, $3)`)
 	for name, table := range cfg.Declared.Tables {
 		if table.Index != nil {
 			s.tracked[table.Index.Corpus] = newTracking(name, table)

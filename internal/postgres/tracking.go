@@ -82,7 +82,7 @@ func (s *Store) compare(corpus string, in installed) (superseded bool, err error
 	case !declared && !in.declaration.Valid:
 		return false, nil
 	case !declared:
-		return false, kind.Errorf(kind.Invalid, "the database tracks a table as corpus %q and the configuration does not; declare the table", corpus)
+		return false, errUndeclared(corpus)
 	case !in.declaration.Valid:
 		return false, kind.Errorf(kind.NotInitialised, "table %s is not tracked yet; run sealdex upgrade, or sealdex migrate expand if it holds plaintext", t.name)
 	case in.declaration.String == t.declaration:
@@ -92,4 +92,8 @@ func (s *Store) compare(corpus string, in installed) (superseded bool, err error
 	default:
 		return false, kind.Errorf(kind.Invalid, "table %s is tracked under another declaration; correct the configuration, or run sealdex upgrade", t.name)
 	}
+}
+
+func errUndeclared(corpus string) error {
+	return kind.Errorf(kind.Invalid, "the database tracks a table as corpus %q and the configuration does not; declare the table", corpus)
 }

@@ -103,6 +103,9 @@ func TestADeployThatChangesTheDeclaration(t *testing.T) {
 	undeclared := old.replica(schema.Schema{})
 	_, err = undeclared.Changes(t.Context(), in("a"), store.Cursor{})
 	wantKind(t, err, kind.Invalid)
+	_, err = undeclared.Scan(t.Context(), in("a"), "", 10)
+	wantKind(t, err, kind.Invalid)
+	wantKind(t, undeclared.Write(t.Context(), in("a"), []store.Write{{ID: "orphan", Envelope: []byte("x")}}), kind.Invalid)
 	for h, want := range map[*host]int{old: 0, undeclared: 0, next: 1} {
 		backlogs, err := h.Backlogs(t.Context())
 		if old.must(err); len(backlogs) != want {

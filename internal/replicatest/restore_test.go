@@ -1,12 +1,15 @@
 package replicatest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/enginetest"
 	"github.com/sealdex/sealdex/internal/testenv/pgtest"
@@ -153,4 +156,38 @@ func TestARowThatDoesNotOpenIsReportedAndTheRestAreFound(t *testing.T) {
 	a.delete(3)
 	a.want("apple", 1, 2, 4)
 	a.wantVerified()
+}
+
+// SQL can write what Put would refuse.
+func TestRowsPastEveryLimitLeaveTheirIndexWorking(t *testing.T) {
+	s := newService(t)
+	s.exec(`CREATE TABLE odd (id text PRIMARY KEY, sealed bytea, labels text[], at timestamptz)`)
+	trackOdd := func(cfg *engine.Config) {
+		cfg.Schema.Tables["odd"] = schema.Table{
+			Key: []string{"id"}, Seal: map[string]schema.Sealed{"body": {Purpose: "odd.body", Into: "sealed"}},
+			Index: &schema.Index{Corpus: "odd", Namespace: "'agent'", Text: []string{"body"}, Tags: []string{"labels"}, Time: "at"},
+		}
+	}
+	cfg := s.config()
+	trackOdd(&cfg)
+	s.check(engine.Upgrade(t.Context(), cfg))
+	a := s.replica(trackOdd)
+	body := enginetest.Must(a.Field("odd.body"))(t)
+	rows := [][2]string{
+		{strings.Repeat("long", 500), `'{}', now()`},
+		{"long tag", `ARRAY[repeat('x', 100000), ''], 'infinity'`},
+		{"many tags", `ARRAY(SELECT (n % 6000)::text FROM generate_series(1, 7000) n), '-infinity'`},
+		{"old", `NULL, '0044-03-15 BC'`},
+	}
+	for _, row := range rows {
+		sealed := enginetest.Must(body.Seal(t.Context(), engine.Key(row[0]), []byte("apple \xff\x00")))(t)
+		s.exec(`INSERT INTO odd VALUES ($1, $2, `+row[1]+`)`, row[0], sealed)
+	}
+	s.exec(`INSERT INTO odd VALUES ('', 'in no index'), (repeat('x', 100000), NULL)`)
+	for _, step := range []func(*engine.Index, context.Context) error{(*engine.Index).Flush, (*engine.Index).Reindex} {
+		s.check(step(a.Index(agent, "odd"), t.Context()))
+		if ids := enginetest.IDs(t, s.replica(trackOdd).Index(agent, "odd"), search.Query{Text: "apple"}); len(ids) != len(rows) {
+			t.Fatalf("found %.20q", ids)
+		}
+	}
 }

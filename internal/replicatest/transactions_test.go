@@ -2,6 +2,8 @@ package replicatest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
@@ -178,6 +181,38 @@ func TestAHitThatChangesAfterRankingIsNotReturned(t *testing.T) {
 			t.Fatalf("found %v after %s", ids, change)
 		}
 	}
+}
+
+// Writers race with each other's refreshes, and with flushes and compactions by another replica.
+func TestASearchSeesEveryWriteThatCommittedBeforeIt(t *testing.T) {
+	s := newService(t)
+	a, b := s.replica(), s.replica()
+	var writers, tending errgroup.Group
+	var done atomic.Bool
+	tending.Go(func() (err error) {
+		for ix := b.Index(agent, tracked); err == nil && !done.Load(); {
+			err = errors.Join(ix.Flush(t.Context()), ix.Compact(t.Context()))
+			time.Sleep(20 * time.Millisecond)
+		}
+		return err
+	})
+	for id := range 6 {
+		writers.Go(func() error {
+			for version := range 30 {
+				rec := search.Record{ID: fmt.Sprint(id), Text: fmt.Sprintf("w%dv%d", id, version), Time: time.Now()}
+				if err := writeMessage(t.Context(), b.Engine, s.db, rec); err != nil {
+					return err
+				}
+				if found, err := a.Index(agent, tracked).Rank(t.Context(), search.Query{Text: rec.Text}); err != nil || len(found.Hits) != 1 {
+					return errors.Join(err, fmt.Errorf("%s has %d hits", rec.Text, len(found.Hits)))
+				}
+			}
+			return nil
+		})
+	}
+	err := writers.Wait()
+	done.Store(true)
+	s.check(errors.Join(err, tending.Wait()))
 }
 
 func TestTruncateEmptiesEveryReplica(t *testing.T) {
