@@ -62,9 +62,10 @@ func (p piece) without(ids []string, now time.Time) piece {
 		if !ok {
 			continue
 		}
-		if p.Deleted == nil {
+		switch p.Deleted {
+		case nil:
 			p.Deleted, p.deletedSince = postings.NewSet(p.Segment.Len()), now
-		} else if p.Deleted == shared {
+		case shared:
 			p.Deleted = shared.Clone()
 		}
 		p.Deleted.Add(doc)

@@ -9,6 +9,8 @@ import (
 )
 
 // The kinds. Package engine documents what each asks of its caller.
+//
+//nolint:staticcheck // kind.Corrupt reads better than kind.ErrCorrupt
 var (
 	NotFound         = errors.New("not found")
 	NotInitialised   = errors.New("not initialised")
