@@ -9,7 +9,6 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/postgres"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/testenv/pgtest"
 )
@@ -73,13 +72,22 @@ func TestWriteTxFollowsTheHostsTransaction(t *testing.T) {
 
 func TestTheFreshnessCheckSkipsWhatAnOldSnapshotKeeps(t *testing.T) {
 	h := newHost(t, messagesDDL, messages())
-	h.exec(`ANALYZE sealdex.changes`)
+	h.exec(`VACUUM ANALYZE sealdex.changes`)
+	checker := h.begin("SELECT")
+	pagesToCheck := func(a *follower) (pages int) {
+		const fetched = `SELECT pg_stat_get_xact_blocks_fetched('sealdex.changes'::regclass) + pg_stat_get_xact_blocks_fetched('sealdex.changes_pkey'::regclass) - $1`
+		h.must(checker.QueryRow(t.Context(), fetched, 0).Scan(&pages))
+		h.must(h.CheckWith(t.Context(), checker, a.index, a.cursor))
+		h.must(checker.QueryRow(t.Context(), fetched, pages).Scan(&pages))
+		return pages
+	}
+	pagesToCheck(h.follow("a")) // the server plans the check while the log is empty
+
 	h.begin(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()`)
-	h.exec(`INSERT INTO messages (id, agent) SELECT n, 'a' FROM generate_series(1, 2000) n`)
+	h.exec(`INSERT INTO sealdex.changes (namespace, corpus, id) SELECT 'a', 'c', n FROM generate_series(1, 5000) n`)
 	h.exec(`DELETE FROM sealdex.changes`)
-	a := h.follow("a")
-	if read := h.rowsReadBy("sealdex.changes", func(q postgres.Querier) error { return h.CheckWith(t.Context(), q, a.index, a.cursor) }); read != 0 {
-		t.Fatalf("the check visited %d dead rows", read)
+	if pages := pagesToCheck(h.follow("a")); pages == 0 || pages > 8 {
+		t.Fatalf("the check read %d of the log's %d pages", pages, h.count(`SELECT (pg_relation_size('sealdex.changes') / 8192)::int`))
 	}
 }
 
