@@ -220,8 +220,8 @@ func TestNotNullAndDefaultsHoldAcrossBothColumns(t *testing.T) {
 		s.exec("INSERT INTO notes (id, body_sealed) VALUES (3, $1)", s.seal("notes.body", engine.Key(3), "mine"))
 		s.exec("UPDATE notes SET seen = true") // on a row that scrub has yet to reach
 		for _, sql := range []string{"INSERT INTO notes (id, body) VALUES (4, $1)", "UPDATE notes SET body = $1"} {
-			if refused := s.expectRefusal("23514", sql, canary); refused.Detail != "" {
-				t.Errorf("the refusal quotes the row: %s", refused.Detail)
+			if detail := s.expectRefusal("23514", sql, canary); detail != "" {
+				t.Errorf("the refusal quotes the row: %s", detail)
 			}
 		}
 		s.expectRefusal("23514", "SET LOCAL session_replication_role = replica; UPDATE notes SET body = 'with no trigger'")
@@ -230,12 +230,12 @@ func TestNotNullAndDefaultsHoldAcrossBothColumns(t *testing.T) {
 	}
 }
 
-func (s *site) expectRefusal(code, sql string, args ...any) *pgconn.PgError {
+func (s *site) expectRefusal(code, sql string, args ...any) (detail string) {
 	s.t.Helper()
 	_, err := s.pool.Exec(s.t.Context(), sql, args...)
 	refused, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || refused.Code != code {
 		s.t.Fatalf("%s gave %v, want SQLSTATE %s", sql, err, code)
 	}
-	return refused
+	return refused.Detail
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/internal/convert"
@@ -75,9 +76,9 @@ func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal 
 
 // noteReached is noteRelease for the tables as a stage has left them, perhaps halfway.
 func (m *Migrator) noteReached(ctx context.Context, change func(*convert.Table, *convert.Record)) error {
-	if ctx.Err() != nil {
-		return nil // the stage has said so, and its next run notes the release
-	}
+	// A stage that was interrupted may have got a table through.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
 	tables, err := m.load(ctx)
 	if err != nil {
 		return err
