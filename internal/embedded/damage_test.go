@@ -316,6 +316,19 @@ func TestOneDamagedRecordIsAllThatIsLost(t *testing.T) {
 	ok(t, s.Backup(ctx, &bytes.Buffer{}))
 }
 
+func TestAStrayElementHidesNoNeighbour(t *testing.T) {
+	s := furnished(t)
+	want := answers(t, s)
+	ok(t, s.Vacuum(ctx))
+	files := capture(t, s.dir)
+	leaf := files[dataName][bytes.Index(files[dataName], envelopeOf("id-0007", 0))&^(pageSize-1):]
+	leaf[16+16*int(leaf[10]/2)+6] ^= 1 // where the key is that a search looks at first
+	leaf[16+16*int(leaf[10]/4)+6] ^= 1
+	if missing := compare(t, answers(t, open(t, files.writeTo(t, t.TempDir()))), want); missing != 2 {
+		t.Fatalf("two damaged elements cost %d answers", missing)
+	}
+}
+
 func TestVacuumMendsTheStructure(t *testing.T) {
 	s := furnished(t)
 	want := answers(t, s)
