@@ -47,8 +47,11 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 		return changes, err
 	}
 	err = s.read(ctx, s.pool, func() error {
-		h, err := s.readHead(ctx, s.pool, ix, since.Position)
-		if err != nil {
+		var h head
+		if err := s.quickly(ctx, func(q Querier) (err error) {
+			h, err = s.readHead(ctx, q, ix, since.Position)
+			return err
+		}); err != nil {
 			return err
 		}
 		if h.Head == since.Head && since.Position != "" && !h.logged {

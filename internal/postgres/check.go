@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func (s *Store) CheckTracking(ctx context.Context) (problems []string, err error
 				return err
 			})
 		})
-		if k := kind.Of(err); k == kind.Invalid || k == kind.Corrupt {
+		if errors.Is(err, kind.Invalid) || errors.Is(err, kind.Corrupt) {
 			found = []string{err.Error()}
 		} else if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func (s *Store) ScanColumn(ctx context.Context, table, sealColumn string, sample
 func (s *Store) checkNothingSealed(ctx context.Context, tx pgx.Tx) error {
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Declared.Tables)) {
 		t, err := Describe(ctx, tx, name)
-		if kind.Of(err) == kind.NotFound {
+		if errors.Is(err, kind.NotFound) {
 			continue
 		} else if err != nil {
 			return err

@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"testing"
 
@@ -91,7 +92,7 @@ func TestPlainBytes(t *testing.T) {
 			var raw []byte
 			h.must(pool.QueryRow(t.Context(), "SELECT "+table.Columns["v"].PlainSQL("t")+" FROM t").Scan(&raw))
 			got, err := table.Columns["v"].Plain(raw)
-			if kind.Of(err) == kind.Invalid {
+			if errors.Is(err, kind.Invalid) {
 				got = []byte("refused")
 			}
 			if !bytes.Equal(got, want) || (got == nil) != (want == nil) {

@@ -45,7 +45,11 @@ func (h *hostRows) selectList() (list string, cells []string) {
 		columns = append(columns, sql+" AS "+name)
 		return name
 	}
-	add(h.id.id(""))
+	if len(h.id) == 1 && h.id[0].Base == "uuid" {
+		add(h.id[0].in("") + "::uuid") // Go spells it sooner than the server does
+	} else {
+		add(h.id.id(""))
+	}
 	add(h.time)
 	if !h.keyIsID() {
 		add(h.recordKey.recordKey(""))
@@ -179,6 +183,9 @@ func (h *hostRows) newestFirst() string {
 	return h.recordKey.join(", ", func(c Column) string { return c.in("") + " DESC" })
 }
 
+// fetchedAsSet reports whether one scan of an index finds all the IDs, rather than one for each.
+func (h *hostRows) fetchedAsSet() bool { return h.keyIsID() && h.id[0].leadsIndex }
+
 func (h *hostRows) getSQL() string {
 	list, _ := h.selectList()
 	within := h.inNamespace()
@@ -189,10 +196,10 @@ func (h *hostRows) getSQL() string {
 	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, h.Name.Sanitize(), within, h.isRecord())
 	var arrays, names []string
 	for i, c := range h.id {
-		arrays = append(arrays, fmt.Sprintf("$%d::text[]::%s[]", i+2, keyTypes[c.Base].cast))
+		arrays = append(arrays, c.arrayParameter(i+2))
 		names = append(names, fmt.Sprintf("sealdex_part_%d", i))
 	}
-	if h.keyIsID() && h.id[0].leadsIndex {
+	if h.fetchedAsSet() {
 		return fmt.Sprintf("%s AND %s = ANY (%s)", rows, h.id[0].operand(), arrays[0])
 	}
 	for i, c := range h.id {
@@ -209,7 +216,13 @@ func (h *hostRows) getArgs(ix store.Index, ids []string) []any {
 		return nil
 	}
 	parts, arrays := make([]string, len(h.id)), make([][]string, len(h.id))
-	for _, id := range distinct(ids) {
+	for i := range arrays {
+		arrays[i] = make([]string, 0, len(ids))
+	}
+	if !h.fetchedAsSet() {
+		ids = distinct(ids)
+	}
+	for _, id := range ids {
 		if h.id.inputs(id, parts) {
 			for i, part := range parts {
 				arrays[i] = append(arrays[i], part)
@@ -217,8 +230,8 @@ func (h *hostRows) getArgs(ix store.Index, ids []string) []any {
 		}
 	}
 	args := []any{namespace}
-	for _, array := range arrays {
-		args = append(args, array)
+	for i, array := range arrays {
+		args = append(args, h.id[i].arrayArgument(array))
 	}
 	return args
 }

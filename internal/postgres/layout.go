@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -43,7 +44,7 @@ func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error)
 	}
 	l = &layout{tracking: t}
 	if l.Table, err = Describe(ctx, tx, t.name); err != nil {
-		if kind.Of(err) == kind.NotFound {
+		if errors.Is(err, kind.NotFound) {
 			err = kind.Errorf(kind.Invalid, "there is no table %s to track; create it, or correct the declaration", t.name)
 		}
 		return nil, err

@@ -51,6 +51,9 @@ func clonePool(base *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 	cfg.BeforeAcquire = nil //nolint:staticcheck // deprecated, but a host may still set it
 
 	conn := cfg.ConnConfig
+	if conn.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement && conn.StatementCacheCapacity > 0 {
+		cfg.AfterConnect = markingDirect(cfg.AfterConnect)
+	}
 	// A tracer would see wrapped keys, and plaintext during a conversion.
 	conn.Tracer, conn.OnNotice = nil, nil
 	// One round trip and binary values, with nothing prepared on the server.

@@ -3,6 +3,7 @@ package postgres
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,9 +94,11 @@ func (r *reader) read(ctx context.Context, q Querier, statement string, args []a
 
 // Get implements store.Records.
 func (s *Store) Get(ctx context.Context, ix store.Index, ids []string) (rows []store.Row, err error) {
-	err = s.withReader(ctx, ix.Corpus, func(r *reader) (err error) {
-		rows, _, err = r.read(ctx, s.pool, r.get, r.getArgs(ix, ids))
-		return err
+	err = s.withReader(ctx, ix.Corpus, func(r *reader) error {
+		return s.quickly(ctx, func(q Querier) (err error) {
+			rows, _, err = r.read(ctx, q, r.get, r.getArgs(ix, ids))
+			return err
+		})
 	})
 	return rows, err
 }
@@ -122,7 +125,7 @@ func (s *Store) listTracked(ctx context.Context, corpus string) (all []store.Ind
 		all, err = collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], r.host.listSQL(), corpus)
 		return err
 	})
-	if kind.Of(err) == kind.NotInitialised {
+	if errors.Is(err, kind.NotInitialised) {
 		return nil, nil
 	}
 	return all, err

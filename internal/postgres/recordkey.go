@@ -2,11 +2,13 @@ package postgres
 
 import (
 	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sealdex/sealdex/internal/kind"
 )
@@ -62,6 +64,27 @@ func (c Column) operand() string {
 		return c.text("")
 	}
 	return c.in("")
+}
+
+// arrayParameter is the nth parameter as an array of the column's values, and arrayArgument makes
+// one from their inputs. UUIDs travel as bytes, since the server is slow to parse them.
+func (c Column) arrayParameter(n int) string {
+	if c.Base == "uuid" {
+		return fmt.Sprintf("$%d::uuid[]", n)
+	}
+	return fmt.Sprintf("$%d::text[]::%s[]", n, keyTypes[c.Base].cast)
+}
+
+func (c Column) arrayArgument(inputs []string) any {
+	if c.Base != "uuid" {
+		return inputs
+	}
+	ids := make(pgtype.FlatArray[pgtype.UUID], len(inputs))
+	for i, input := range inputs {
+		id, err := uuid.Parse(input)
+		ids[i] = pgtype.UUID{Bytes: id, Valid: err == nil}
+	}
+	return ids
 }
 
 // A key is the columns of a record key or of a record ID.

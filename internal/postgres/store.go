@@ -1,7 +1,7 @@
 // Package postgres keeps an instance in a schema of a Postgres database, and follows the host's
 // tracked tables through triggers.
 //
-// It holds no session state, so it works through a pooler in transaction mode, and it never takes
+// It depends on no session state, so it works through a pooler in transaction mode, and it never takes
 // a connection from the host's pool. Start with migrations/001_initial.sql for the tables,
 // changes.go for the freshness check and triggers.go for tracking.
 package postgres

@@ -131,3 +131,20 @@ func TestTheHostsPoolLendsOnlyItsWayOfConnecting(t *testing.T) {
 	_, err = h.Reserve(t.Context(), store.Reservation{Key: genesis.Keys[0].ID, Seals: 1, Limit: 1, Now: time.Now()})
 	h.must(err)
 }
+
+func TestStatementsArePreparedOnlyStraightToTheServer(t *testing.T) {
+	h := newHost(t, messagesDDL, messages())
+	for _, c := range []struct {
+		url      string
+		prepared bool
+	}{{h.cfg.URL, true}, {h.cfg.URL + "&default_query_exec_mode=exec", false}, {pgtest.Bouncer(t, h.cfg.URL), false}} {
+		h.cfg.URL = c.url
+		other := h.replica(messages())
+		other.follow("a")
+		var prepared bool
+		h.must(other.Pool().QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_prepared_statements)`).Scan(&prepared))
+		if prepared != c.prepared {
+			t.Errorf("%s: prepared is %t", c.url, prepared)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -179,7 +180,7 @@ func Create(ctx context.Context, cfg Config, state store.KeyState) error {
 			switch _, err := s.readKeys(ctx, tx, ""); {
 			case err == nil:
 				return kind.Errorf(kind.AlreadyExists, "schema %q already holds an instance; open it, or choose another schema", s.cfg.Schema)
-			case kind.Of(err) != kind.NotInitialised:
+			case !errors.Is(err, kind.NotInitialised):
 				return err
 			}
 		}
