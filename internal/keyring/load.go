@@ -92,7 +92,6 @@ func (r *Ring) unwrapAll(ctx context.Context, rows []store.Key) (added []uuid.UU
 
 // adopt needs r.mu.
 func (r *Ring) adopt(m *memory, row store.Key, key *dataKey) {
-	key.unused.Store(row.Status == store.KeyPending)
 	m.keys[row.ID] = key
 	if _, seen := r.rows[row.ID]; !seen {
 		r.rows[row.ID] = row

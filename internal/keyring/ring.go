@@ -36,6 +36,9 @@ type Ring struct {
 	damaged    map[uuid.UUID][]byte    // wraps that the custodian has rejected
 	renewing   map[string]*turn        // by class
 
+	used     atomic.Bool // a key has sealed or opened since afterUse last fired
+	afterUse *time.Timer
+
 	loading    *turn
 	wake       chan struct{}
 	stop       context.CancelFunc
@@ -54,8 +57,6 @@ type memory struct {
 type dataKey struct {
 	cipher *envelope.Key
 	tokens *tokenKeys
-	// unused holds while the key is a successor that this process has not seen in use.
-	unused atomic.Bool
 }
 
 // Genesis makes the key state of a new instance, under the first custodian.
@@ -129,6 +130,11 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 
 	lifetime, stop := context.WithCancel(context.Background())
 	r.stop = stop
+	r.afterUse = time.AfterFunc(BlockLifetime, func() {
+		r.used.Store(false)
+		r.requestUpkeep()
+	})
+	r.afterUse.Stop()
 	if err := r.checkIn(ctx, state); err != nil {
 		r.Close()
 		return nil, err
@@ -146,9 +152,13 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 // Close drops the keys and waits for the ring's goroutines. It leaves the store and the
 // custodians open.
 func (r *Ring) Close() {
+	if len(r.memory.Load().blocks) > 0 {
+		r.lastLook()
+	}
 	r.mu.Lock()
 	r.memory.Store(&memory{locked: errClosed, final: true})
 	r.mu.Unlock()
+	r.afterUse.Stop()
 	r.stop()
 	r.background.Wait()
 }

@@ -18,6 +18,7 @@ func (r *Ring) Seal(ctx context.Context, class, purpose, recordKey string, plain
 			return nil, err
 		}
 	}
+	r.noteUse()
 	return b.cipher.Seal(purpose, recordKey, plain)
 }
 
@@ -71,9 +72,6 @@ func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, erro
 	if key.cipher == nil {
 		return nil, unknownKey(id)
 	}
-	if key.unused.Load() && key.unused.Swap(false) {
-		// Another replica has rotated. Fetch the next successor while the custodian is up.
-		r.requestUpkeep()
-	}
+	r.noteUse()
 	return key.cipher, nil
 }

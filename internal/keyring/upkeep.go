@@ -20,6 +20,27 @@ func (r *Ring) requestUpkeep() {
 	}
 }
 
+// noteUse has upkeep follow any use of a key within BlockLifetime, even if it was the last. That is
+// how a process which only reads, or has gone idle, learns of a rotation, a restore or destruction.
+func (r *Ring) noteUse() {
+	if !r.used.Load() && !r.used.Swap(true) {
+		r.afterUse.Reset(BlockLifetime)
+	}
+}
+
+// lastLookTimeout is short, since it holds up Close.
+const lastLookTimeout = 2 * time.Second
+
+// lastLook undoes a restore before the keys are dropped: this process may have sealed under one of
+// which it has the only copy.
+func (r *Ring) lastLook() {
+	ctx, cancel := context.WithTimeout(context.Background(), lastLookTimeout)
+	defer cancel()
+	if _, err := r.State(ctx); err != nil {
+		r.cfg.Log.WarnContext(ctx, "the keys were not compared with the store before closing; if it was just restored, run verify", "error", kind.Class(err))
+	}
+}
+
 // keepUp does upkeep on request only, so that an idle ring leaves the store alone.
 func (r *Ring) keepUp(ctx context.Context) {
 	var again <-chan time.Time

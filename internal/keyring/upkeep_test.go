@@ -1,0 +1,53 @@
+package keyring
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/internal/kind"
+)
+
+func TestAKeyIsPutBackThoughItsProcessNeverSealsAgain(t *testing.T) {
+	for name, afterwards := range map[string]func(*Ring){
+		"it goes idle": func(*Ring) { time.Sleep(BlockLifetime) },
+		"it is closed": (*Ring).Close,
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, Config{}, func(w *world) {
+				r, backup := w.open(), w.table.snapshot()
+				ok(w, r.Rotate(w.ctx))
+				w.seal(r)
+				w.settled()
+
+				w.table.restore(backup)
+				unaware := w.seal(r)
+				afterwards(r)
+				synctest.Wait()
+				w.opens(w.open(), unaware)
+			})
+		})
+	}
+}
+
+func TestAReplicaThatOnlyReadsFollowsTheStore(t *testing.T) {
+	simulate(t, Config{}, func(w *world) {
+		operator, reader := w.open(), w.open()
+		old := w.seal(operator)
+		read := func() {
+			w.opens(reader, old)
+			time.Sleep(BlockLifetime)
+			synctest.Wait()
+		}
+
+		ok(w, operator.Rotate(w.ctx))
+		read()
+		w.a.fail(custody.ErrUnavailable)
+		w.opens(reader, w.seal(operator), w.seal(reader))
+
+		must(operator.Destroy(w.ctx))
+		read()
+		fails(w, errOf(reader.Open(w.ctx, "p", "r", old)), kind.RecoveryRequired)
+	})
+}
