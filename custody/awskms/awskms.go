@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/smithy-go"
 
@@ -152,6 +153,9 @@ func encryptionContext(b custody.Binding) map[string]string {
 // does not know is no definite answer. Only a refusal's message is kept: a complaint about the
 // request may quote it.
 func classify(ctx context.Context, key string, err error) error {
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		err = errors.New("the profile's credential_process failed") // the SDK quotes its output
+	}
 	answer, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
 		return adapter.Unreachable(ctx, "AWS KMS", err)

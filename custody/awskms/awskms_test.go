@@ -235,3 +235,16 @@ func TestAKeyWithoutARegionSaysSo(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// The SDK quotes whatever the process printed.
+func TestACredentialProcessThatMisprintsIsNotQuoted(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(config, []byte("[profile helper]\ncredential_process = echo SecretAccessKey=hunter2\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("AWS_CONFIG_FILE", config)
+	_, err := open(t, keyARN+"?profile=helper&endpoint="+serve(t, 200, "{}").url).Wrap(t.Context(), []byte("key"), place)
+	if !errors.Is(err, custody.ErrUnavailable) || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "credential_process") {
+		t.Errorf("got %v", err)
+	}
+}

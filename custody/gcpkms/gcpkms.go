@@ -32,7 +32,10 @@ var keyName = regexp.MustCompile(
 // once leaves retrying to the engine. The client would go on for a minute.
 var once = gax.WithRetry(func() gax.Retryer { return nil })
 
-var errGarbled = errors.New("a request or response was changed in transit")
+var (
+	errGarbled = errors.New("a request or response was changed in transit")
+	errProxy   = errors.New("a proxy answered in its place")
+)
 
 type wrapper struct {
 	name   string
@@ -116,6 +119,9 @@ func intact(data []byte, sum *wrapperspb.Int64Value) bool {
 func (w *wrapper) classify(ctx context.Context, err error) error {
 	answer := status.Convert(err)
 	switch code, message := answer.Code(), answer.Message(); {
+	case strings.HasPrefix(message, "unexpected HTTP status code"):
+		// gRPC made this status from a proxy's page, which it quotes.
+		return adapter.Unreachable(ctx, service, errProxy)
 	case code == codes.Unauthenticated && strings.Contains(message, "per-RPC creds failed"):
 		// gRPC made this status itself, because it could not get a token. The service said nothing.
 	case code == codes.InvalidArgument && strings.Contains(strings.ToLower(message), "checksum"):

@@ -3,6 +3,8 @@ package gcpkms_test
 import (
 	"context"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -134,5 +136,22 @@ func TestFailingToGetATokenIsAnOutage(t *testing.T) {
 	}
 	if err := roundTrip(t.Context(), w); !errors.Is(err, custody.ErrUnavailable) || errors.Is(err, custody.ErrDenied) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// gRPC turns a proxy's 401 and 403 into the codes of a refusal.
+func TestAProxysRefusalIsAnOutage(t *testing.T) {
+	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "a proxy's page", code)
+		}))
+		proxy.Config.Protocols = new(http.Protocols)
+		proxy.Config.Protocols.SetUnencryptedHTTP2(true)
+		proxy.Start()
+		t.Cleanup(proxy.Close)
+		key := kmstest.Key{URL: "gcpkms://projects/p/locations/l/keyRings/r/cryptoKeys/k?endpoint=" + proxy.URL}
+		if err := roundTrip(t.Context(), key.Open(t)); !errors.Is(err, custody.ErrUnavailable) || strings.Contains(err.Error(), "page") {
+			t.Errorf("%d: %v", code, err)
+		}
 	}
 }

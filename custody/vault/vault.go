@@ -176,9 +176,9 @@ func (w *wrapper) write(ctx context.Context, path string, data map[string]any) (
 }
 
 // refusal returns the status of an error that Vault itself sent, and otherwise zero. What a proxy
-// in front of it says is no answer.
+// in front of it says is no answer, even in JSON, which the SDK takes for an empty list of errors.
 func refusal(err error) int {
-	if answer, ok := errors.AsType[*api.ResponseError](err); ok && !answer.RawError {
+	if answer, ok := errors.AsType[*api.ResponseError](err); ok && !answer.RawError && len(answer.Errors) > 0 {
 		return answer.StatusCode
 	}
 	return 0
@@ -205,7 +205,7 @@ func brief(err error) error {
 	switch {
 	case !ok:
 		return err
-	case answer.RawError:
+	case refusal(err) == 0:
 		return fmt.Errorf("status %d", answer.StatusCode)
 	}
 	return fmt.Errorf("status %d: %s", answer.StatusCode, strings.Join(strings.Fields(strings.Join(answer.Errors, "; ")), " "))

@@ -150,6 +150,8 @@ func TestOnlyVaultsOwnRefusalIsDefinite(t *testing.T) {
 		{403, `<html>a firewall's page</html>`},
 		{400, `a proxy's page`},
 		{404, ``},
+		{404, `{"message":"no route matched"}`},
+		{403, `{"message":"Forbidden"}`},
 		{200, `{}`},
 	} {
 		w := open(t, mock(t, func(w http.ResponseWriter, _ *http.Request) {
