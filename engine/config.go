@@ -78,8 +78,8 @@ type KeyOptions struct {
 
 // IndexOptions say how indexes are kept.
 type IndexOptions struct {
-	// MemoryBytes is the budget for loaded indexes. The least recently used are evicted to keep
-	// within it; one that passes it alone stays while it is used. The default is 512 MiB.
+	// MemoryBytes is the budget for loaded indexes. Those searched longest ago, or never, are
+	// evicted first; one that passes it alone stays while it is used. The default is 512 MiB.
 	MemoryBytes int64
 	// EvictAfter is how long an unused index stays in memory. The default is 30 minutes.
 	EvictAfter time.Duration

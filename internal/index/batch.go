@@ -27,7 +27,7 @@ const (
 // A batch is rows that have been opened and indexed.
 type batch struct {
 	pieces     []piece
-	unreadable map[string]rank.Unreadable
+	unreadable []rank.Unreadable
 
 	ranker  *rank.Ranker
 	builder *rank.Builder
@@ -57,10 +57,7 @@ func openRows(ctx context.Context, codec *record.Codec, rows []store.Row) ([]ope
 func (b *batch) add(rows []opened) error {
 	for _, row := range rows {
 		if row.err != nil {
-			if b.unreadable == nil {
-				b.unreadable = map[string]rank.Unreadable{}
-			}
-			b.unreadable[row.ID] = rank.Unreadable{ID: row.ID, Known: row.visible, Time: nanos.Clamp(row.Time), Tags: row.Tags}
+			b.unreadable = append(b.unreadable, rank.Unreadable{ID: row.ID, Known: row.visible, Time: nanos.Clamp(row.Time), Tags: row.Tags})
 			continue
 		}
 		if b.builder == nil {
@@ -108,7 +105,8 @@ func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, e
 	b := &batch{ranker: ix.ranker}
 	ready := make(chan []opened, 2)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
+	start := func(work func() error) { group.Go(func() error { return guarded(work) }) }
+	start(func() error {
 		for records := range ready {
 			if err := b.add(records); err != nil {
 				return err
@@ -116,7 +114,7 @@ func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, e
 		}
 		return nil
 	})
-	group.Go(func() error {
+	start(func() error {
 		defer close(ready)
 		for rows, err := range pages {
 			if err != nil {

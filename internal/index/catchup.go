@@ -2,7 +2,6 @@ package index
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,11 +20,12 @@ type loaded struct {
 	name   store.Index
 	codec  *record.Codec
 	ranker *rank.Ranker
+	made   int64 // by Set.clock
 
-	state   atomic.Pointer[state] // nil until first use
-	checked atomic.Int64          // when the log was last found unchanged, by Set.clock
-	used    atomic.Int64          // by Set.clock
-	size    atomic.Int64          // as counted in Set.memory
+	state    atomic.Pointer[state] // nil until first use
+	checked  atomic.Int64          // when the log was last found unchanged, by Set.clock
+	searched atomic.Int64          // by Set.clock; zero if it has only been tended
+	size     atomic.Int64          // as counted in Set.memory
 
 	// reading is held while the state is advanced. It guards seen.
 	reading turn
@@ -118,9 +118,10 @@ func (ix *loaded) detached(ctx context.Context, work func(context.Context) (*sta
 	done := make(chan error, 1)
 	started := ix.set.spawn(func(ctx context.Context) {
 		defer ix.reading.give()
-		var err error
-		st, err = work(ctx)
-		done <- err
+		done <- guarded(func() (err error) {
+			st, err = work(ctx)
+			return err
+		})
 	})
 	if !started {
 		ix.reading.give()
@@ -200,12 +201,9 @@ func (ix *loaded) reread(ctx context.Context, ids []string) error {
 }
 
 func (ix *loaded) publish(st *state) *state {
-	st.view = rank.NewView(partsOf(st.pieces), slices.Collect(maps.Values(st.unreadable)))
+	st.view = rank.NewView(partsOf(st.pieces), st.unreadable)
 	ix.state.Store(st)
 	ix.ranker.Retain(st.view)
 	ix.set.account(ix)
-	if len(st.consumed) >= ix.set.FlushRecords && !st.private {
-		ix.set.requestUpkeep(ix.name)
-	}
 	return st
 }

@@ -46,7 +46,7 @@ func (s *Set) Rewrite(ctx context.Context, name store.Index) error {
 }
 
 // due chooses the merges that routine upkeep makes.
-func (s *Set) due(pieces []piece) (groups [][]piece) {
+func due(pieces []piece, eraseAfter time.Duration) (groups [][]piece) {
 	pieces = slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.live(), b.live()) })
 	if len(pieces) > maxSegments {
 		// Absorb a larger segment only when the smaller ones amount to half of it, so that a
@@ -63,7 +63,7 @@ func (s *Set) due(pieces []piece) (groups [][]piece) {
 		if p.Deleted == nil {
 			continue
 		}
-		if float64(p.deleted()) >= maxDeletedShare*float64(p.Segment.Len()) || time.Since(p.deletedSince) >= s.EraseAfter {
+		if float64(p.deleted()) >= maxDeletedShare*float64(p.Segment.Len()) || time.Since(p.deletedSince) >= eraseAfter {
 			groups = append(groups, []piece{p})
 		}
 	}
@@ -96,29 +96,30 @@ type merge struct {
 }
 
 // rebased returns stored with the result in place of the sources, and with the tombstones that
-// they have gained meanwhile. It fails when a source is gone.
-func (m *merge) rebased(stored []piece) ([]piece, bool) {
+// they have gained meanwhile. A source may be gone, emptied by deletes or merged by another replica,
+// or a restore may have revived a record that the result lacks. The result then stands for the
+// other sources only: to give it up would let a busy index keep its deleted words.
+func (m *merge) rebased(stored []piece) []piece {
+	rest := slices.Clone(stored)
 	var deleted []string
 	for _, source := range m.sources {
-		now, ok := pieceByID(stored, source.id)
-		if !ok {
-			return stored, false
+		now, replaced := pieceByID(stored, source.id)
+		if replaced && source.Deleted != nil {
+			for doc := range source.Deleted.All() {
+				replaced = replaced && now.Deleted.Contains(doc)
+			}
 		}
-		if now.Deleted == nil {
-			continue
+		if replaced {
+			rest = slices.DeleteFunc(rest, func(p piece) bool { return p.id == source.id })
 		}
-		for doc := range now.Deleted.All() {
-			if source.Deleted == nil || !source.Deleted.Contains(doc) {
-				deleted = append(deleted, now.Segment.ID(doc))
+		for doc := range uint32(source.Segment.Len()) {
+			if (!replaced || now.Deleted.Contains(doc)) && !source.Deleted.Contains(doc) {
+				deleted = append(deleted, source.Segment.ID(doc))
 			}
 		}
 	}
-	rest := slices.DeleteFunc(slices.Clone(stored), func(p piece) bool {
-		_, merged := pieceByID(m.sources, p.id)
-		return merged
-	})
 	if result := m.result.without(deleted, time.Now()); result.live() > 0 {
 		rest = append(rest, result)
 	}
-	return rest, true
+	return rest
 }

@@ -14,7 +14,13 @@ import (
 
 // Flush stores an index's tail as a segment, empties its log, and merges what is due.
 func (s *Set) Flush(ctx context.Context, name store.Index) error {
-	return s.write(ctx, name, func(ix *loaded) error { return ix.compact(ctx, s.due) })
+	return s.tend(ctx, name, s.EraseAfter)
+}
+
+func (s *Set) tend(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
+	return s.write(ctx, name, func(ix *loaded) error {
+		return ix.compact(ctx, func(pieces []piece) [][]piece { return due(pieces, eraseAfter) })
+	})
 }
 
 // write runs a flush or compaction. One process runs one at a time on an index.
@@ -39,12 +45,9 @@ func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
 		}
 		stored, tail := st.split()
 		if m != nil {
-			var ok bool
-			if stored, ok = m.rebased(stored); !ok {
-				m = nil // another replica has merged these segments
-			}
+			stored = m.rebased(stored)
 		}
-		if m == nil && len(st.consumed) == 0 {
+		if len(st.consumed) == 0 && slices.Equal(stored, st.pieces[:len(st.pieces)-len(tail)]) {
 			return st, nil
 		}
 		for _, group := range groupBySize(tail) {

@@ -102,7 +102,7 @@ func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*
 
 // stateOf opens a manifest's segments.
 func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
-	st := &state{unreadable: map[string]rank.Unreadable{}}
+	st := &state{}
 	for _, listed := range m.Segments {
 		p := piece{id: listed.ID, deletedSince: listed.DeletedSince}
 		var err error
@@ -119,8 +119,9 @@ func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
 		st.pieces = append(st.pieces, p)
 	}
 	for _, row := range m.Unreadable {
-		st.unreadable[row.ID] = rank.Unreadable(row)
+		st.unreadable = append(st.unreadable, rank.Unreadable(row))
 	}
+	st.unreadable = sortedByID(st.unreadable)
 	return st, nil
 }
 

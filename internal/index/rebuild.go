@@ -65,7 +65,7 @@ func (ix *loaded) scanned(ctx context.Context) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &state{pieces: all.pieces, unreadable: all.unreadable, private: true}, nil
+	return &state{pieces: all.pieces, unreadable: sortedByID(all.unreadable), private: true}, nil
 }
 
 // reload reads the head afresh. With rebuild it first discards the stored index, whoever keeps it.

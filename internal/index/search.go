@@ -112,13 +112,17 @@ func (s *Set) source(ctx context.Context, name store.Index, staleness time.Durat
 		return nil, err
 	}
 	now := time.Now()
-	ix.used.Store(s.clock(now))
+	ix.searched.Store(s.clock(now))
 	checked := ix.checked.Load() // before the state, which is then at least this fresh
 	st := ix.state.Load()
 	if st == nil || s.clock(now)-max(checked, s.clock(st.asOf)) >= int64(staleness) || staleness <= 0 {
 		s.Touch()
+		before := st
 		if st, err = ix.current(ctx, toRead); err != nil {
 			return nil, err
+		}
+		if st != before && len(st.consumed) >= s.FlushRecords && !st.private {
+			s.wrote(name, len(st.consumed)) // the host did, or another replica
 		}
 	}
 	src := &source{index: ix, Source: rank.Source{Ranker: ix.ranker, View: st.view, Load: ix.fetch}}

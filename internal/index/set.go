@@ -123,10 +123,9 @@ func (s *Set) index(name store.Index) (*loaded, error) {
 	defer s.mu.Unlock()
 	if ix = s.loaded[name]; ix == nil {
 		ix = &loaded{
-			set: s, name: name, ranker: ranker, codec: s.codec(name),
+			set: s, name: name, made: s.clock(time.Now()), ranker: ranker, codec: s.codec(name),
 			reading: make(turn, 1), writing: make(turn, 1),
 		}
-		ix.used.Store(s.clock(time.Now()))
 		s.loaded[name] = ix
 	}
 	return ix, nil
@@ -134,14 +133,15 @@ func (s *Set) index(name store.Index) (*loaded, error) {
 
 func (s *Set) codec(name store.Index) *record.Codec { return record.NewCodec(s.Sealer, s.Schema, name) }
 
-// What an index holds besides its segments, in bytes: for itself, and for each log entry.
-const indexOverhead, entryOverhead = 2048, 32
+// What an index holds besides its segments, in bytes: for itself, for each log entry, and for
+// each row that did not open.
+const indexOverhead, entryOverhead, unreadableOverhead = 2048, 32, 256
 
 // account counts an index's present size, and evicts the least recently used others while the
 // budget is passed. An index that passes it alone stays, since it is in use.
 func (s *Set) account(ix *loaded) {
 	st := ix.state.Load()
-	size := indexOverhead + int64(entryOverhead*len(st.consumed)) + ix.ranker.Size()
+	size := indexOverhead + int64(entryOverhead*len(st.consumed)+unreadableOverhead*len(st.unreadable)) + ix.ranker.Size()
 	for _, p := range st.pieces {
 		size += int64(p.Segment.Size())
 	}
@@ -156,11 +156,13 @@ func (s *Set) account(ix *loaded) {
 	if s.memory += size - ix.size.Swap(size); s.memory <= s.MemoryBytes {
 		return
 	}
+	// Those that nobody has searched go first, so a sweep over many namespaces spares the rest.
 	byUse := slices.SortedFunc(maps.Values(s.loaded), func(a, b *loaded) int {
-		return cmp.Compare(a.used.Load(), b.used.Load())
+		return cmp.Compare(a.searched.Load(), b.searched.Load())
 	})
+	// Making more room than is needed spares the next loads this sort.
 	for _, other := range byUse {
-		if other != ix && s.memory > s.MemoryBytes {
+		if other != ix && s.memory > s.MemoryBytes-s.MemoryBytes/16 {
 			s.evictLocked(other)
 		}
 	}

@@ -1,8 +1,8 @@
 package index
 
 import (
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,9 +19,9 @@ type state struct {
 	cursor store.Cursor
 	asOf   time.Time // it holds every write committed before this
 
-	pieces     []piece // the manifest's segments, then the tail
-	unreadable map[string]rank.Unreadable
-	consumed   []int64 // the log entries that the tail covers
+	pieces     []piece           // the manifest's segments, then the tail
+	unreadable []rank.Unreadable // by ID
+	consumed   []int64           // the log entries that the tail covers
 
 	// private says that the pieces were built for this process alone and must not be flushed:
 	// the manifest is another variant's, or the store takes no writes.
@@ -87,7 +87,7 @@ func merged(pieces []piece) (piece, error) {
 	return piece{Part: segment.Part{Segment: seg}}, err
 }
 
-// replacing returns the state in which ids are gone but for what fresh holds of them.
+// replacing returns the state in which ids, which are sorted, are gone but for what fresh holds of them.
 func (s *state) replacing(ids []string, fresh *batch) (*state, error) {
 	next, now := *s, time.Now()
 	next.pieces = make([]piece, 0, len(s.pieces)+len(fresh.pieces))
@@ -98,15 +98,30 @@ func (s *state) replacing(ids []string, fresh *batch) (*state, error) {
 	}
 	next.pieces = append(next.pieces, fresh.pieces...)
 
-	if len(s.unreadable) > 0 || len(fresh.unreadable) > 0 {
-		next.unreadable = map[string]rank.Unreadable{}
-		maps.Copy(next.unreadable, s.unreadable)
-		for _, id := range ids {
-			delete(next.unreadable, id)
-		}
-		maps.Copy(next.unreadable, fresh.unreadable)
+	if len(fresh.unreadable) > 0 || slices.ContainsFunc(ids, s.isUnreadable) {
+		next.unreadable = sortedByID(append(slices.DeleteFunc(slices.Clone(s.unreadable), func(row rank.Unreadable) bool {
+			_, replaced := slices.BinarySearch(ids, row.ID)
+			return replaced
+		}), fresh.unreadable...))
 	}
 	return &next, next.foldTail()
+}
+
+func sortedByID(rows []rank.Unreadable) []rank.Unreadable {
+	slices.SortFunc(rows, func(a, b rank.Unreadable) int { return strings.Compare(a.ID, b.ID) })
+	return rows
+}
+
+func (s *state) isUnreadable(id string) bool {
+	_, found := slices.BinarySearchFunc(s.unreadable, id, func(row rank.Unreadable, id string) int { return strings.Compare(row.ID, id) })
+	return found
+}
+
+func (s *state) unreadableIDs() (ids []string) {
+	for _, row := range s.unreadable {
+		ids = append(ids, row.ID)
+	}
+	return ids
 }
 
 // tailFanIn is how many pieces of about one size the tail gathers before they become one.

@@ -2,8 +2,6 @@ package index
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -28,7 +26,7 @@ func (s *Set) Status(ctx context.Context, name store.Index) (Status, error) {
 	status := Status{
 		Unflushed:   len(st.consumed),
 		MemoryBytes: ix.size.Load(),
-		Corrupt:     slices.Sorted(maps.Keys(st.unreadable)),
+		Corrupt:     st.unreadableIDs(),
 	}
 	for _, p := range st.pieces {
 		status.Records += p.live()

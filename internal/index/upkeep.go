@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -17,7 +18,7 @@ type upkeep struct {
 	touched atomic.Bool // the engine has been used since the last sweep
 
 	mu      sync.Mutex
-	written map[store.Index]int // writes by this process that no upkeep has followed yet
+	written map[store.Index]int // writes by this process since the last flush or sweep
 	failure error               // of the last round
 	backlog int                 // log entries that the last sweep left
 }
@@ -42,8 +43,6 @@ func (s *Set) wrote(name store.Index, n int) {
 	}
 }
 
-func (s *Set) requestUpkeep(name store.Index) { s.wrote(name, s.FlushRecords) }
-
 // keepUp flushes the indexes that fill, and at intervals evicts idle ones and sweeps the store.
 // With nothing used and nothing due it leaves the store alone, so that a database can suspend.
 func (s *Set) keepUp(ctx context.Context) {
@@ -56,13 +55,19 @@ func (s *Set) keepUp(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-s.upkeep.wake:
-			err = s.flushFilled(ctx)
+			if err = guarded(func() error { return s.flushFilled(ctx) }); err == nil {
+				continue // only a sweep can tell that every failure is over
+			}
 		case now := <-ticker.C:
-			s.evictIf(func(ix *loaded) bool { return s.clock(now)-ix.used.Load() >= int64(s.EvictAfter) })
+			s.evictIf(func(ix *loaded) bool { return s.clock(now)-max(ix.made, ix.searched.Load()) >= int64(s.EvictAfter) })
 			if !s.upkeep.touched.Swap(false) && (nextSweep.IsZero() || now.Before(nextSweep)) {
 				continue
 			}
-			nextSweep, err = s.sweep(ctx, now)
+			nextSweep = now
+			err = guarded(func() (err error) {
+				nextSweep, err = s.sweep(ctx, now)
+				return err
+			})
 		}
 		if ctx.Err() != nil {
 			return
@@ -87,18 +92,21 @@ func (s *Set) flushFilled(ctx context.Context) error {
 	}
 	s.upkeep.mu.Unlock()
 
-	var failures []error
+	var failure error
 	for _, name := range filled {
 		if err := s.Flush(ctx, name); !errors.Is(err, errForeign) {
-			failures = append(failures, err)
+			failure = cmp.Or(failure, err)
 		}
 	}
-	return errors.Join(failures...)
+	return failure
 }
 
 // sweep tends every index that is due, searched here or not, and returns when to sweep again if
 // the engine stays unused.
 func (s *Set) sweep(ctx context.Context, now time.Time) (next time.Time, err error) {
+	s.upkeep.mu.Lock()
+	clear(s.upkeep.written) // the backlogs count them
+	s.upkeep.mu.Unlock()
 	backlogs, err := s.Store.Backlogs(ctx)
 	if err != nil {
 		return now, err
@@ -106,7 +114,7 @@ func (s *Set) sweep(ctx context.Context, now time.Time) (next time.Time, err err
 	if s.IdleSweepEvery > 0 {
 		next = now.Add(s.IdleSweepEvery)
 	}
-	var failures []error
+	var failure error
 	left := 0
 	for _, b := range backlogs {
 		due := b.Due
@@ -117,17 +125,21 @@ func (s *Set) sweep(ctx context.Context, now time.Time) (next time.Time, err err
 			next, left = earlier(next, due), left+b.Entries
 			continue
 		}
-		switch err := s.Flush(ctx, b.Index); {
+		eraseAfter := s.EraseAfter
+		if !b.Due.IsZero() && !b.Due.After(now) {
+			eraseAfter = 0 // the stored time holds, though it was set under another EraseAfter
+		}
+		switch err := s.tend(ctx, b.Index, eraseAfter); {
 		case err == nil:
 			next = now // to learn when the tombstones that this stored fall due
 		case errors.Is(err, errForeign):
 			next, left = earlier(next, now.Add(s.Takeover)), left+b.Entries
 		default:
-			next, left, failures = now, left+b.Entries, append(failures, err)
+			next, left, failure = now, left+b.Entries, cmp.Or(failure, err)
 		}
 	}
 	s.upkeep.mu.Lock()
 	s.upkeep.backlog = left
 	s.upkeep.mu.Unlock()
-	return next, errors.Join(failures...)
+	return next, failure
 }

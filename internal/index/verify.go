@@ -102,7 +102,10 @@ func (ix *loaded) verifyRecords(ctx context.Context, found *Findings) ([]string,
 		return nil, err
 	}
 	var suspects []string
-	unseen, unreadable := slices.Clone(st.pieces), maps.Clone(st.unreadable)
+	unseen, unreadable := slices.Clone(st.pieces), map[string]bool{}
+	for _, row := range st.unreadable {
+		unreadable[row.ID] = true
+	}
 	for rows, err := range ix.set.scan(ctx, ix.name) {
 		if err != nil {
 			return nil, err
@@ -188,7 +191,6 @@ func (ix *loaded) disagreeing(ctx context.Context, ids []string) ([]string, erro
 		if rec, ok := stored[id]; ok {
 			return after.agrees(rec)
 		}
-		_, listed := after.unreadable[id]
-		return !live && !listed
+		return !live && !after.isUnreadable(id)
 	}), nil
 }

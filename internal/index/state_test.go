@@ -1,0 +1,80 @@
+package index
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/segment"
+)
+
+// Counted returns how many indexes have writes counted towards an early flush.
+func (s *Set) Counted() int {
+	s.upkeep.mu.Lock()
+	defer s.upkeep.mu.Unlock()
+	return len(s.upkeep.written)
+}
+
+func storedPiece(t *testing.T, ids ...string) piece {
+	b := segment.NewBuilder("test")
+	for _, id := range ids {
+		b.Add(segment.Document{ID: id})
+	}
+	seg, err := b.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return piece{Part: segment.Part{Segment: seg}, id: uuid.New()}
+}
+
+func liveIDs(pieces []piece) (ids []string) {
+	for _, p := range pieces {
+		for doc := range uint32(p.Segment.Len()) {
+			if !p.Deleted.Contains(doc) {
+				ids = append(ids, p.Segment.ID(doc))
+			}
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+func TestAMergeNeverChangesWhatIsLive(t *testing.T) {
+	abc, de := storedPiece(t, "a", "b", "c"), storedPiece(t, "d", "e")
+	less := func(ids ...string) piece { return abc.without(ids, time.Now()) }
+	m := merge{sources: []piece{less("a"), de}}
+	var err error
+	if m.result, err = merged(m.sources); err != nil {
+		t.Fatal(err)
+	}
+	for meanwhile, stored := range map[string][]piece{
+		"nothing":                 m.sources,
+		"a delete":                {less("a", "b"), de},
+		"a replacement":           {less("a", "b"), de, storedPiece(t, "b")},
+		"a source emptied":        {less("a")},
+		"a source merged":         {less("a"), storedPiece(t, "d", "e", "f")},
+		"both merged":             {storedPiece(t, "b", "c", "d", "e")},
+		"a drop":                  {},
+		"a restore":               {abc, de},
+		"a restore, and a delete": {less("b"), de},
+	} {
+		if got, want := liveIDs(m.rebased(stored)), liveIDs(stored); !slices.Equal(got, want) {
+			t.Errorf("after %s, %v are live; want %v", meanwhile, got, want)
+		}
+	}
+}
+
+func TestUnreadableRowsAreCopiedOnlyWhenTheyChange(t *testing.T) {
+	st := &state{unreadable: []rank.Unreadable{{ID: "b"}, {ID: "d"}}}
+	next, err := st.replacing([]string{"a", "c"}, &batch{})
+	if err != nil || &next.unreadable[0] != &st.unreadable[0] {
+		t.Fatalf("a write to other rows copied them, or failed: %v", err)
+	}
+	next, err = st.replacing([]string{"a", "b", "d"}, &batch{unreadable: []rank.Unreadable{{ID: "d"}, {ID: "a"}}})
+	if err != nil || !slices.Equal(next.unreadableIDs(), []string{"a", "d"}) || !slices.Equal(st.unreadableIDs(), []string{"b", "d"}) {
+		t.Fatalf("%v became %v: %v", st.unreadable, next.unreadable, err)
+	}
+}

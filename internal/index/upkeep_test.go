@@ -1,0 +1,191 @@
+package index_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/core"
+	"github.com/sealdex/sealdex/internal/enginetest"
+	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+var (
+	check = enginetest.Check
+	notes = store.Index{Namespace: "a", Corpus: "notes"}
+)
+
+// A watched store calls before ahead of some of its methods, and fails with what that returns.
+type watched struct {
+	index.Store
+	before func(method string) error
+}
+
+func (w watched) Changes(ctx context.Context, ix store.Index, since store.Cursor) (store.Changes, error) {
+	if err := w.before("Changes"); err != nil {
+		return store.Changes{}, err
+	}
+	return w.Store.Changes(ctx, ix, since)
+}
+
+func (w watched) Scan(ctx context.Context, ix store.Index, after string, limit int) ([]store.Row, error) {
+	if err := w.before(fmt.Sprint("Scan ", limit)); err != nil {
+		return nil, err
+	}
+	return w.Store.Scan(ctx, ix, after, limit)
+}
+
+func (w watched) Commit(ctx context.Context, ix store.Index, c store.Commit) error {
+	if err := w.before("Commit"); err != nil {
+		return err
+	}
+	return w.Store.Commit(ctx, ix, c)
+}
+
+func newSet(t *testing.T) *index.Set {
+	return core.Of(enginetest.Create(t, enginetest.Embedded(t))).Indexes
+}
+
+// replica returns another Set over the same store.
+func replica(t *testing.T, of *index.Set, change func(*index.Config)) *index.Set {
+	cfg := of.Config
+	change(&cfg)
+	s := index.New(cfg)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func put(t *testing.T, s *index.Set, name store.Index, prefix string, n int) {
+	records := make([]search.Record, n)
+	for i := range records {
+		records[i] = search.Record{ID: fmt.Sprint(prefix, i), Text: "apple"}
+	}
+	check(t, s.Put(t.Context(), name, records, s.Store.Write))
+}
+
+// eventually waits for background work. The deadline only turns a hang into a failure.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
+	first := newSet(t)
+	put(t, first, notes, "r", 3)
+	for _, where := range []string{"Changes", "Commit", "Scan 2048"} {
+		s := replica(t, first, func(cfg *index.Config) {
+			cfg.SweepEvery, cfg.FlushAfter = time.Millisecond, 0
+			cfg.Store = watched{cfg.Store, func(method string) error {
+				if method == where {
+					panic("apple")
+				}
+				return nil
+			}}
+		})
+		eventually(t, "a failed sweep", func() bool { return s.Stats().UpkeepError != nil })
+		s.Close()
+		if message := s.Stats().UpkeepError.Error(); !strings.Contains(message, "watched") || strings.Contains(message, "apple") {
+			t.Errorf("a panic in %s became %q", where, message)
+		}
+	}
+}
+
+func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
+	ctx, other := t.Context(), newSet(t)
+	put(t, other, notes, "large", 50)
+	check(t, other.Flush(ctx, notes))
+	put(t, other, notes, "small", 1)
+	check(t, other.Delete(ctx, notes, []string{"large7", "large8"}, other.Store.Write))
+	check(t, other.Flush(ctx, notes))
+
+	readings := 0
+	s := replica(t, other, func(cfg *index.Config) {
+		cfg.Store = watched{cfg.Store, func(string) error {
+			if readings++; readings != 2 { // the merge has been made, and not yet committed
+				return nil
+			}
+			return other.Delete(ctx, notes, []string{"small0"}, other.Store.Write)
+		}}
+	})
+	check(t, s.Compact(ctx, notes))
+	// Only the record that was deleted meanwhile may be left.
+	if status := enginetest.Must(s.Status(ctx, notes))(t); status.Records != 48 || status.Tombstones > 1 {
+		t.Fatalf("got %+v", status)
+	}
+}
+
+func TestTendingManyIndexesSparesTheOneThatIsSearched(t *testing.T) {
+	ctx, first := t.Context(), newSet(t)
+	put(t, first, notes, "r", 5)
+	size := enginetest.Must(first.Status(ctx, notes))(t).MemoryBytes
+	s := replica(t, first, func(cfg *index.Config) { cfg.MemoryBytes = 4 * size })
+	enginetest.Must(s.Count(ctx, notes, search.Filter{}))(t)
+	for n := range 8 {
+		name := store.Index{Namespace: fmt.Sprint(n), Corpus: "notes"}
+		put(t, s, name, "r", 5)
+		check(t, s.Flush(ctx, name))
+	}
+	before := s.Stats()
+	enginetest.Must(s.Count(ctx, notes, search.Filter{}))(t)
+	if before.MemoryBytes > s.MemoryBytes || s.Stats().CacheMisses != before.CacheMisses {
+		t.Fatalf("the search took the stats from %+v to %+v", before, s.Stats())
+	}
+}
+
+func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
+	ctx, first := t.Context(), newSet(t)
+	var commits atomic.Int32
+	s := replica(t, first, func(cfg *index.Config) {
+		cfg.FlushRecords, cfg.MemoryBytes = 2, 1
+		cfg.Store = watched{cfg.Store, func(method string) error {
+			if method != "Commit" {
+				return nil
+			}
+			commits.Add(1)
+			return kind.Errorf(kind.Unavailable, "the disk is full")
+		}}
+	})
+	// Each evicts the other, so each flush loads its index again.
+	for _, name := range []store.Index{notes, {Namespace: "b", Corpus: "notes"}} {
+		put(t, first, name, "old", 1)
+		check(t, first.Flush(ctx, name))
+		put(t, first, name, "new", 2)
+		if s.Flush(ctx, name) == nil {
+			t.Fatal("the flush succeeded")
+		}
+	}
+	put(t, s, notes, "newer", 2)
+	eventually(t, "a flush in the background", func() bool { return s.Stats().UpkeepError != nil })
+	s.Close()
+	if commits.Load() != 3 {
+		t.Fatalf("three flushes tried %d commits", commits.Load())
+	}
+}
+
+func TestUpkeepComesToRestAfterEraseAfterIsRaised(t *testing.T) {
+	ctx, first := t.Context(), newSet(t)
+	hasty := replica(t, first, func(cfg *index.Config) { cfg.EraseAfter = 50 * time.Millisecond })
+	put(t, hasty, notes, "r", 50)
+	check(t, hasty.Flush(ctx, notes))
+	check(t, hasty.Delete(ctx, notes, []string{"r7"}, hasty.Store.Write))
+	check(t, hasty.Flush(ctx, notes))
+
+	s := replica(t, first, func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })
+	eventually(t, "an end to the backlog", func() bool { return len(enginetest.Must(s.Store.Backlogs(ctx))(t)) == 0 })
+}
+
+func TestASweepForgetsTheCountsOfQuietIndexes(t *testing.T) {
+	s := replica(t, newSet(t), func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })
+	put(t, s, notes, "r", 1)
+	eventually(t, "no count is kept", func() bool { return s.Counted() == 0 })
+}
