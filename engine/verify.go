@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/kind"
@@ -144,15 +145,28 @@ func (r *Report) note(where string, err error) error {
 	return err
 }
 
+// verdict names each sort of finding that there is, with its own remedy.
 func (r *Report) verdict() error {
-	corrupt := 0
-	for _, p := range r.Purposes {
-		corrupt += len(p.Corrupt)
+	var values, derived int
+	for purpose, p := range r.Purposes {
+		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
+			derived += len(p.Corrupt)
+		} else {
+			values += len(p.Corrupt)
+		}
 	}
-	if corrupt+len(r.Drift)+len(r.Problems) == 0 {
+	var findings []string
+	add := func(n int, format string) {
+		if n > 0 {
+			findings = append(findings, fmt.Sprintf(format, n))
+		}
+	}
+	add(values, "envelopes that do not open: %d (restore them from a backup, write them again or delete them)")
+	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
+	add(len(r.Drift), "records that an index has wrong: %d (run reindex)")
+	add(len(r.Problems), "problems: %d (the report says what to do about each)")
+	if findings == nil {
 		return nil
 	}
-	return kind.Errorf(kind.Corrupt,
-		"envelopes that do not open: %d, records that an index has wrong: %d, other problems: %d; reindex mends an index, and a backup a record",
-		corrupt, len(r.Drift), len(r.Problems))
+	return kind.Errorf(kind.Corrupt, "%s", strings.Join(findings, "; "))
 }
