@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"sync"
 	"testing"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -18,7 +19,11 @@ import (
 // imported is a store that keeps each record as the line that export would print.
 type imported map[[3]string]importer.Exported
 
+var importing sync.Mutex
+
 func (s imported) Put(_ context.Context, to importer.Target, records []search.Record) error {
+	importing.Lock()
+	defer importing.Unlock()
 	for _, rec := range records {
 		s[[3]string{to.Namespace, to.Corpus, rec.ID}] = importer.Export(to, rec)
 	}

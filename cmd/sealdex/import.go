@@ -12,6 +12,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
@@ -146,13 +147,16 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 			faults = append(faults, fmt.Errorf("%s: %s skipped; correct them and import the file again", name, plural(summary.Skipped, "bad line")))
 		}
 	}
+	flushes, ctx := errgroup.WithContext(ctx)
+	flushes.SetLimit(importer.Concurrency)
 	for target := range job.written {
 		if ctx.Err() != nil {
 			break
 		}
-		if err := eng.Index(target.Namespace, target.Corpus).Flush(ctx); err != nil {
-			return errors.Join(append(faults, fmt.Errorf("the records are stored, but indexing them stopped: %w", err))...)
-		}
+		flushes.Go(func() error { return eng.Index(target.Namespace, target.Corpus).Flush(ctx) })
+	}
+	if err := flushes.Wait(); err != nil {
+		faults = append(faults, fmt.Errorf("the records are stored, but indexing them stopped: %w", err))
 	}
 	return errors.Join(faults...)
 }

@@ -142,6 +142,8 @@ func (job *searchJob) vector() ([]float32, error) {
 func (job *searchJob) explainNoHits(ctx context.Context, ix *engine.Index) {
 	if n, err := ix.Count(ctx, search.Filter{}); err == nil && n == 0 {
 		job.notef("No hits: %s holds no records. `sealdex status` lists those that do; choose one with -n and -c.\n", describe(job.index()))
+	} else if job.vectorPath != "" {
+		job.notef("No hits. Only embeddings that were imported with the same --model are searched.\n")
 	} else if !job.json {
 		job.notef("No hits.\n")
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/kind"
 )
@@ -15,6 +17,9 @@ const (
 	batchRecords = 4096
 	batchBytes   = 8 << 20
 )
+
+// Concurrency is how many indexes are written at once, so that they share the disk's syncs.
+const Concurrency = 16
 
 // batch gathers records for the store, and keeps the count of what is durable.
 type batch struct {
@@ -121,11 +126,14 @@ func (b *batch) flush(ctx context.Context) error {
 		clear(b.pending)
 		b.count, b.size = 0, 0
 	}()
+	puts, ctx := errgroup.WithContext(ctx)
+	puts.SetLimit(Concurrency)
 	for target, records := range b.pending {
-		if err := b.to.Put(ctx, target, records); err != nil {
-			b.summary.Unsure = b.line
-			return err
-		}
+		puts.Go(func() error { return b.to.Put(ctx, target, records) })
+	}
+	if err := puts.Wait(); err != nil {
+		b.summary.Unsure = b.line
+		return err
 	}
 	for target, records := range b.pending {
 		b.summary.Indexes[target] += len(records)

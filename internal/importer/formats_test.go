@@ -44,6 +44,7 @@ func TestEverySpellingGivesTheCleanResult(t *testing.T) {
 		{what: "header case and spaces", name: "a.csv", text: strings.Replace(cleanCSV, "id,time,text,room", " ID ,Time, TEXT ,Room", 1)},
 		{what: "title and blank rows", name: "a.csv", text: "Chat export,,,\n\n" + strings.ReplaceAll(cleanCSV, "a\n", "a\n,,,\n\n")},
 		{what: "trailing separators", name: "a.csv", text: strings.NewReplacer("room\n", "room,\n", ",a\n", ",a,\n", ",b\n", ",b,\n").Replace(cleanCSV)},
+		{what: "joined by cat", name: "a.csv", text: strings.Replace(cleanCSV, ",a\n", ",a\n\uFEFFid,time,text,room\n", 1)},
 		{what: "local dates", name: "a.csv", text: strings.NewReplacer("2024-03-13T09:30:00Z", "13.03.2024 09:30", "2024-03-14T00:00:00Z", "14 Mar 2024").Replace(cleanCSV)},
 		{what: "JSON Lines", name: "a.jsonl", text: lines},
 		{what: "JSON Lines, joined by cat", name: "-", text: "\uFEFF" + first + "\r\n\r\n\uFEFF" + second},
@@ -84,6 +85,12 @@ func TestCellsAreKeptAsTyped(t *testing.T) {
 	}
 }
 
+func TestADumpsNullIsNoTime(t *testing.T) {
+	if s := newMemory().mustRead(t, "a.tsv", "text\ttime\na\t\\N\nb\tNULL\n", Options{}); s.Untimed != 2 {
+		t.Errorf("%+v", s)
+	}
+}
+
 func TestNoQuotes(t *testing.T) {
 	m := newMemory()
 	m.mustRead(t, "a.tsv", "id\ttext\n1\t\"so\" he said\n", Options{NoQuotes: true})
@@ -120,6 +127,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"a.jsonl.gz", cut[:len(cut)-4], Options{}, 3, 2, "cut short"},
 		{"a.json", "[\n" + good + ",\n{\n\"text\": secret}]", Options{}, 5, 1, "not valid JSON"},
 		{"a.json", "[\n" + good + ",\n{\n\"body\": \"secret\"}]", Options{}, 4, 1, "--text"},
+		{"a.json", `{"messages":[{"text":"secret"}]}`, Options{}, 1, 0, "jq"},
 		{"a.json", "[" + good, Options{}, 1, 1, "cut short"},
 		{"a.csv", "id,text\n1,\"two\nlines\"\n2,secret,more\n", Options{}, 4, 1, "2 columns"},
 		{"a.csv", "id,text\n1,fine\n2,\"secret\n3,swallowed\n", Options{}, 3, 1, "never closed"},

@@ -46,7 +46,7 @@ type Options struct {
 // Target names an index.
 type Target struct{ Namespace, Corpus string }
 
-// Store is where records go.
+// Store is where records go. It must be safe for concurrent use.
 type Store interface {
 	// Put stores the records durably, or none of them.
 	Put(ctx context.Context, to Target, records []search.Record) error

@@ -15,6 +15,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -30,6 +31,7 @@ var home = Target{"default", "messages"}
 
 // memory is a Store whose Put fails when refuse says so.
 type memory struct {
+	mu      sync.Mutex
 	key     string
 	records map[Target]map[string]search.Record
 	refuse  func([]search.Record) error
@@ -38,6 +40,8 @@ type memory struct {
 func newMemory() *memory { return &memory{key: "key", records: map[Target]map[string]search.Record{}} }
 
 func (m *memory) Put(_ context.Context, to Target, records []search.Record) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.refuse != nil {
 		if err := m.refuse(records); err != nil {
 			return err

@@ -152,16 +152,24 @@ func (m *mapper) readText(rec *search.Record, fields []field) error {
 			}
 		}
 	}
-	if !found {
+	if !found && slices.ContainsFunc(fields, holdsObjects) {
+		return fmt.Errorf("there is no field named %q; name the field to search with --text, or if the records are a list within this object, "+
+			"pipe them in, as with jq -c '.messages[]'", m.opts.textFields()[0])
+	} else if !found {
 		return fmt.Errorf("there is no field named %q; name the field to search with --text", m.opts.textFields()[0])
 	}
 	rec.Text = strings.Join(parts, "\n")
 	return nil
 }
 
+func holdsObjects(f field) bool {
+	return f.kind == array && strings.HasPrefix(strings.TrimSpace(f.text[1:]), "{")
+}
+
 func (m *mapper) readTime(rec *search.Record, fields []field) (err error) {
 	name := cmp.Or(m.opts.Time, "time")
-	if v := find(fields, name); !v.blank() {
+	// Database dumps write a missing time in these two ways.
+	if v := find(fields, name); !v.blank() && v.text != `\N` && v.text != "NULL" {
 		if rec.Time, err = ParseTime(v.text, m.opts.Dates); err != nil {
 			return fmt.Errorf("the field %q %w", name, err)
 		}

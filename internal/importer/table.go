@@ -124,7 +124,7 @@ func (t *table) next() (row, error) {
 		for filled > 0 && strings.TrimSpace(cells[filled-1]) == "" {
 			filled--
 		}
-		if filled == 0 {
+		if filled == 0 || len(cells) > 1 && slices.EqualFunc(cells, t.names, sameName) { // cat repeats the header
 			continue
 		}
 		if filled > len(t.names) || slices.ContainsFunc(t.names[min(len(cells), len(t.names)):], isNamed) {
