@@ -66,7 +66,7 @@ func (tok token) moved(by int) token {
 
 // recall analyses a short chunk. The answer is good until the next call.
 func (t *Tokenizer) recall(chunk string) *analysed {
-	if known := t.memo.find(chunk); known.used {
+	if known, _ := t.memo.find(chunk); known != nil {
 		return known
 	}
 	return t.learn(strings.Clone(chunk))

@@ -73,7 +73,7 @@ func TestMemoIsBounded(t *testing.T) {
 	for i := range memoTokens + 100 {
 		word := strconv.Itoa(i)
 		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo.slots) > 2*memoTokens {
-			t.Fatalf("%s gave %q, with %d remembered", word, terms, tk.memo.used)
+			t.Fatalf("%s gave %q, with %d remembered", word, terms, len(tk.memo.entries))
 		}
 	}
 }
