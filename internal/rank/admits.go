@@ -9,9 +9,23 @@ import (
 )
 
 // Admits reports whether the filter admits an opened record.
-func Admits(f search.Filter, rec *search.Record) bool {
+func Admits(f search.Filter, rec *search.Record) bool { return admits(filter.Filter(f).Root(), rec) }
+
+func admits(n *filter.Node, rec *search.Record) bool {
 	facts := Unreadable{ID: rec.ID, Known: true, Time: nanos.Clamp(rec.Time), Tags: rec.Tags}
-	return facts.surelyWithin(f)
+	return facts.passes(n) == yes
+}
+
+// stillAdmits is admits for a record that was eligible when it was ranked. Its ID cannot have
+// changed, so a list that it had to be in, perhaps a very long one, is not searched again.
+func stillAdmits(n *filter.Node, rec *search.Record) bool {
+	switch {
+	case n == nil || n.Op == filter.IDs:
+		return true
+	case n.Op == filter.And:
+		return !slices.ContainsFunc(n.Children, func(child *filter.Node) bool { return !stillAdmits(child, rec) })
+	}
+	return admits(n, rec)
 }
 
 // surelyWithin is false for a record whose sealed time or tags would decide: naming it could

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/filter"
 )
 
 // A reading is the outcome of asking for some documents' records.
@@ -19,6 +20,7 @@ func (v *View) read(
 	ctx context.Context, get func(context.Context, []string) (Fetched, error), docs []ref, within search.Filter,
 ) (reading, error) {
 	out := reading{records: make([]*search.Record, 0, len(docs))}
+	root := filter.Filter(within).Root()
 	for batch := range slices.Chunk(docs, fetchBatch) {
 		if err := ctx.Err(); err != nil {
 			return reading{}, err
@@ -37,7 +39,7 @@ func (v *View) read(
 			switch {
 			case rec == nil && slices.Contains(fetched.Corrupt, ids[i]):
 				out.corrupt = append(out.corrupt, ids[i])
-			case rec == nil || Version(rec) != v.parts[d.part].Segment.Version(d.doc) || !Admits(within, rec):
+			case rec == nil || Version(rec) != v.parts[d.part].Segment.Version(d.doc) || !stillAdmits(root, rec):
 				rec, out.stale = nil, append(out.stale, ids[i])
 			}
 			out.records = append(out.records, rec)
