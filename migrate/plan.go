@@ -12,7 +12,8 @@ import (
 // Stage names the work of one method of [Migrator].
 type Stage string
 
-// The stages of a conversion in order, and then the two that undo one.
+// The stages of a conversion in order, the two that undo one, and one that is no part of it and
+// has no [Plan].
 const (
 	Expand   Stage = "expand"
 	Backfill Stage = "backfill"
@@ -25,7 +26,7 @@ const (
 	Revert       Stage = "revert"
 	FinishRevert Stage = "finish-revert"
 
-	reencrypt Stage = "reencrypt"
+	Reencrypt Stage = "reencrypt"
 )
 
 var (

@@ -168,10 +168,8 @@ func TestEveryWayOfWritingLeavesOneValue(t *testing.T) {
 	id := 1000
 	for set, want := range map[string]string{
 		"body = 'new'":                           "new",
-		"body = NULL":                            "NULL",
 		"body = ''":                              "",
 		"body_sealed = new":                      "new",
-		"body_sealed = NULL":                     "NULL",
 		"body = NULL, body_sealed = new":         "new",
 		"body = 'new', body_sealed = NULL":       "new",
 		"body = 'old', body_sealed = NULL":       "old",

@@ -26,7 +26,8 @@ type Progress struct {
 type Report struct {
 	// Values counts what was sealed, checked, emptied or opened, by purpose.
 	Values map[string]int64 `json:"values"`
-	// Remaining counts the rows that other writers added or held too late for this run.
+	// Remaining counts the rows that other writers added or held too late for this run, and those
+	// that a Revert after Drop has yet to open.
 	Remaining int64 `json:"remaining"`
 	// Bad counts the rows that were left as they are. BadRows has up to 100 for each table.
 	Bad     int64    `json:"bad"`

@@ -137,13 +137,22 @@ func (m *Migrator) Rewrite(ctx context.Context) error {
 // that conversion removed. Either column may then hold a value, as after Expand, and release N may
 // run again. Once a call leaves no row Remaining, so may any release. A blinded value comes back
 // only if it was also sealed, or never scrubbed. Every value opened is audited.
+//
+// The running release must read either column. After Drop it does not, so the first call only
+// restores the columns and counts the envelopes as Remaining. Roll the host back, and call it again.
 func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 	tables, err := m.load(ctx)
 	if err != nil {
 		return Report{}, err
 	}
+	paused := slices.DeleteFunc(slices.Clone(tables), func(t *convert.Table) bool { return !t.LacksPlaintext() })
 	report, err := m.run(ctx, Revert, tables)
-	complete := err == nil && report.Remaining == 0
+	for i := 0; err == nil && i < len(paused); i++ {
+		var rows int64
+		rows, err = m.converter.CountSealed(ctx, paused[i])
+		report.Remaining += rows
+	}
+	complete := err == nil && report.Remaining == 0 && len(paused) == 0
 	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
 		if r.Reverting && t.Furthest() == convert.Expanded {
 			if r.Release = r.Reader; complete {
@@ -186,7 +195,7 @@ func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
 	}
 	var w work
 	for _, t := range tables {
-		if err := m.add(&w, reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
+		if err := m.add(&w, Reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
 			return Report{}, err
 		}
 	}

@@ -94,9 +94,10 @@ func (m *Migrator) Status(ctx context.Context) (Status, error) {
 
 func statusOf(t *convert.Table, counts []convert.Count) TableStatus {
 	s := TableStatus{Table: t.Declared, State: t.State().String(), RecoveryPoint: t.Record.RecoveryPoint, Verified: t.Record.Verified}
-	var pending bool
+	var pending, envelopes bool
 	for _, c := range counts {
 		s.Purposes, pending = append(s.Purposes, PurposeStatus(c)), pending || c.Pending > 0
+		envelopes = envelopes || c.Sealed > 0 && slices.Contains(t.Record.Sealed, c.Purpose)
 	}
 	if !t.Converting() && t.State() == convert.Sealed {
 		return s
@@ -111,6 +112,8 @@ func statusOf(t *convert.Table, counts []convert.Count) TableStatus {
 		s.Residue = append(s.Residue, "samples in the planner's statistics")
 	}
 	switch state := t.State(); {
+	case t.Record.Reverting && (envelopes || t.Furthest() > convert.Expanded):
+		s.State, s.Next = "reverting", Revert
 	case t.Record.Reverting:
 		s.State, s.Next = "reverting", FinishRevert
 	case state == convert.Plain:

@@ -102,7 +102,7 @@ func (a *app) printReport(done string, report migrate.Report) {
 		a.printf("And %s.\n", plural(unlisted, "more bad row"))
 	}
 	if report.Remaining > 0 {
-		a.printf("Other writers left %s to do; run it again once they have stopped.\n", plural(report.Remaining, "row"))
+		a.printf("Still to do: %s. Run it again once the release that is being replaced, and any long transaction, has ended.\n", plural(report.Remaining, "row"))
 	}
 }
 

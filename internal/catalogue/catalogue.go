@@ -52,7 +52,7 @@ type Column struct {
 	Base, Category string
 	Array          bool
 	NotNull        bool
-	DomainNotNull  bool
+	DomainFills    bool // its domain is NOT NULL, or has a default
 	// Collation is set when it is not the type's own. Loose says that different bytes may compare equal.
 	Collation string
 	Loose     bool
@@ -104,6 +104,7 @@ type Trigger struct {
 	On         Relation
 	Function   string
 	OnUpdate   bool
+	BeforeRow  bool
 	Enabled    bool
 	Uses       []string // in UPDATE OF and WHEN
 	Source     string   // of the function

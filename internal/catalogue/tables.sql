@@ -23,7 +23,7 @@ SELECT json_build_object(
         SELECT json_agg(json_build_object(
             'Name', a.attname, 'Type', format_type(a.atttypid, a.atttypmod),
             'Base', b.typname, 'Category', b.typcategory, 'Array', b.is_array,
-            'NotNull', a.attnotnull, 'DomainNotNull', b.not_null,
+            'NotNull', a.attnotnull, 'DomainFills', b.not_null OR y.typdefaultbin IS NOT NULL,
             'Collation', CASE WHEN a.attcollation <> y.typcollation THEN a.attcollation::regcollation::text END,
             'Loose', b.typname = 'citext' OR NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation),
             'Default', pg_get_expr(d.adbin, d.adrelid), 'Generated', a.attgenerated <> '',
@@ -97,7 +97,7 @@ SELECT json_build_object(
     'Triggers', (
         SELECT json_agg(json_build_object(
             'Name', g.tgname, 'On', r.named, 'Function', p.proname, 'Source', p.prosrc,
-            'OnUpdate', g.tgtype & 16 <> 0, 'Enabled', g.tgenabled IN ('O', 'A'),
+            'OnUpdate', g.tgtype & 16 <> 0, 'BeforeRow', g.tgtype & 3 = 3, 'Enabled', g.tgenabled IN ('O', 'A'),
             'Uses', ARRAY(
                 SELECT attname FROM columns WHERE attrelid = r.oid
                 AND (attnum = ANY (g.tgattr) OR strpos(g.tgqual::text, mention) > 0)),

@@ -96,6 +96,19 @@ func (v *Converter) open(ctx context.Context, key string, c cell) ([]byte, error
 	return opened, err
 }
 
+// openMatching is open that also compares the value with the plaintext, if there is any.
+func (v *Converter) openMatching(ctx context.Context, key string, c cell) ([]byte, error) {
+	plain, err := c.plain()
+	if err != nil {
+		return nil, err
+	}
+	opened, err := v.open(ctx, key, c)
+	if err == nil && plain != nil && !bytes.Equal(opened, plain) {
+		return nil, damage(c.Seal.Purpose, "its envelope differs from its plaintext")
+	}
+	return opened, err
+}
+
 // check makes sure that whichever parts of a cell are there agree, and that none is missing.
 func (v *Converter) check(ctx context.Context, key string, c cell) error {
 	value, err := c.plain()
@@ -108,14 +121,9 @@ func (v *Converter) check(ctx context.Context, key string, c cell) error {
 	case c.envelope == nil && (value != nil || c.token != nil):
 		return c.fault("it has no envelope")
 	case c.envelope != nil:
-		opened, err := v.open(ctx, key, c)
-		if err != nil {
+		if value, err = v.openMatching(ctx, key, c); err != nil {
 			return err
 		}
-		if value != nil && !bytes.Equal(opened, value) {
-			return damage(c.Seal.Purpose, "its envelope differs from its plaintext")
-		}
-		value = opened
 	}
 	if c.Blind == nil || value == nil {
 		return nil

@@ -2,6 +2,8 @@ package convert
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +39,11 @@ func (t *Table) AdviseExpand() Advice {
 	if _, err := t.Walk(); err != nil {
 		a.block("%v", err)
 	}
+	for _, name := range t.Doomed() {
+		if t.indexReads(name) {
+			a.block("its index block reads %s, which conversion empties; use a column under keep or clear_into", name)
+		}
+	}
 	identifies := func(key []string) bool {
 		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(t.Spec.Key, name) })
 	}
@@ -49,6 +56,20 @@ func (t *Table) AdviseExpand() Advice {
 		}
 	}
 	return a
+}
+
+var sqlWords = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'|[\pL_][\pL\pN_$]*`)
+
+// indexReads reports whether a record's ID, namespace, time, tags, model or condition names a column.
+func (t *Table) indexReads(column string) bool {
+	ix := t.Spec.Index
+	if ix == nil {
+		return false
+	}
+	read := slices.Concat(ix.ID, ix.Tags, slices.Collect(maps.Values(ix.TagExpressions)), []string{ix.Namespace, ix.Time, ix.Model, ix.Where})
+	return slices.Contains(read, column) || slices.ContainsFunc(sqlWords.FindAllString(strings.Join(read, " "), -1), func(word string) bool {
+		return word == quote(column) || strings.ToLower(word) == column
+	})
 }
 
 func (t *Table) adviseColumn(a *Advice, c *Column) {
@@ -70,8 +91,8 @@ func (t *Table) adviseColumn(a *Advice, c *Column) {
 	switch {
 	case c.Old.Generated:
 		a.block("%s is generated; declare it under drop, or DROP EXPRESSION and have the host write it", c.Name)
-	case c.Old.DomainNotNull || c.Old.Category == "C" && !c.Old.Array:
-		a.block("%s has a composite type or a NOT NULL domain, so it cannot be emptied; change its type", c.Name)
+	case c.Old.DomainFills || c.Old.Category == "C" && !c.Old.Array:
+		a.block("%s has a composite type, or a domain with NOT NULL or a default, so it cannot be emptied; change its type", c.Name)
 	case slices.Contains(t.PartitionKey, c.Name) || slices.Contains(t.PrimaryKey(), c.Name):
 		a.block("%s is in the primary or partition key; give the table another, or keep the column", c.Name)
 	case c.keepsClear() && (c.Old.Array || c.Old.Base != "json" && c.Old.Base != "jsonb"):
@@ -79,6 +100,11 @@ func (t *Table) adviseColumn(a *Advice, c *Column) {
 	}
 	if c.Old.Default != "" {
 		a.warn("%s has a default, which SQL cannot seal; release N+1 must supply the value", c.Name)
+	}
+	for _, g := range t.Triggers {
+		if g.BeforeRow && g.Name > actTrigger && g.Names(c.Name) && !t.fillsCopy(g) {
+			a.block("trigger %s fires after %s, and could change %s unseen; give it a name that sorts earlier", g.Name, actTrigger, c.Name)
+		}
 	}
 	for _, ix := range t.Indexes {
 		if c.Blind == nil && (ix.Unique || ix.Exclusion) && constrains(ix, c.Name) {
@@ -148,6 +174,13 @@ func (t *Table) AdviseScrub() Advice {
 			a.warn("%s has no sealed copy, so revert cannot bring it back", c.Name)
 		}
 	}
+	for _, ix := range t.Indexes {
+		// Enforce has seen to it that the tokens have the uniqueness of a blinded column.
+		mirrored := slices.ContainsFunc(t.Treated, func(c *Column) bool { return c.Blind != nil && constrains(ix, c.Name) })
+		if ix.Valid && (ix.Unique || ix.Exclusion) && !mirrored && overlaps(ix.Uses, t.Doomed()) {
+			a.block("index %s is a constraint, and would go with a column that it holds; make it again without that column, or drop it", ix.Name)
+		}
+	}
 	for _, c := range t.copies() {
 		t.adviseDropping(&a, c.Name)
 		if !c.Generated {
@@ -185,6 +218,9 @@ func (t *Table) AdviseRevert() Advice {
 		case c.Seal == nil && c.State >= Enforced:
 			a.warn("tokens cannot be reversed; fill %s again from whatever it was made from", c.Name)
 		}
+	}
+	if t.LacksPlaintext() {
+		a.warn("this run only restores its columns; deploy a release that reads either column, and then run revert again")
 	}
 	return a
 }

@@ -77,7 +77,8 @@ func (t *Table) Originals() Originals {
 		o.Indexes, o.Triggers, o.Checks = nil, nil, nil
 	}
 	for _, ix := range t.Indexes {
-		if ix.Valid && overlaps(ix.Uses, doomed) && !slices.ContainsFunc(o.Indexes, func(s SavedIndex) bool { return s.Name == ix.Name }) {
+		if ix.Valid && overlaps(ix.Uses, doomed) {
+			o.Indexes = slices.DeleteFunc(slices.Clone(o.Indexes), func(s SavedIndex) bool { return s.Name == ix.Name })
 			_, using, _ := strings.Cut(ix.Definition, " USING "+ix.Method+" (")
 			saved := SavedIndex{Name: ix.Name, Unique: ix.Unique, Using: "USING " + ix.Method + " (" + using, Constraint: ix.Constraint}
 			if ix.On != t.Relation {
@@ -92,16 +93,16 @@ func (t *Table) Originals() Originals {
 		}
 	}
 	for _, k := range t.Constraints {
-		if k.IsHostsCheck() && k.On == t.Relation && overlaps(k.Uses, doomed) {
+		// One that Finish has added and not yet validated must not be taken for the original.
+		if k.IsHostsCheck() && k.On == t.Relation && overlaps(k.Uses, doomed) && (k.Valid || !t.Record.Reverting) {
 			o.Checks = save(o.Checks, k.Name, k.Definition)
 		}
 	}
 	return o
 }
 
+// save replaces an earlier definition, which may name a column that has since been renamed.
 func save(saved []SavedObject, name, definition string) []SavedObject {
-	if slices.ContainsFunc(saved, func(s SavedObject) bool { return s.Name == name }) {
-		return saved
-	}
+	saved = slices.DeleteFunc(slices.Clone(saved), func(s SavedObject) bool { return s.Name == name })
 	return append(saved, SavedObject{name, definition})
 }

@@ -11,10 +11,14 @@ import (
 
 // Revert puts back what conversion removed, and turns envelopes into plaintext. Either column may
 // then hold a value, as after Expand, so the host's releases can be rolled back one by one.
+//
+// If a plaintext column is gone, the running release reads envelopes alone and would take an opened
+// row for NULL. So that run only restores the columns, and the next opens the envelopes.
 func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
 	t.Record.Reverting = true
 	var columns []*Column
-	var changes, room []string
+	var room []string
+	changes, pause := t.dropStrayHold(), t.LacksPlaintext()
 	for _, c := range t.reversible() {
 		changes = append(changes, t.restoreColumn(c)...)
 		c.State, room = Expanded, append(room, t.makeRoom(c)...)
@@ -42,13 +46,18 @@ func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
 	}
 	tracking, err := v.track(ctx, t)
 	steps := append(t.alter("restore the plaintext columns, and accept plaintext", lock, sql...), tracking...)
+	if pause {
+		return steps, err
+	}
 	if len(columns) > 0 {
 		steps = append(steps, Step{Table: t, What: "open each envelope into its plaintext column", Lock: lockRows, Job: v.revert(t, columns)})
 	}
-	for _, ix := range saved.Indexes {
-		steps = append(steps, t.restoreIndex(ix)...)
-	}
-	return steps, err
+	return append(steps, t.restoreIndexes()...), err
+}
+
+// LacksPlaintext reports whether an envelope or token column has no plaintext column beside it.
+func (t *Table) LacksPlaintext() bool {
+	return slices.ContainsFunc(t.reversible(), func(c *Column) bool { return c.Old == nil })
 }
 
 // reversible returns the columns that have begun conversion.
@@ -92,20 +101,24 @@ func (c SavedColumn) definition() string {
 	return sql
 }
 
-func (t *Table) restoreIndex(saved SavedIndex) []Step {
-	on := t.Relation
-	if saved.Partition != "" {
-		on = catalogue.Relation{Schema: saved.PartitionSchema, Name: saved.Partition}
+func (t *Table) restoreIndexes() (steps []Step) {
+	for _, saved := range t.Record.Originals.Indexes {
+		on := t.Relation
+		if saved.Partition != "" {
+			on = catalogue.Relation{Schema: saved.PartitionSchema, Name: saved.Partition}
+		}
+		ix := catalogue.Index{Relation: catalogue.Relation{Schema: on.Schema, Name: saved.Name}, On: on, Unique: saved.Unique, Valid: true}
+		switch what := "restore " + saved.Name; {
+		case t.hasIndex(ix.Relation):
+			continue
+		case saved.Constraint != "":
+			steps = append(steps, t.alter(what, lockThrough, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", on.SQL(), quote(saved.Name), saved.Constraint))...)
+		default:
+			steps = append(steps, t.buildIndex(what, ix, saved.Using)...)
+		}
+		t.Indexes = append(t.Indexes, ix)
 	}
-	ix := catalogue.Index{Relation: catalogue.Relation{Schema: on.Schema, Name: saved.Name}, On: on, Unique: saved.Unique}
-	switch what := "restore " + saved.Name; {
-	case t.hasIndex(ix.Relation):
-		return nil
-	case saved.Constraint != "":
-		return t.alter(what, lockThrough, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", on.SQL(), quote(saved.Name), saved.Constraint))
-	default:
-		return t.buildIndex(what, ix, saved.Using)
-	}
+	return steps
 }
 
 // Finish removes every trace of a conversion that has been reverted.
@@ -113,7 +126,13 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 	var added, conditions, required, changes []string
 	for _, c := range t.reversible() {
 		added = append(added, c.Added()...)
-		conditions = append(conditions, fmt.Sprintf("(%s IS NOT NULL OR %s)", quote(c.Name), each(c.Into(), "% IS NULL", " AND ")))
+		if c.Seal != nil {
+			// Revert removes each envelope that it has opened, or has found to match its plaintext.
+			conditions = append(conditions, quote(c.Seal.Into)+" IS NULL")
+		}
+		if c.Blind != nil {
+			conditions = append(conditions, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", quote(c.Name), quote(c.Blind.Into)))
+		}
 		if t.constraint(presentCheck, c.Name) != nil {
 			required = append(required, c.Name)
 		}
@@ -131,12 +150,11 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 		conditions = append(conditions, quote(name)+" IS NOT NULL")
 		changes = append(changes, "ALTER COLUMN "+quote(name)+" SET NOT NULL")
 	}
-	steps := append(t.restoreChecks(), t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
-		"some values are only in envelopes or tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed")...)
-
 	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
 	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, each(added, "DROP COLUMN IF EXISTS %", ", ")))
-	return append(steps, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...)...), nil
+	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
+		"some values are still in envelopes, or only in tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed",
+		t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
 }
 
 // restoreChecks adds the constraints that Postgres dropped along with their columns.

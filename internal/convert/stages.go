@@ -2,7 +2,6 @@ package convert
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 // Expand adds the envelope and token columns, and lets either column hold a value.
 func (v *Converter) Expand(ctx context.Context, t *Table) ([]Step, error) {
 	t.Record.Reverting = false
-	var changes []string
+	changes := t.dropStrayHold()
 	for _, c := range t.within(Plain, Expanded) {
 		changes = append(changes, t.makeRoom(c)...)
 		c.State = Expanded
@@ -90,9 +89,6 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 	}
 	steps, _ := v.Verify(ctx, t)
 	steps = append(steps, t.mirrorIndexes()...)
-	// A plaintext write clears its envelope, so this also shuts out any since that check.
-	steps = append(steps, t.prove("every value is sealed", "NOT ("+unsealed(columns)+")",
-		"plaintext was written during the check; stop the releases that write it, run backfill, and then enforce again")...)
 
 	changes := []string{dropHold}
 	for _, c := range columns {
@@ -103,7 +99,10 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 	}
 	tracking, err := v.Store.ConversionSQL(ctx, t.Declared, false)
 	sql := slices.Concat([]string{t.alterSQL(changes...)}, t.triggerSQL(), []string{tracking})
-	return append(steps, t.alter("refuse plaintext", lockMoment, sql...)...), err
+	// A plaintext write clears its envelope, so this also shuts out any since the first step.
+	return append(steps, t.prove("every value is sealed", "NOT ("+unsealed(columns)+")",
+		"plaintext was written during the check; stop the releases that write it, run backfill, and then enforce again",
+		t.alter("refuse plaintext", lockMoment, sql...))...), err
 }
 
 // Scrub removes the plaintext from live rows, with whatever was derived from it.
@@ -168,17 +167,13 @@ func (v *Converter) Drop(_ context.Context, t *Table) ([]Step, error) {
 			required = append(required, c.Into()...)
 		}
 	}
-	steps, setNotNull := t.require(required, "a row has NULL in a column that was NOT NULL; fill it and run drop again")
-	sql := slices.Concat(t.triggerSQL(), setNotNull, []string{t.alterSQL(each(dropped, "DROP COLUMN %", ", "))})
-	return append(steps, t.alter("drop the plaintext columns", lockMoment, sql...)...), nil
-}
-
-// require prepares for SET NOT NULL, which then needs no scan under its lock.
-func (t *Table) require(columns []string, unmet string) (steps []Step, sql []string) {
-	if len(columns) == 0 {
-		return nil, nil
+	const what = "drop the plaintext columns"
+	sql := append(t.triggerSQL(), t.alterSQL(each(dropped, "DROP COLUMN %", ", ")))
+	if required == nil {
+		return t.alter(what, lockMoment, sql...), nil
 	}
-	what := fmt.Sprintf("there is no NULL in %s", strings.Join(columns, " or "))
-	return t.prove(what, each(columns, "% IS NOT NULL", " AND "), unmet),
-		[]string{t.alterSQL(each(columns, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropHold)}
+	// Once that is proved, SET NOT NULL needs no scan under its lock.
+	sql = append(sql, t.alterSQL(each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropHold))
+	return t.prove("there is no NULL in "+strings.Join(required, " or "), each(required, "% IS NOT NULL", " AND "),
+		"a row has NULL in a column that was NOT NULL; fill it and run drop again", t.alter(what, lockMoment, sql...)), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/sealdex/sealdex/internal/catalogue"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/internal/postgres"
@@ -47,7 +48,7 @@ type Step struct {
 	run func(context.Context) error
 	// then follows a success.
 	then func(context.Context) error
-	// undo is run, and unmet is the error, when a row breaks a constraint that the step validates.
+	// undo follows a failure. unmet is the error when a row breaks a constraint that the step validates.
 	undo  []string
 	unmet string
 }
@@ -73,11 +74,21 @@ func (t *Table) alterSQL(changes ...string) string {
 }
 
 // prove makes a condition hold of new rows at once, and then checks the old ones with no strong
-// lock. The caller drops holdCheck once something else keeps the condition true.
-func (t *Table) prove(what, condition, unmet string) []Step {
-	check := t.validate("check that "+what, unmet, holdCheck)
-	check.undo = []string{t.alterSQL(dropHold)}
-	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))), check)
+// lock. The steps that follow must drop holdCheck, and make something else keep the condition true.
+func (t *Table) prove(what, condition, unmet string, following []Step) []Step {
+	held := append([]Step{t.validate("check that "+what, unmet, holdCheck)}, following...)
+	for i := range held {
+		held[i].undo = []string{t.alterSQL(dropHold)}
+	}
+	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))), held...)
+}
+
+// dropStrayHold removes the constraint of a stage that was killed before it could.
+func (t *Table) dropStrayHold() []string {
+	if slices.ContainsFunc(t.Constraints, func(k catalogue.Constraint) bool { return k.Name == holdCheck }) {
+		return []string{dropHold}
+	}
+	return nil
 }
 
 // validate checks the existing rows against constraints, whose names are quoted.

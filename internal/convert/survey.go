@@ -53,6 +53,20 @@ func (v *Converter) Count(ctx context.Context, t *Table) ([]Count, error) {
 	})
 }
 
+// CountSealed counts the rows that have an envelope.
+func (v *Converter) CountSealed(ctx context.Context, t *Table) (rows int64, err error) {
+	sealed := []string{"false"}
+	for _, c := range t.reversible() {
+		if c.Seal != nil {
+			sealed = append(sealed, quote(c.Seal.Into)+" IS NOT NULL")
+		}
+	}
+	err = v.read(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT count(*) FROM "+t.SQL()+" WHERE "+strings.Join(sealed, " OR ")).Scan(&rows)
+	})
+	return rows, err
+}
+
 func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {
 	return v.Walker.Patience.Retry(ctx, func() error {
 		return pgx.BeginTxFunc(ctx, v.Walker.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + walk.Settings}, work)

@@ -8,13 +8,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/catalogue"
+	"github.com/sealdex/sealdex/internal/envelope"
 	"github.com/sealdex/sealdex/internal/postgres"
 	"github.com/sealdex/sealdex/internal/walk"
 )
 
 // While a value may be in either of two columns, a write to one must clear the other. Comparing
 // OLD with NEW does not always show a write: NULL put in the plaintext column of a row that has
-// only an envelope changes nothing, yet must remove the envelope. So a trigger on each column notes
+// only an envelope changes nothing, yet must not pass for success. So a trigger on each column notes
 // that the statement named it, and the last trigger acts on the notes. Triggers fire in the order
 // of their names, and these follow the host's.
 const (
@@ -48,7 +49,7 @@ func (t *Table) triggerSQL() []string {
 	var onInsert, onUpdate, always, watched []string
 	for _, c := range t.within(Expanded, Scrubbed) {
 		insert, update := t.rules(c)
-		onInsert, onUpdate = append(onInsert, insert...), append(onUpdate, update...)
+		onInsert, onUpdate = append(onInsert, insert...), slices.Concat(onUpdate, update, t.followKey(c))
 		watched = append(append(watched, c.Name), c.Into()...)
 		if c.State >= Enforced {
 			// The CHECK would refuse any update of a row that scrub has yet to reach.
@@ -107,8 +108,9 @@ func (t *Table) rules(c *Column) (insert, update []string) {
 	case c.Blind != nil:
 		insert, update = t.keepTogether(c)
 	default:
-		insert, update = keepApart(c)
+		insert, update = t.keepApart(c)
 	}
+	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), update)
 	if c.keepsClear() {
 		copyClear := fmt.Sprintf("IF %s THEN NEW.%s := %s; END IF;",
 			isSet(c.Name)+" OR NOT "+isSet(c.Seal.Into), quote(c.Seal.ClearInto), c.clearSQL("NEW."+quote(c.Name)))
@@ -118,9 +120,38 @@ func (t *Table) rules(c *Column) (insert, update []string) {
 	return insert, update
 }
 
-// keepApart leaves the value in the column that was written. Given both, it trusts the plaintext:
-// the envelope may have been copied from another row.
-func keepApart(c *Column) (insert, update []string) {
+// refuseErasure stops a NULL that is put in the empty column of a pair from clearing the other. It
+// is what SET a = a || $1 and SET a = coalesce($1, a) come to when the value is in b.
+func (t *Table) refuseErasure(a, b string) []string {
+	return []string{
+		fmt.Sprintf("IF %s AND NOT %s AND NOT %s AND %s AND NOT %s THEN", named(a), isSet(a), changed(a), isSet(b), written(b)),
+		"  " + raise("this row of %s has its value in %s, not %s; to clear it, set both to NULL", t, b, a),
+		"END IF;",
+	}
+}
+
+// followKey keeps an envelope from outliving the record key to which it is bound.
+func (t *Table) followKey(c *Column) []string {
+	var moved []string
+	for _, name := range t.Spec.Key {
+		if key := t.Column(name); key != nil && !key.Generated { // which a BEFORE trigger cannot read
+			moved = append(moved, changed(name))
+		}
+	}
+	if c.Seal == nil || moved == nil {
+		return nil
+	}
+	action := raise("%s.%s is bound to the row's key; seal the value again for the new key", t, c.Seal.Into)
+	if c.State == Expanded {
+		action = fmt.Sprintf("IF %s THEN %s ELSE %s END IF;", isSet(c.Name), unset(c.Seal.Into), action)
+	}
+	return []string{fmt.Sprintf("IF (%s) AND %s AND NOT %s THEN", strings.Join(moved, " OR "), isSet(c.Seal.Into), changed(c.Seal.Into)), "  " + action, "END IF;"}
+}
+
+// keepApart leaves the value in the column that was written. An insert of both is a copy of another
+// row, whose envelope is of no use here, if their lengths agree. If not, the plaintext may be the
+// work of a trigger or of a new default, and neither can safely be discarded.
+func (t *Table) keepApart(c *Column) (insert, update []string) {
 	plain, sealed := c.Name, c.Seal.Into
 	// An insert that names only the envelope gets the plaintext column's default as well.
 	defaulted := "false"
@@ -130,9 +161,16 @@ func keepApart(c *Column) (insert, update []string) {
 	case c.Old.Default != "":
 		defaulted = fmt.Sprintf("record_image_eq(ROW(NEW.%s), ROW((%s)::%s))", quote(plain), c.Old.Default, c.Old.Type)
 	}
+	length := "octet_length(" + typed(c.Old).PlainSQL("NEW") + ")"
+	if typed(c.Old).IsVector() {
+		length = "4 * cardinality(NEW." + quote(plain) + "::real[])"
+	}
 	insert = []string{
 		fmt.Sprintf("IF %s AND %s THEN", isSet(plain), isSet(sealed)),
-		fmt.Sprintf("  IF %s THEN %s ELSE %s END IF;", defaulted, unset(plain), unset(sealed)),
+		fmt.Sprintf("  IF %s THEN %s", defaulted, unset(plain)),
+		fmt.Sprintf("  ELSIF octet_length(NEW.%s) = %s + %d THEN %s", quote(sealed), length, envelope.Overhead, unset(sealed)),
+		"  ELSE " + raise("%s.%s and %s were given different values; write one, or run expand again if the default has changed", t, plain, sealed),
+		"  END IF;",
 		"END IF;",
 	}
 	wins := func(a, b string) string {

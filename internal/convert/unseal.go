@@ -27,12 +27,15 @@ func (v *Converter) revert(t *Table, columns []*Column) *walk.Job {
 	job.Visit = func(ctx context.Context, row *walk.Row) error {
 		for i := range columns {
 			c := cellAt(columns, i, row.Cells)
-			if c.raw != nil || c.envelope == nil {
+			if c.envelope == nil {
 				continue
 			}
-			value, err := v.open(ctx, row.Key, c)
+			value, err := v.openMatching(ctx, row.Key, c)
 			if err != nil {
 				return err
+			}
+			if c.raw != nil {
+				continue
 			}
 			if row.Values[i], err = c.forPostgres(value); err != nil {
 				return err
