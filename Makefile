@@ -26,5 +26,6 @@ fuzz:
 
 # The example host, with a throwaway database and KEK.
 agent:
-	@. scripts/tools && SEALDEX_KEK=$$(go run ./cmd/sealdex keys generate) && export SEALDEX_KEK && \
-		go run ./internal/testenv/withpostgres go run -C examples/agent . -setup
+	@go build -o .build/ ./cmd/sealdex ./examples/agent ./internal/testenv/withpostgres
+	@. scripts/tools && SEALDEX_KEK=$$(.build/sealdex keys generate) && export SEALDEX_KEK && \
+		exec .build/withpostgres .build/agent -config examples/agent/sealdex.toml -setup
