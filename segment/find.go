@@ -11,9 +11,14 @@ import (
 // A finder is a hash table from IDs to documents. It is not stored: a search has no use for it,
 // and a seed chosen in this process keeps anyone from choosing IDs that collide.
 type finder struct {
-	seed  maphash.Seed
-	slots []uint32 // 1 + a document, or 0
+	seed maphash.Seed
+	// A slot is zero, or 1 + a document under docMask and some of its ID's hash above it, so that
+	// most collisions are passed without reading a row.
+	slots   []uint32
+	docMask uint32
 }
+
+func (f *finder) mark(hash uint64) uint32 { return uint32(hash) &^ f.docMask }
 
 func finderSlots(n int) int { return 2*n + 1 }
 
@@ -38,13 +43,14 @@ func (s *Segment) identity(k *key) []byte {
 }
 
 func (s *Segment) buildFinder() {
-	f := finder{seed: maphash.MakeSeed(), slots: make([]uint32, finderSlots(s.Len()))}
+	f := finder{seed: maphash.MakeSeed(), slots: make([]uint32, finderSlots(s.Len())), docMask: 1<<bits.Len(uint(s.Len())) - 1}
 	for doc := range uint32(s.Len()) {
-		slot := f.start(maphash.Bytes(f.seed, s.identity(s.row(doc).key())))
+		hash := maphash.Bytes(f.seed, s.identity(s.row(doc).key()))
+		slot := f.start(hash)
 		for f.slots[slot] != 0 {
 			slot = f.after(slot)
 		}
-		f.slots[slot] = doc + 1
+		f.slots[slot] = f.mark(hash) | (doc + 1)
 	}
 	s.finder = f
 }
@@ -52,22 +58,26 @@ func (s *Segment) buildFinder() {
 // A probe is the search for one ID.
 type probe struct {
 	key   key
+	mark  uint32
 	slot  int
 	entry uint32 // what the slot holds
 }
 
 func (f *finder) probe(id string) probe {
+	var hash uint64
 	k := keyOf(id)
 	if k.form() == longForm {
-		return probe{key: k, slot: f.start(maphash.String(f.seed, id))}
+		hash = maphash.String(f.seed, id)
+	} else {
+		hash = maphash.Bytes(f.seed, k[:])
 	}
-	return probe{key: k, slot: f.start(maphash.Bytes(f.seed, k[:]))}
+	return probe{key: k, mark: f.mark(hash), slot: f.start(hash)}
 }
 
 // follow finishes a probe.
 func (s *Segment) follow(p *probe, id string) (doc uint32, ok bool) {
 	for f, slot := &s.finder, p.slot; f.slots[slot] != 0; slot = f.after(slot) {
-		doc := f.slots[slot] - 1
+		doc := f.slots[slot]&f.docMask - 1
 		if k := s.row(doc).key(); k.form() != longForm && *k == p.key || k.form() == longForm && string(k.in(s.longIDs)) == id {
 			return doc, true
 		}
@@ -96,6 +106,14 @@ func (s *Segment) FindAll(ids []string) *postings.Set {
 		}
 		for i := range block {
 			probes[i].entry = s.finder.slots[probes[i].slot]
+		}
+		for i := range block {
+			p, f := &probes[i], &s.finder
+			for p.entry != 0 && p.entry&^f.docMask != p.mark {
+				p.slot = f.after(p.slot)
+				p.entry = f.slots[p.slot]
+			}
+			p.entry &= f.docMask
 		}
 		for i := range block {
 			first[i] = *s.row(probes[i].entry - 1).key()
