@@ -14,9 +14,9 @@ func destroyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "destroy",
 		Short: "Remove the wrapped keys, so that nothing can be read again",
-		Long: `Destroy removes every wrapped data key for good. Running replicas stop sealing within
-30 seconds, and must be stopped to forget the keys that they hold. Backups keep their
-wrapped keys, so it lists the KEKs and escrow copies that you must destroy as well.`,
+		Long: `Destroy removes every wrapped data key for good. Stop the replicas too: each holds
+its keys until 30 seconds after it next uses one. Backups keep their wrapped keys,
+so it lists the KEKs and escrow copies that you must destroy as well.`,
 		Args: cobra.NoArgs,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
 			if !a.given("confirm") {
