@@ -58,15 +58,18 @@ func TestAnUngrantedOrForeignIDIsNotFoundOnEveryRoute(t *testing.T) {
 
 func TestTheManagementTokenGetsNoContentFromAnyRoute(t *testing.T) {
 	r := deploy(t)
-	content := r.contentRoutes(r.populate("walrus"), "walrus")
+	n := r.populate("walrus")
+	content := r.contentRoutes(n, "walrus")
 	for _, route := range routes {
-		n := r.populate("walrus") // afresh, since some routes delete
 		want := http.StatusOK
 		if content[route.pattern] != "" || route.pattern == "POST /agents/{agent}/commitments" {
 			want = http.StatusForbidden
 		}
 		if code, response := r.send(n.manager, route.pattern, n.ids, "walrus"); code != want || strings.Contains(response, "walrus") {
 			t.Errorf("%s: %d %s", route.pattern, code, response)
+		}
+		if strings.HasPrefix(route.pattern, "DELETE") {
+			n = r.populate("walrus")
 		}
 	}
 }
