@@ -82,6 +82,7 @@ func kill(t *testing.T, v victim, delay time.Duration) {
 }
 
 func TestARewrapThatIsKilledLeavesOneKEKWorking(t *testing.T) {
+	t.Parallel()
 	rounds := 4
 	if os.Getenv("SEALDEX_SOAK") != "" {
 		rounds = 150
@@ -118,6 +119,7 @@ func TestARewrapThatIsKilledLeavesOneKEKWorking(t *testing.T) {
 }
 
 func TestARewrapWhoseTransactionFailsChangesNothing(t *testing.T) {
+	t.Parallel()
 	cfg, from, to := enginetest.Postgres(t), kmstest.Env(t), kmstest.Env(t)
 	c := fill(t, under(t, cfg, from))
 	eng := enginetest.Open(t, under(t, cfg, from, to))

@@ -48,6 +48,7 @@ func envelopes(t testing.TB, eng *engine.Engine) map[string][]byte {
 // One instance walks a route on which each ordered pair of custodians is a step, with a new key at
 // every stop. So each move also starts from whatever the earlier ones left.
 func TestMovingBetweenEveryPairOfCustodians(t *testing.T) {
+	t.Parallel()
 	route := []int{0, 0, 1, 0, 2, 0, 3, 1, 1, 2, 1, 3, 2, 2, 3, 3, 0}
 	steps := map[[2]int]bool{}
 	for i := range route[1:] {
@@ -58,6 +59,7 @@ func TestMovingBetweenEveryPairOfCustodians(t *testing.T) {
 	}
 
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
+		t.Parallel()
 		from := custodians[route[0]].newKey(t)
 		c := fill(t, under(t, cfg, from))
 		for i, stop := range route[1:] {
@@ -87,6 +89,7 @@ func move(t *testing.T, cfg engine.Config, c *content, from, to kmstest.Key) {
 }
 
 func TestMovingToACustomersKeyOverTheOperators(t *testing.T) {
+	t.Parallel()
 	cfg, operator, customer := enginetest.Embedded(t), kmstest.Vault(t), kmstest.AWS(t)
 	layered := kmstest.Key{URL: "layered:" + customer.URL + "|" + operator.URL}
 	move(t, cfg, fill(t, under(t, cfg, operator)), operator, layered)
@@ -105,6 +108,7 @@ func TestMovingToACustomersKeyOverTheOperators(t *testing.T) {
 }
 
 func TestARewrapLeavesNoOldWrapAndRemembersTheOldKEK(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		from, to := kmstest.Env(t), kmstest.Env(t)
 		fill(t, under(t, cfg, from))
@@ -127,6 +131,7 @@ func TestARewrapLeavesNoOldWrapAndRemembersTheOldKEK(t *testing.T) {
 }
 
 func TestAReplicaWithOldConfigurationStrandsNoKey(t *testing.T) {
+	t.Parallel()
 	cfg, old, next := enginetest.Postgres(t), kmstest.Env(t), kmstest.Google(t)
 	cfg.Keys.MaxSeals = 32
 	c := fill(t, under(t, cfg, old))
@@ -154,6 +159,7 @@ func TestAReplicaWithOldConfigurationStrandsNoKey(t *testing.T) {
 }
 
 func TestAMovedWrapDoesNotUnwrap(t *testing.T) {
+	t.Parallel()
 	for _, custodian := range custodians {
 		t.Run(custodian.name, func(t *testing.T) {
 			key, elsewhere := custodian.newKey(t), enginetest.Embedded(t)
@@ -183,6 +189,7 @@ func TestAMovedWrapDoesNotUnwrap(t *testing.T) {
 }
 
 func TestTheEngineLinksNoCloudSDK(t *testing.T) {
+	t.Parallel()
 	const module = "github.com/sealdex/sealdex/"
 	provider := regexp.MustCompile(`(?m)^(github.com/aws/|cloud.google.com/|google.golang.org/|github.com/googleapis/|github.com/hashicorp/|filippo.io/age).*`)
 	linked := func(packages ...string) [][]byte {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnOutageStopsOnlyAStart(t *testing.T) {
+	t.Parallel()
 	for _, custodian := range custodians[1:] {
 		t.Run(custodian.name, func(t *testing.T) {
 			t.Parallel()
@@ -37,6 +38,7 @@ func TestAnOutageStopsOnlyAStart(t *testing.T) {
 }
 
 func TestAMillionSealsMakeNoCustodianCall(t *testing.T) {
+	t.Parallel()
 	key := kmstest.Google(t)
 	eng := enginetest.Create(t, under(t, enginetest.Embedded(t), key))
 	ctx, notes, row, before := t.Context(), must(eng.Field("notes.body"))(t), engine.Key(1), key.Calls()
@@ -52,6 +54,7 @@ func TestAMillionSealsMakeNoCustodianCall(t *testing.T) {
 }
 
 func TestRevocationLocksTheEngineUntilAccessReturns(t *testing.T) {
+	t.Parallel()
 	for _, custodian := range custodians[1:] {
 		t.Run(custodian.name, func(t *testing.T) {
 			cfg, key := enginetest.Embedded(t), custodian.newKey(t)

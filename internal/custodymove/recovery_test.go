@@ -34,6 +34,7 @@ func restoredElsewhere(t *testing.T, cfg engine.Config, eng *engine.Engine) engi
 }
 
 func TestTheDrill(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		ctx, key := t.Context(), kmstest.Env(t)
 		offline, recovery := must(age.GenerateX25519Identity())(t), []custody.KeyWrapper{kmstest.AWS(t).Open(t)}
@@ -72,6 +73,7 @@ func TestTheDrill(t *testing.T) {
 }
 
 func TestPostgresRestoredUnderALiveProcessLosesNoKey(t *testing.T) {
+	t.Parallel()
 	cfg, key := enginetest.Postgres(t), kmstest.Env(t)
 	cfg.Keys.MaxSeals = 160 // for blocks of ten
 	c := fill(t, under(t, cfg, key))
@@ -89,6 +91,7 @@ func TestPostgresRestoredUnderALiveProcessLosesNoKey(t *testing.T) {
 }
 
 func TestDestroyLeavesNoWrap(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		ctx, first, second := t.Context(), kmstest.Env(t), kmstest.Env(t)
 		c := fill(t, under(t, cfg, first))
@@ -122,6 +125,7 @@ func TestDestroyLeavesNoWrap(t *testing.T) {
 }
 
 func TestKeyOperationsAreForManagersOfEveryNamespace(t *testing.T) {
+	t.Parallel()
 	ctx, key := t.Context(), kmstest.Env(t)
 	eng := enginetest.Create(t, under(t, enginetest.Embedded(t), key))
 	everything := []engine.Grant{{AllNamespaces: true}}

@@ -33,6 +33,7 @@ func rotated(t *testing.T, cfg engine.Config, records int) (*engine.Engine, *con
 }
 
 func TestReencryptionIsBoundedAndResumes(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		ctx, cfg := t.Context(), under(t, cfg, kmstest.Env(t))
 		eng, c := rotated(t, cfg, 30)
@@ -61,6 +62,7 @@ func TestReencryptionIsBoundedAndResumes(t *testing.T) {
 }
 
 func TestReencryptionStartsOverWhenItsCursorCannotBeTrusted(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func(*engine.Engine){
 		"another rotation": func(eng *engine.Engine) { check(t, eng.Keys().Rotate(t.Context())) },
 		"an edit": func(eng *engine.Engine) {
@@ -90,6 +92,7 @@ func (s interposed) Swap(ctx context.Context, ix store.Index, swaps []store.Swap
 }
 
 func TestReencryptionLosesNoWrite(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		ctx := t.Context()
 		eng, c := rotated(t, under(t, cfg, kmstest.Env(t)), 600)
@@ -111,6 +114,7 @@ func TestReencryptionLosesNoWrite(t *testing.T) {
 }
 
 func TestReencryptionNamesWhatDoesNotOpenAndGoesOn(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	eng, c := rotated(t, under(t, enginetest.Embedded(t), kmstest.Env(t)), 5)
 	check(t, core.Of(eng).Store.Write(ctx, messages, []store.Write{{ID: c.ids[0], Envelope: envelopes(t, eng)[c.ids[1]]}}))
