@@ -83,6 +83,8 @@ func (r *Ring) commitKeys(ctx context.Context, d store.Descriptor, minted []newK
 		for _, n := range minted {
 			if row := findID(&after, n.row.ID); row != nil {
 				r.adopt(m, *row, n.key)
+			} else {
+				r.requestUpkeep() // to fetch the key of the replica that got there first
 			}
 		}
 	})

@@ -1,12 +1,14 @@
 package keyring
 
 import (
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/store"
 )
 
 func TestAKeyIsPutBackThoughItsProcessNeverSealsAgain(t *testing.T) {
@@ -45,9 +47,27 @@ func TestAReplicaThatOnlyReadsFollowsTheStore(t *testing.T) {
 		read()
 		w.a.fail(custody.ErrUnavailable)
 		w.opens(reader, w.seal(operator), w.seal(reader))
+		synctest.Wait()
 
 		must(operator.Destroy(w.ctx))
 		read()
 		fails(w, errOf(reader.Open(w.ctx, "p", "r", old)), kind.RecoveryRequired)
+	})
+}
+
+func TestAReplicaThatLosesTheRaceToMintFetchesTheWinnersKey(t *testing.T) {
+	simulate(t, Config{}, func(w *world) {
+		loser, winner := w.open(w.a), w.open(w.a.KeyWrapper)
+		var race sync.Once
+		w.a.on(func(string) error {
+			race.Do(func() { ok(w, winner.upkeep(w.ctx)) })
+			return nil
+		})
+		ok(w, loser.Retire(w.ctx, w.with(store.KeyActive)[0].ID))
+		w.settled()
+
+		w.a.fail(custody.ErrUnavailable)
+		time.Sleep(DefaultMaxAge)
+		w.seal(loser)
 	})
 }
