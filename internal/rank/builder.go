@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"strconv"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,42 +26,61 @@ const reservedTags = "\x00"
 func vectorTag(model string) string { return reservedTags + "vector:" + model }
 
 // Builder turns records into a segment. Use it from one goroutine at a time.
+//
+// Analysing and indexing cost about the same, so one relay of documents is indexed in the
+// background while the next is analysed. A small segment never fills the first.
 type Builder struct {
 	language  *language
 	tokenizer *analysis.Tokenizer
 	segment   *segment.Builder
-	terms     []string
-	tags      search.Tags
+
+	filling, passed relay
+	indexing        sync.WaitGroup // guards segment and passed
 }
+
+// A relay is some analysed documents.
+type relay struct {
+	docs  []segment.Document
+	terms []string
+}
+
+// relaySize is the documents and terms in a full relay: a few milliseconds of work.
+const relaySize = 1 << 14
 
 // NewBuilder returns an empty builder.
 func (r *Ranker) NewBuilder() *Builder {
-	return &Builder{
-		language:  r.language,
-		tokenizer: r.language.borrow(),
-		segment:   segment.NewBuilder(r.language.Name()),
-		tags:      search.Tags{},
+	return &Builder{language: r.language, tokenizer: r.language.borrow(), segment: segment.NewBuilder(r.language.Name())}
+}
+
+// Add indexes a record, in place of any earlier one with its ID. Its tags must not change before Build.
+func (b *Builder) Add(rec search.Record) {
+	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
+	if len(rec.Vector) > 0 {
+		doc.Tags = search.Tags{vectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
+		maps.Copy(doc.Tags, rec.Tags)
+	}
+	r, first := &b.filling, len(b.filling.terms)
+	r.terms, doc.Length = b.tokenizer.Terms(r.terms, rec.Text)
+	doc.Terms = r.terms[first:]
+	if r.docs = append(r.docs, doc); len(r.docs)+len(r.terms) >= relaySize {
+		b.indexing.Wait()
+		b.filling, b.passed = relay{b.passed.docs[:0], b.passed.terms[:0]}, b.filling
+		b.indexing.Go(func() { b.index(b.passed) })
 	}
 }
 
-// Add indexes a record, in place of any earlier one with its ID.
-func (b *Builder) Add(rec search.Record) {
-	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
-	b.terms, doc.Length = b.tokenizer.Terms(b.terms[:0], rec.Text)
-	doc.Terms = b.terms
-	if len(rec.Vector) > 0 {
-		clear(b.tags)
-		maps.Copy(b.tags, rec.Tags)
-		b.tags[vectorTag(rec.Model)] = []string{strconv.Itoa(len(rec.Vector))}
-		doc.Tags = b.tags
+func (b *Builder) index(r relay) {
+	for _, doc := range r.docs {
+		b.segment.Add(doc)
 	}
-	b.segment.Add(doc)
 }
 
 // Build returns the segment, and ends the builder's use.
 func (b *Builder) Build() (*segment.Segment, error) {
 	b.language.giveBack(b.tokenizer)
 	b.tokenizer = nil
+	b.indexing.Wait()
+	b.index(b.filling)
 	return b.segment.Build()
 }
 

@@ -55,8 +55,15 @@ func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ra
 func (v *View) ranked(hits []hit) []search.Ranked {
 	// The times are read first, in a loop so short that its cache misses overlap. The IDs lie beside them.
 	ranked := make([]search.Ranked, len(hits))
-	for i, h := range hits {
-		ranked[i].Score, ranked[i].Time = h.Score, nanos.Time(v.time(refOf(h)))
+	var times [256]int64
+	for first := 0; first < len(hits); first += len(times) {
+		block := hits[first:min(first+len(times), len(hits))]
+		for i, h := range block {
+			times[i] = v.time(refOf(h))
+		}
+		for i, h := range block {
+			ranked[first+i].Score, ranked[first+i].Time = h.Score, nanos.Time(times[i])
+		}
 	}
 	v.eachID(len(hits), func(i int) ref { return refOf(hits[i]) }, func(i int, id string) { ranked[i].ID = id })
 	return ranked
