@@ -3,11 +3,14 @@ package migrate_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/enginetest"
 	"github.com/sealdex/sealdex/migrate"
 )
 
@@ -183,5 +186,26 @@ func TestPlanNamesWhatWouldLapseUnnoticed(t *testing.T) {
 		if !strings.HasPrefix(blockers, c.want) || c.want == "" && blockers != "" {
 			t.Errorf("with %s%s\nthe blockers are %q", c.ddl, c.declared, blockers)
 		}
+	}
+}
+
+func TestATagFromAClearKeyWaitsForBackfill(t *testing.T) {
+	t.Parallel()
+	const untracked = `
+		[table.notes]
+		key = ["id"]
+		seal.body = { purpose = "notes.body", into = "body_sealed" }
+		seal.meta = { purpose = "notes.meta", into = "meta_sealed", clear = ["to"], clear_into = "meta_clear" }
+		`
+	const tracked = untracked + `index = { corpus = "notes", namespace = "'all'", text = ["body"], tag.to = "meta_clear -> 'to'" }`
+	s := newSite(t, notesDDL+`; ALTER TABLE notes ADD meta jsonb; UPDATE notes SET meta = '{"to": "ann"}' WHERE id = 7`, untracked)
+	s.redeclare(tracked)
+	expectError(t, s.try(migrate.Expand), engine.ErrInvalid, "without the block")
+	s.redeclare(untracked)
+	s.advance(through(migrate.Backfill)...)
+	s.redeclare(tracked)
+	s.advance(through(migrate.Drop)...)
+	if got := enginetest.IDs(t, s.eng.Index("all", "notes"), search.Query{Text: "note", Filter: search.Tag("to", "ann")}); !slices.Equal(got, []string{"7"}) {
+		t.Errorf("the tag admits %q", got)
 	}
 }

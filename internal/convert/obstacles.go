@@ -44,6 +44,12 @@ func (t *Table) AdviseExpand() Advice {
 			a.block("its index block reads %s, which conversion empties; use a column under keep or clear_into", name)
 		}
 	}
+	for _, c := range t.Treated {
+		// Until backfill has filled it, searches would take every row's tag for NULL.
+		if c.keepsClear() && t.Column(c.Seal.ClearInto) == nil && t.indexReads(c.Seal.ClearInto) {
+			a.block("its index block reads %s, which backfill has yet to fill; run expand and backfill without the block, then add it and run expand again", c.Seal.ClearInto)
+		}
+	}
 	identifies := func(key []string) bool {
 		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(t.Spec.Key, name) })
 	}
