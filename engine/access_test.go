@@ -202,7 +202,7 @@ func TestEveryReadOfAReaderIsAuditedWithoutItsContent(t *testing.T) {
 		if digest := events[1].Query; digest == "" || digest != events[6].Query || digest == events[2].Query {
 			t.Errorf("the digests of two equal queries and another: %q, %q, %q", digest, events[6].Query, events[2].Query)
 		}
-		if keys := trail(t, eng, engine.KeyTrail); len(keys) == 0 || keys[0].Action != "unwrap" {
+		if keys := trail(t, eng, engine.KeyTrail); len(keys) != 2 || keys[0].Action != "unwrap" || keys[1].Action != "mint" {
 			t.Errorf("the key trail is %+v", keys)
 		}
 		check(t, eng.Close())

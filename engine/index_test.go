@@ -135,6 +135,7 @@ func TestARecordMovedInTheStoreIsCorruptAndTheRestSurvive(t *testing.T) {
 			wantIDs(t, must(ix.Search(ctx, words("apple")))(t).Corrupt, "1")
 		}
 		wantKind(t, failure(ix.Get(ctx, "1")), engine.ErrCorrupt)
+		wantKind(t, failure(ix.Purge(ctx, day(0))), engine.ErrCorrupt)
 		ids, corrupt := exported(t, ix)
 		wantIDs(t, append(ids, corrupt...), "2", "1")
 		report, err := eng.Verify(ctx, engine.VerifyOptions{})

@@ -56,7 +56,8 @@ func (ix *Index) inTx(tx pgx.Tx) index.Writer {
 }
 
 // Purge deletes the records whose time is before the one given, and returns how many. If it fails
-// part of the way, the count is of those already gone.
+// part of the way, the count is of those already gone. A record whose time cannot be read is kept,
+// and reported with [ErrCorrupt] once the rest are purged.
 func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err error) {
 	err = ix.change(ctx, "sealdex.purge", func(ctx context.Context) (err error) {
 		purged, err = ix.core.Indexes.Purge(ctx, ix.name, before)

@@ -40,7 +40,17 @@ func Create(ctx context.Context, cfg Config) (*Engine, error) {
 	if err != nil {
 		return nil, errors.Join(err, custody.Close(cfg.Custody...))
 	}
-	return Open(ctx, cfg)
+	e, err := Open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	// There was no trail to write to when the first keys were made.
+	minted := store.Event{Trail: store.KeyTrail, Time: time.Now().UTC(), Action: "mint", KEK: state.Descriptor.KEK}
+	for _, key := range state.Keys {
+		minted.IDs = append(minted.IDs, key.ID.String())
+	}
+	e.core.Audit.Key(ctx, minted)
+	return e, nil
 }
 
 // Open opens an instance. It never creates one, or a KEK. With another instance's store, or

@@ -105,7 +105,12 @@ func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (pu
 			return purged, err
 		}
 	}
-	return purged, nil
+	status, err := s.Status(ctx, name)
+	if n := len(status.Corrupt); n > 0 {
+		err = kind.Errorf(kind.Corrupt, "records that were kept because they do not open, so that their age is unknown: %d; "+
+			"verify lists them, to delete or restore", n)
+	}
+	return purged, err
 }
 
 // Drop removes an index and its records.
