@@ -145,7 +145,7 @@ func TestAStageThatStopsHalfwayLeavesNoConstraintInTheWay(t *testing.T) {
 	s.advance(through(migrate.Backfill)...)
 	s.deploy(releaseN1)
 	reader := must(s.pool.Begin(t.Context()))(t)
-	defer reader.Rollback(t.Context())
+	defer func() { _ = reader.Rollback(t.Context()) }()
 	stubborn := s.with(migrate.Options{LockTimeout: time.Millisecond, GiveUpAfter: time.Millisecond, OnStep: func(step migrate.Step) {
 		if step.What == "refuse plaintext" {
 			must(reader.Exec(t.Context(), "SELECT FROM notes"))(t)
@@ -172,6 +172,7 @@ func TestAStageThatStopsHalfwayLeavesNoConstraintInTheWay(t *testing.T) {
 func TestPlanNamesWhatWouldLapseUnnoticed(t *testing.T) {
 	t.Parallel()
 	const table = "CREATE TABLE notes (id bigint PRIMARY KEY, seq int, body text);"
+	s := newSite(t, table, notesDeclared)
 	for _, c := range []struct{ ddl, declared, want string }{
 		{table + "CREATE UNIQUE INDEX u ON notes (seq) INCLUDE (body)", notesDeclared, "scrub: public.notes: index u "},
 		{table + "ALTER TABLE notes ADD sum text UNIQUE GENERATED ALWAYS AS (md5(body)) STORED", notesDeclared + "\ndrop = ['sum']", "scrub: public.notes: index notes_sum_key "},
@@ -182,7 +183,9 @@ func TestPlanNamesWhatWouldLapseUnnoticed(t *testing.T) {
 		{table, strings.Replace(notesDeclared, "text =", `tags = ["body"], text =`, 1), "expand: public.notes: its index block reads body"},
 		{table, strings.Replace(notesDeclared, "text =", `where = "seq::text <> 'a body'", text =`, 1), ""},
 	} {
-		blockers := strings.Join(must(newSite(t, c.ddl, c.declared).Plan(t.Context()))(t).Blockers, "\n")
+		s.exec("DROP TABLE notes;" + c.ddl)
+		s.redeclare(c.declared)
+		blockers := strings.Join(must(s.Plan(t.Context()))(t).Blockers, "\n")
 		if !strings.HasPrefix(blockers, c.want) || c.want == "" && blockers != "" {
 			t.Errorf("with %s%s\nthe blockers are %q", c.ddl, c.declared, blockers)
 		}
