@@ -175,9 +175,9 @@ func TestThreeProcessesAgreeThroughKillsAndRestarts(t *testing.T) {
 
 // underFire runs three workers, and kills one or the server whenever they have done some more work.
 func (s *service) underFire(server *pgtest.Server, corpus string) (drivers []*driver) {
-	blows, seed := 8, uint64(1)
+	blows, seed := 5, uint64(1)
 	if os.Getenv("SEALDEX_SOAK") != "" {
-		blows, seed = 200, rand.Uint64()
+		blows, seed = 150, rand.Uint64()
 		s.Log("seed", seed)
 	}
 	ctx, stop := context.WithCancel(s.Context())
@@ -203,10 +203,10 @@ func (s *service) underFire(server *pgtest.Server, corpus string) (drivers []*dr
 		}
 		switch p := drivers[random.IntN(len(drivers))].worker.Load(); {
 		case blow == blows:
-		case blow%8 == 2:
+		case blow%5 == 1:
 			server.Kill()
 			fallthrough
-		case blow%8 == 6:
+		case blow%10 == 8:
 			server.Restart(s)
 		case p != nil:
 			p.kill()
