@@ -23,7 +23,7 @@ type Column struct {
 	Type, Base     string
 	Array, NotNull bool
 
-	leadsIndex bool
+	virtual, leadsIndex bool
 }
 
 const describeSQL = `
@@ -32,7 +32,7 @@ const describeSQL = `
 		UNION ALL
 		SELECT attnum, typbasetype FROM typed JOIN pg_type ON oid = type WHERE typtype = 'd')
 	SELECT attname::text, format_type(atttypid, atttypmod), CASE typtype WHEN 'e' THEN 'enum' ELSE typname::text END,
-		typcategory = 'A', attnotnull,
+		typcategory = 'A', attnotnull, attgenerated = 'v',
 		EXISTS (SELECT FROM pg_index WHERE indrelid = $1 AND indkey[0] = attnum AND indisvalid AND indpred IS NULL)
 	FROM typed JOIN pg_type ON oid = type AND typtype <> 'd' JOIN pg_attribute USING (attnum)
 	WHERE attrelid = $1`
@@ -50,7 +50,7 @@ func Describe(ctx context.Context, q Querier, declared string) (*Table, error) {
 		return nil, Failure(err)
 	}
 	columns, err := collect(ctx, q, func(row pgx.CollectableRow) (c Column, err error) {
-		err = row.Scan(&c.Name, &c.Type, &c.Base, &c.Array, &c.NotNull, &c.leadsIndex)
+		err = row.Scan(&c.Name, &c.Type, &c.Base, &c.Array, &c.NotNull, &c.virtual, &c.leadsIndex)
 		return c, err
 	}, describeSQL, t.OID)
 	if err != nil {

@@ -55,6 +55,11 @@ func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error)
 	if l.id, err = l.key(t.index.ID); err != nil {
 		return nil, err
 	}
+	for _, name := range slices.Concat(t.table.Key, t.index.ID, l.columnsOf(t.index.Namespace)) {
+		if l.Columns[name].virtual {
+			return nil, kind.Errorf(kind.Invalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, t.name)
+		}
+	}
 	for _, column := range t.sealed() {
 		switch into := t.table.Seal[column].Into; {
 		case !l.has(into) && !l.has(column):

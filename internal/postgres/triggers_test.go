@@ -207,3 +207,25 @@ func TestTheHostsMigrationsLeaveWritesWorking(t *testing.T) {
 	wantIDs(t, "scanned", idsOf(after.scan("a")), ids("1", "2"))
 	h.exec(`DROP TABLE posts`)
 }
+
+func TestATriggerIsNotGivenAGeneratedColumnThatItCannotRead(t *testing.T) {
+	id := []string{"id"}
+	// Postgres 18 has virtual columns, and makes them by default.
+	h := newHost(t, `CREATE TABLE m (id int PRIMARY KEY, org int, sealed bytea, stored text GENERATED ALWAYS AS ('o' || org::text) STORED)`,
+		tracked("m", id, schema.Index{Namespace: "stored"}))
+	a := h.follow("o1")
+	h.exec(`INSERT INTO m VALUES (1, 1)`)
+	a.want(ids("1"), ids("1"))
+	if h.count(`SELECT current_setting('server_version_num')::int`) < 180000 {
+		return
+	}
+	h.exec(`ALTER TABLE m ADD computed int GENERATED ALWAYS AS (org + 1) VIRTUAL`)
+	for _, declared := range []schema.Schema{
+		tracked("m", id, schema.Index{Namespace: "computed"}),
+		tracked("m", id, schema.Index{Namespace: "'o' || computed"}),
+		tracked("m", id, schema.Index{Namespace: "org", ID: []string{"computed"}}),
+		tracked("m", []string{"computed"}, schema.Index{Namespace: "org", ID: id}),
+	} {
+		wantKind(t, postgres.Upgrade(t.Context(), postgres.Config{URL: h.cfg.URL, Declared: declared}), kind.Invalid)
+	}
+}
