@@ -7,7 +7,10 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+	"runtime"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/sealdex/sealdex/internal/kind"
 )
@@ -64,7 +67,7 @@ func Open(b []byte, n int) (*Index, error) {
 	if !ok {
 		return nil, malformed("the table of lengths")
 	}
-	if !x.readTerms(b, at) {
+	if !x.readTerms(b, at) || !x.validLists() {
 		return nil, malformed("a posting list")
 	}
 	return x, nil
@@ -109,8 +112,8 @@ func (x *Index) readTerms(b []byte, at int) (ok bool) {
 			return false
 		}
 		size, at := checkedUvarint(x.entries[start:end], 0)
-		term, list, ok := cut(x.entries[start:end], at, uint64(size))
-		if !ok || !validList(list, x.n) || i > 0 && bytes.Compare(previous, term) >= 0 {
+		term, _, ok := cut(x.entries[start:end], at, uint64(size))
+		if !ok || i > 0 && bytes.Compare(previous, term) >= 0 {
 			return false
 		}
 		hash := maphash.Bytes(x.seed, term)
@@ -123,6 +126,35 @@ func (x *Index) readTerms(b []byte, at int) (ok bool) {
 	}
 	return int(start) == len(x.entries)
 }
+
+// validLists checks the lists. That is most of what opening a large index costs, so it is shared
+// among the processors, each taking the entries that end in its part of the bytes.
+func (x *Index) validLists() bool {
+	const leastPart = 1 << 20
+	parts := max(1, min(len(x.entries)/leastPart, runtime.GOMAXPROCS(0)))
+	var invalid atomic.Bool
+	check := func(part int) {
+		after, upTo := len(x.entries)/parts*part, len(x.entries)/parts*(part+1)
+		if part == parts-1 {
+			upTo = len(x.entries)
+		}
+		for i := sort.Search(x.terms(), func(i int) bool { return x.end(i) > after }); i < x.terms() && x.end(i) <= upTo; i++ {
+			_, list := x.entry(i)
+			if beyond := len(x.entries) - x.end(i); !validList(list.encoded[:len(list.encoded)-beyond], x.n) {
+				invalid.Store(true)
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for part := 1; part < parts; part++ {
+		others.Go(func() { check(part) })
+	}
+	check(0)
+	others.Wait()
+	return !invalid.Load()
+}
+
+func (x *Index) end(term int) int { return int(binary.LittleEndian.Uint32(x.ends[4*term:])) }
 
 // Size returns the bytes of memory that the index takes besides its encoding.
 func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + 8*len(x.slots) }
@@ -189,11 +221,10 @@ func (x *Index) Terms(prefix string) iter.Seq2[string, List] {
 }
 
 func (x *Index) entry(i int) (term []byte, list List) {
-	var start uint32
-	if i > 0 {
-		start = binary.LittleEndian.Uint32(x.ends[4*(i-1):])
+	if i == 0 {
+		return x.entryAt(0)
 	}
-	return x.entryAt(start)
+	return x.entryAt(uint32(x.end(i - 1)))
 }
 
 // entryAt returns a list that runs on into later entries, which its directory keeps it from reading.

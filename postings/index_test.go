@@ -138,3 +138,29 @@ func TestADocumentInThousandsOfPlanesOverflowsNothing(t *testing.T) {
 		t.Errorf("got %v", hits)
 	}
 }
+
+func TestEveryListOfALargeIndexIsChecked(t *testing.T) {
+	// Long terms make it large enough to be checked in parts.
+	const terms, size = 9, 300_000
+	var b postings.Builder
+	var texts []string
+	for i := range byte(terms) {
+		texts = append(texts, string(bytes.Repeat([]byte{'a' + i}, size)))
+	}
+	b.Add(texts, 1)
+	encoded, err := b.AppendIndex(nil, []uint32{0})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := postings.Open(encoded, 1); err != nil {
+		t.Fatal(err)
+	}
+	for i := range byte(terms) {
+		count := bytes.LastIndex(encoded, []byte{'a' + i, 'a' + i}) + 2
+		encoded[count]++
+		if _, err := postings.Open(encoded, 1); !errors.Is(err, kind.Corrupt) {
+			t.Errorf("list %d has the wrong count: %v", i, err)
+		}
+		encoded[count]--
+	}
+}
