@@ -113,7 +113,7 @@ func (c *collector) sorted() []candidate {
 	}
 	for first := 0; first < min(c.k, len(sorted)); {
 		end := int(c.counts[bucketOf(sorted[first].points)])
-		if !c.plainlyOrdered(sorted[first:end]) {
+		if end-first > 1 && !c.plainlyOrdered(sorted[first:end]) {
 			slices.SortFunc(sorted[first:end], c.compare)
 		}
 		first = end
@@ -131,7 +131,7 @@ func (c *collector) plainlyOrdered(bucket []candidate) bool {
 		}
 		previous = f.doc
 	}
-	return previous == first.doc || previous < c.scopes[first.scope].index.runOf(first.doc).end
+	return previous < c.scopes[first.scope].index.runOf(first.doc).end
 }
 
 // compare orders candidates best first.

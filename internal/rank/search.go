@@ -52,20 +52,26 @@ func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ra
 	return search.Ranking{Hits: r.view.ranked(page), Next: next, Corrupt: corrupt, Capped: r.capped}, nil
 }
 
+// ranked is nearly half of a quick search, most of it spent waiting for memory. So the times are
+// read first, in a loop so short that its cache misses overlap, and the IDs lie beside them.
 func (v *View) ranked(hits []hit) []search.Ranked {
-	// The times are read first, in a loop so short that its cache misses overlap. The IDs lie beside them.
-	ranked := make([]search.Ranked, len(hits))
-	var times [256]int64
-	for first := 0; first < len(hits); first += len(times) {
-		block := hits[first:min(first+len(times), len(hits))]
-		for i, h := range block {
-			times[i] = v.time(refOf(h))
-		}
-		for i, h := range block {
-			ranked[first+i].Score, ranked[first+i].Time = h.Score, nanos.Time(times[i])
-		}
+	buf := idBuffers.Get().(*idBuffer)
+	defer idBuffers.Put(buf)
+	parts, times := v.parts, slices.Grow(buf.times[:0], len(hits))[:len(hits)]
+	for i, h := range hits {
+		times[i] = parts[h.Scope].Segment.Time(h.Doc)
 	}
-	v.eachID(len(hits), func(i int) ref { return refOf(hits[i]) }, func(i int, id string) { ranked[i].ID = id })
+	text, ends := buf.text[:0], buf.ends[:0]
+	for _, h := range hits {
+		text = parts[h.Scope].Segment.AppendID(text, h.Doc)
+		ends = append(ends, len(text))
+	}
+	buf.text, buf.ends, buf.times = text, ends, times
+	ranked, ids, start := make([]search.Ranked, len(hits)), string(text), 0
+	for i, end := range ends {
+		r := &ranked[i]
+		r.ID, r.Score, r.Time, start = ids[start:end], hits[i].Score, nanos.Time(times[i]), end
+	}
 	return ranked
 }
 

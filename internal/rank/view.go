@@ -99,33 +99,26 @@ func (v *View) compareIDs(a, b ref) int {
 	return v.parts[a.part].Segment.CompareIDs(a.doc, v.parts[b.part].Segment, b.doc)
 }
 
-func (v *View) ids(docs []ref) []string {
-	ids := make([]string, len(docs))
-	v.eachID(len(docs), func(i int) ref { return docs[i] }, func(i int, id string) { ids[i] = id })
-	return ids
-}
-
+// An idBuffer gathers IDs, so that they cost one allocation between them.
 type idBuffer struct {
-	text []byte
-	ends []int
+	text  []byte
+	ends  []int
+	times []int64
 }
 
 var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
 
-// eachID gives the IDs of n documents to found, at one allocation for them all.
-func (v *View) eachID(n int, doc func(i int) ref, found func(i int, id string)) {
+func (v *View) ids(docs []ref) []string {
 	buf := idBuffers.Get().(*idBuffer)
 	defer idBuffers.Put(buf)
-	text, ends := buf.text[:0], buf.ends[:0]
-	for i := range n {
-		d := doc(i)
-		text = v.parts[d.part].Segment.AppendID(text, d.doc)
-		ends = append(ends, len(text))
+	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
+	for _, d := range docs {
+		buf.text = v.parts[d.part].Segment.AppendID(buf.text, d.doc)
+		buf.ends = append(buf.ends, len(buf.text))
 	}
-	buf.text, buf.ends = text, ends
-	ids, start := string(text), 0
-	for i, end := range ends {
-		found(i, ids[start:end])
-		start = end
+	ids, text, start := make([]string, len(docs)), string(buf.text), 0
+	for i, end := range buf.ends {
+		ids[i], start = text[start:end], end
 	}
+	return ids
 }
