@@ -106,12 +106,12 @@ func TestTheLargestValueIsSealedAndALargerRefused(t *testing.T) {
 func TestSealAndOpenAllocateOnlyTheirResult(t *testing.T) {
 	_, field := noteBodies(t)
 	ctx, key, value := t.Context(), engine.Key(uuid.New()), make([]byte, 1024)
-	allocations := testing.AllocsPerRun(200, func() {
-		sealed, _ := field.Seal(ctx, key, value)
-		value, _ = field.Open(ctx, key, sealed)
-	})
-	if allocations > 2 || len(value) != 1024 {
-		t.Fatalf("a seal and an open of %d bytes allocate %v times", len(value), allocations)
+	// Counted apart: the race detector empties pools at random, which adds half an allocation to each.
+	var sealed engine.Ciphertext
+	seals := testing.AllocsPerRun(1000, func() { sealed, _ = field.Seal(ctx, key, value) })
+	opens := testing.AllocsPerRun(1000, func() { value, _ = field.Open(ctx, key, sealed) })
+	if seals != 1 || opens != 1 || len(value) != 1024 {
+		t.Fatalf("%v allocations to seal and %v to open %d bytes", seals, opens, len(value))
 	}
 }
 
