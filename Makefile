@@ -2,7 +2,7 @@
 
 # Every test, with the race detector where Go can link it.
 test:
-	@scripts/test ./...
+	@scripts/test
 
 # gofmt, go vet and golangci-lint on every module.
 lint:
