@@ -100,12 +100,31 @@ func (ix *loaded) indexRows(ctx context.Context, rows []store.Row) (*batch, erro
 	return b, b.cut()
 }
 
-// indexPages indexes many, reading and opening each page while the one before is analysed.
+// indexPages indexes many. Reading, opening and analysing cost about the same, and run side by side.
 func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) (*batch, error) {
 	b := &batch{ranker: ix.ranker}
-	ready := make(chan []opened, 2)
+	read, ready := make(chan []store.Row, 1), make(chan []opened, 1)
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(work func() error) { group.Go(func() error { return guarded(work) }) }
+	start(func() error {
+		defer close(read)
+		for rows, err := range pages {
+			if err := send(ctx, read, rows, err); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	start(func() error {
+		defer close(ready)
+		for rows := range read {
+			records, err := openRows(ctx, ix.codec, rows)
+			if err := send(ctx, ready, records, err); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	start(func() error {
 		for records := range ready {
 			if err := b.add(records); err != nil {
@@ -114,28 +133,23 @@ func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, e
 		}
 		return nil
 	})
-	start(func() error {
-		defer close(ready)
-		for rows, err := range pages {
-			if err != nil {
-				return err
-			}
-			records, err := openRows(ctx, ix.codec, rows)
-			if err != nil {
-				return err
-			}
-			select {
-			case ready <- records:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-		return nil
-	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return b, b.cut()
+}
+
+// send passes a page on to the next stage, unless making it failed.
+func send[Row store.Row | opened](ctx context.Context, to chan<- []Row, page []Row, failure error) error {
+	if failure != nil {
+		return failure
+	}
+	select {
+	case to <- page:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // scan yields every live row of an index.
