@@ -19,6 +19,7 @@ linters:
           allow:
             - github.com/sealdex/sealdex/internal/kind
             - github.com/sealdex/sealdex/internal/limit
+            - github.com/sealdex/sealdex/internal/parallel
             - github.com/sealdex/sealdex/internal/vfs
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: this package stands alone }]
         segment:
@@ -26,6 +27,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/internal/kind
+            - github.com/sealdex/sealdex/internal/parallel
             - github.com/sealdex/sealdex/postings
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a segment knows only postings }]
         values:

@@ -81,8 +81,12 @@ func FuzzQuery(f *testing.F) {
 			byTerms = conditionHolds(t, *q.Where, has, 1)
 		}
 		m := tk.Matcher(q)
-		if byText := m.Verify(text); byText != byTerms && (byText || !q.Verify) {
+		byText := m.Verify(text)
+		if byText != byTerms && (byText || !q.Verify) {
 			t.Fatalf("the terms say %v and the text %v", byTerms, byText)
+		}
+		if _, _, pairs := tk.Numbering(func(string) uint32 { return 0 }).Terms(nil, text); byText && !q.MayHold(pairs) {
+			t.Fatal("the text's pairs rule out a match")
 		}
 
 		matches, snippet := m.Highlight(text, int(width))

@@ -18,7 +18,11 @@ func segmentSeeds(t testing.TB) (seeds [][]byte) {
 	b := segment.NewBuilder("english/1")
 	for i, id := range []string{"", "m1", "6ba7b810-9dad-11d1-80b4-00c04fd430c8", "an ID that does not fit in a row"} {
 		terms := []string{"pay", "invoic", "pay", "a-term-of-some-length"}[:i+1]
-		b.Add(segment.Document{ID: id, Time: int64(i / 2), Terms: terms, Length: i / 2, Tags: map[string][]string{"room": terms}})
+		numbers := make([]uint32, len(terms))
+		for i, term := range terms {
+			numbers[i] = b.Number(term)
+		}
+		b.Add(segment.Document{ID: id, Time: int64(i / 2), Sketch: uint64(i), Terms: numbers, Length: i / 2, Tags: map[string][]string{"room": terms}})
 		s, err := b.Build()
 		if err != nil {
 			t.Fatal(err)
@@ -88,12 +92,12 @@ func FuzzPostings(f *testing.F) {
 		var b postings.Builder
 		order := make([]uint32, n)
 		for doc := range order {
-			var terms []string
+			var terms []uint32
 			if doc < 4100 || doc >= n-2 {
-				terms = append(terms, "dense")
+				terms = append(terms, b.Number("dense"))
 			}
 			if doc%(n/3) < 3 {
-				terms = append(terms, "rare", "rare", strconv.Itoa(doc%2))
+				terms = append(terms, b.Number("rare"), b.Number("rare"), b.Number(strconv.Itoa(doc%2)))
 			}
 			b.Add(terms, 4*doc/n)
 			order[doc] = uint32(doc)

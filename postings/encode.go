@@ -8,10 +8,11 @@ import (
 	"github.com/sealdex/sealdex/internal/kind"
 )
 
-// An indexEncoder writes an index, given its terms in byte order.
+// An indexEncoder writes the entries of an index, or a run of them, given the terms in byte order.
 type indexEncoder struct {
-	lists         listEncoder
-	ends, entries []byte
+	lists   listEncoder
+	entries []byte
+	ends    []uint32
 }
 
 // add adds a term, unless no document holds it.
@@ -21,12 +22,16 @@ func (e *indexEncoder) add(term string, postings []posting) {
 	}
 	e.entries = append(binary.AppendUvarint(e.entries, uint64(len(term))), term...)
 	e.entries = e.lists.append(e.entries, postings)
-	e.ends = binary.LittleEndian.AppendUint32(e.ends, uint32(len(e.entries)))
+	e.ends = append(e.ends, uint32(len(e.entries)))
 }
 
-// finish appends the index, given the length of each document.
-func (e *indexEncoder) finish(b []byte, lengths []int) ([]byte, error) {
-	if uint64(len(e.entries)) > math.MaxUint32 {
+// finishIndex appends an index, given the length of each document and its entries in order.
+func finishIndex(b []byte, lengths []int, parts ...indexEncoder) ([]byte, error) {
+	terms, size := 0, 0
+	for _, e := range parts {
+		terms, size = terms+len(e.ends), size+len(e.entries)
+	}
+	if uint64(size) > math.MaxUint32 {
 		return nil, kind.Errorf(kind.Invalid, "an index would pass 4 GiB; divide its documents among several")
 	}
 	var runs []byte
@@ -42,9 +47,20 @@ func (e *indexEncoder) finish(b []byte, lengths []int) ([]byte, error) {
 		runs = binary.AppendUvarint(binary.AppendUvarint(runs, uint64(length)), uint64(end-first))
 		count, previous = count+1, length
 	}
+	b = slices.Grow(b, 1+2*binary.MaxVarintLen32+len(runs)+4*terms+size)
 	b = append(binary.AppendUvarint(append(b, formatVersion), uint64(count)), runs...)
-	b = binary.AppendUvarint(b, uint64(len(e.ends)/4))
-	return append(append(b, e.ends...), e.entries...), nil
+	b = binary.AppendUvarint(b, uint64(terms))
+	var start uint32
+	for _, e := range parts {
+		for _, end := range e.ends {
+			b = binary.LittleEndian.AppendUint32(b, start+end)
+		}
+		start += uint32(len(e.entries))
+	}
+	for _, e := range parts {
+		b = append(b, e.entries...)
+	}
+	return b, nil
 }
 
 // A posting says that a document holds a term tf times.
@@ -55,8 +71,8 @@ type posting struct {
 // A listEncoder keeps the buffers that encoding lists needs.
 type listEncoder struct {
 	directory, containers []byte
-	lows                  []uint16
-	repeated              []uint64 // tf<<16 | low
+	usual                 [3][]uint16 // the planes of a chunk from tf 1 up, which need no sorting
+	others                []uint64    // tf<<16 | low
 }
 
 // append appends the list of some postings, which are in order of document.
@@ -64,36 +80,38 @@ func (e *listEncoder) append(b []byte, postings []posting) []byte {
 	e.directory, e.containers = e.directory[:0], e.containers[:0]
 	for rest := postings; len(rest) > 0; {
 		chunk := rest[0].doc >> chunkBits
-		for e.repeated = e.repeated[:0]; len(rest) > 0 && rest[0].doc>>chunkBits == chunk; rest = rest[1:] {
-			if p := rest[0]; p.tf == 1 {
-				e.lows = append(e.lows, uint16(p.doc))
+		for e.others = e.others[:0]; len(rest) > 0 && rest[0].doc>>chunkBits == chunk; rest = rest[1:] {
+			if p := rest[0]; p.tf-1 < uint32(len(e.usual)) {
+				e.usual[p.tf-1] = append(e.usual[p.tf-1], uint16(p.doc))
 			} else {
-				e.repeated = append(e.repeated, uint64(p.tf)<<chunkBits|uint64(uint16(p.doc)))
+				e.others = append(e.others, uint64(p.tf)<<chunkBits|uint64(uint16(p.doc)))
 			}
 		}
-		slices.Sort(e.repeated)
-		tf := uint64(1)
-		for _, entry := range e.repeated {
-			if entry>>chunkBits != tf {
-				e.endPlane(chunk, tf)
-				tf = entry >> chunkBits
-			}
-			e.lows = append(e.lows, uint16(entry))
+		for i := range e.usual {
+			e.endPlane(chunk, uint64(i+1), &e.usual[i])
 		}
-		e.endPlane(chunk, tf)
+		slices.Sort(e.others)
+		lows := &e.usual[0]
+		for i, entry := range e.others {
+			*lows = append(*lows, uint16(entry))
+			if tf := entry >> chunkBits; i+1 == len(e.others) || e.others[i+1]>>chunkBits != tf {
+				e.endPlane(chunk, tf, lows)
+			}
+		}
 	}
 	b = binary.AppendUvarint(b, uint64(len(postings)))
 	b = binary.AppendUvarint(b, uint64(len(e.directory)))
 	return append(append(b, e.directory...), e.containers...)
 }
 
-func (e *listEncoder) endPlane(chunk uint32, tf uint64) {
-	if len(e.lows) == 0 {
+// endPlane writes a plane, if it has any documents, and empties it.
+func (e *listEncoder) endPlane(chunk uint32, tf uint64, lows *[]uint16) {
+	if len(*lows) == 0 {
 		return
 	}
 	e.directory = binary.AppendUvarint(e.directory, uint64(chunk))
 	e.directory = binary.AppendUvarint(e.directory, tf)
-	e.directory = binary.AppendUvarint(e.directory, uint64(len(e.lows)))
-	e.containers = appendContainer(e.containers, e.lows)
-	e.lows = e.lows[:0]
+	e.directory = binary.AppendUvarint(e.directory, uint64(len(*lows)))
+	e.containers = appendContainer(e.containers, *lows)
+	*lows = (*lows)[:0]
 }

@@ -3,15 +3,20 @@ package postings_test
 import (
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/sealdex/sealdex/postings"
 )
 
 func Example() {
 	var b postings.Builder
-	b.Add([]string{"invoice", "paid"}, 2)
-	b.Add([]string{"lunch", "on", "friday"}, 3)
-	b.Add([]string{"send", "the", "invoice", "friday"}, 4)
+	for _, text := range []string{"invoice paid", "lunch on friday", "send the invoice friday"} {
+		var terms []uint32
+		for word := range strings.FieldsSeq(text) {
+			terms = append(terms, b.Number(word))
+		}
+		b.Add(terms, len(terms))
+	}
 	encoded, err := b.AppendIndex(nil, []uint32{0, 1, 2}) // shortest first
 	if err != nil {
 		log.Fatal(err)

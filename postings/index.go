@@ -7,12 +7,11 @@ import (
 	"iter"
 	"math"
 	"math/bits"
-	"runtime"
 	"sort"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/parallel"
 )
 
 // An index is encoded as
@@ -131,9 +130,9 @@ func (x *Index) readTerms(b []byte, at int) (ok bool) {
 // among the processors, each taking the entries that end in its part of the bytes.
 func (x *Index) validLists() bool {
 	const leastPart = 1 << 20
-	parts := max(1, min(len(x.entries)/leastPart, runtime.GOMAXPROCS(0)))
+	parts := parallel.Parts(len(x.entries), leastPart)
 	var invalid atomic.Bool
-	check := func(part int) {
+	parallel.Run(parts, func(part int) {
 		after, upTo := len(x.entries)/parts*part, len(x.entries)/parts*(part+1)
 		if part == parts-1 {
 			upTo = len(x.entries)
@@ -144,13 +143,7 @@ func (x *Index) validLists() bool {
 				invalid.Store(true)
 			}
 		}
-	}
-	var others sync.WaitGroup
-	for part := 1; part < parts; part++ {
-		others.Go(func() { check(part) })
-	}
-	check(0)
-	others.Wait()
+	})
 	return !invalid.Load()
 }
 

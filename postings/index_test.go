@@ -20,7 +20,7 @@ func oneTerm(t *testing.T, n int, holders []uint32) []byte {
 	for doc := range order {
 		order[doc] = uint32(doc)
 		if _, holds := slices.BinarySearch(holders, uint32(doc)); holds {
-			b.Add([]string{"t"}, 1)
+			b.Add(numbers(&b, "t"), 1)
 		} else {
 			b.Add(nil, 1)
 		}
@@ -94,12 +94,20 @@ func TestOpenRefusesBadContainers(t *testing.T) {
 
 func TestABadOrderIsRefused(t *testing.T) {
 	var b postings.Builder
-	b.Add([]string{"short"}, 1)
-	b.Add([]string{"long"}, 2)
+	b.Add(numbers(&b, "short"), 1)
+	b.Add(numbers(&b, "long"), 2)
 	for _, order := range [][]uint32{{1, 0}, {0, 0}, {2}} {
 		if _, err := b.AppendIndex(nil, order); !errors.Is(err, kind.Invalid) {
 			t.Errorf("order %v: %v", order, err)
 		}
+	}
+}
+
+func TestANumberThatIsNoTermsIsRefused(t *testing.T) {
+	var b postings.Builder
+	b.Add([]uint32{b.Number("known") + 1}, 1)
+	if _, err := b.AppendIndex(nil, []uint32{0}); !errors.Is(err, kind.Invalid) {
+		t.Error(err)
 	}
 }
 
@@ -147,7 +155,7 @@ func TestEveryListOfALargeIndexIsChecked(t *testing.T) {
 	for i := range byte(terms) {
 		texts = append(texts, string(bytes.Repeat([]byte{'a' + i}, size)))
 	}
-	b.Add(texts, 1)
+	b.Add(numbers(&b, texts...), 1)
 	encoded, err := b.AppendIndex(nil, []uint32{0})
 	if err != nil {
 		t.Fatal(err)

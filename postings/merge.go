@@ -45,7 +45,7 @@ func AppendMerged(dst []byte, indexes []*Index, order []uint32) ([]byte, error) 
 		})
 		e.add(string(least), union.drain())
 	}
-	return e.finish(dst, lengths)
+	return finishIndex(dst, lengths, e)
 }
 
 // A mergeInput walks the terms of one index.

@@ -50,11 +50,18 @@ type fataler interface {
 	Fatalf(format string, args ...any)
 }
 
+func numbers(b *postings.Builder, terms ...string) (all []uint32) {
+	for _, term := range terms {
+		all = append(all, b.Number(term))
+	}
+	return all
+}
+
 func newShard(t fataler, docs []document) *shard {
 	var b postings.Builder
 	order := make([]uint32, len(docs))
 	for i, d := range docs {
-		b.Add(d.terms, d.length)
+		b.Add(numbers(&b, d.terms...), d.length)
 		order[i] = uint32(i)
 	}
 	s := &shard{docs: make([]document, len(docs))}

@@ -12,19 +12,19 @@ import (
 )
 
 // chat is documents of about the shape of an agent's messages.
-var chat = sync.OnceValue(func() []segment.Document {
+var chat = sync.OnceValue(func() []document {
 	random := rand.New(rand.NewPCG(1, 1))
 	zipf, vocabulary := rand.NewZipf(random, 1.05, 1.5, 39_999), make([]string, 40_000)
 	for i := range vocabulary {
 		vocabulary[i] = "w" + strconv.Itoa(i)
 	}
-	docs := make([]segment.Document, 300_000)
+	docs := make([]document, 300_000)
 	for i := range docs {
 		terms := make([]string, 1+int(23*random.ExpFloat64()))
 		for j := range terms {
 			terms[j] = vocabulary[zipf.Uint64()]
 		}
-		docs[i] = segment.Document{ID: uuid.NewString(), Time: int64(i), Terms: terms, Length: len(terms)}
+		docs[i] = document{ID: uuid.NewString(), Time: int64(i), Terms: terms, Length: len(terms)}
 	}
 	return docs
 })

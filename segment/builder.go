@@ -1,11 +1,9 @@
 package segment
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/postings"
@@ -18,8 +16,10 @@ type Document struct {
 	Time int64
 	// Version is the caller's own, such as a fingerprint of the record that was indexed.
 	Version uint32
-	// Terms are the document's terms, with repeats.
-	Terms []string
+	// Sketch is the caller's own too, such as a filter that says which phrases may be present.
+	Sketch uint64
+	// Terms are the document's terms, with repeats, each from [Builder.Number].
+	Terms []uint32
 	// Length is the number of source words, by which BM25 discounts long documents.
 	Length int
 	Tags   map[string][]string
@@ -30,31 +30,39 @@ type Builder struct {
 	analyser    string
 	entries     []entry
 	terms, tags postings.Builder
-	tagTerms    []string
+	tagTerms    []uint32
 }
 
 // An entry is a document on its way into a segment.
 type entry struct {
 	id       string
-	time     int64
-	length   int
-	version  uint32
+	row      row
 	position uint32 // as postings counts them
+	length   int
+	sketch   uint64
+}
+
+func (d *Document) entry(position uint32) entry {
+	return entry{id: d.ID, row: newRow(d.Time, d.Version, keyOf(d.ID)), position: position, length: d.Length, sketch: d.Sketch}
 }
 
 // NewBuilder returns an empty builder. The segment records the name of the analyser that made its terms.
 func NewBuilder(analyser string) *Builder { return &Builder{analyser: analyser} }
 
+// Number returns the number by which this builder knows a term.
+func (b *Builder) Number(term string) uint32 { return b.terms.Number(term) }
+
 // Add adds a document, in place of any earlier one with its ID. It keeps none of d's slices or maps.
 func (b *Builder) Add(d Document) {
-	b.entries = append(b.entries, entry{
-		id: strings.Clone(d.ID), time: d.Time, length: d.Length, version: d.Version, position: uint32(len(b.entries)),
-	})
+	if len(b.entries) == cap(b.entries) {
+		b.entries = slices.Grow(b.entries, len(b.entries)) // append would copy them far more often
+	}
+	b.entries = append(b.entries, d.entry(uint32(len(b.entries))))
 	b.terms.Add(d.Terms, d.Length)
 	b.tagTerms = b.tagTerms[:0]
 	for name, values := range d.Tags {
 		for _, value := range values {
-			b.tagTerms = append(b.tagTerms, tagTerm(name, value))
+			b.tagTerms = append(b.tagTerms, b.tags.Number(tagTerm(name, value)))
 		}
 	}
 	b.tags.Add(b.tagTerms, 0)
@@ -90,9 +98,8 @@ func Merge(parts []Part) (*Segment, error) {
 		entries = slices.Grow(entries, s.Len())
 		for doc := range uint32(s.Len()) {
 			if !part.Deleted.Contains(doc) {
-				entries = append(entries, entry{
-					id: s.ID(doc), time: s.Time(doc), length: s.terms.Length(doc), version: s.Version(doc), position: position + doc,
-				})
+				d := Document{ID: s.ID(doc), Time: s.Time(doc), Version: s.Version(doc), Sketch: s.Sketch(doc), Length: s.terms.Length(doc)}
+				entries = append(entries, d.entry(position+doc))
 			}
 		}
 		position += uint32(s.Len())
@@ -106,18 +113,17 @@ func Merge(parts []Part) (*Segment, error) {
 type appendIndex func(dst []byte, order []uint32) ([]byte, error)
 
 func assemble(analyser string, entries []entry, appendTerms, appendTags appendIndex) (*Segment, error) {
-	entries = numbered(entries)
-	order, rows := make([]uint32, len(entries)), make([]byte, 0, len(entries)*rowSize)
+	places := numbered(entries)
+	order, rows, sketches := make([]uint32, len(places)), make([]byte, len(places)*rowSize), make([]byte, len(places)*sketchSize)
 	var longIDs []byte
-	for doc, e := range entries {
-		k := keyOf(e.id)
-		if k.form() == longForm {
-			k.setSpan(len(longIDs), len(e.id))
+	for doc, p := range places {
+		e, r := &entries[p.entry], (*row)(rows[doc*rowSize:])
+		*r, order[doc] = e.row, e.position
+		binary.LittleEndian.PutUint64(sketches[doc*sketchSize:], e.sketch)
+		if e.row.key().form() == longForm {
+			r.key().setSpan(len(longIDs), len(e.id))
 			longIDs = append(longIDs, e.id...)
 		}
-		rows = binary.LittleEndian.AppendUint64(rows, uint64(e.time))
-		rows = append(binary.LittleEndian.AppendUint32(rows, e.version), k[:]...)
-		order[doc] = e.position
 	}
 	terms, err := appendTerms(nil, order)
 	if err != nil {
@@ -129,7 +135,7 @@ func assemble(analyser string, entries []entry, appendTerms, appendTags appendIn
 	}
 
 	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
-	parts := [][]byte{[]byte(analyser), rows, longIDs, terms, tags}
+	parts := [][]byte{[]byte(analyser), rows, longIDs, sketches, terms, tags}
 	for _, part := range parts {
 		if uint64(len(part)) > math.MaxUint32 {
 			return nil, kind.Errorf(kind.Invalid, "a segment would pass 4 GiB; divide its documents among several")
@@ -137,25 +143,4 @@ func assemble(analyser string, entries []entry, appendTerms, appendTags appendIn
 		header = binary.LittleEndian.AppendUint32(header, uint32(len(part)))
 	}
 	return Open(slices.Concat(slices.Insert(parts, 0, header)...))
-}
-
-// numbered returns the last entry of each ID, in the order of a segment.
-func numbered(entries []entry) []entry {
-	seen := make(map[string]struct{}, len(entries))
-	kept := make([]entry, 0, len(entries))
-	for _, e := range slices.Backward(entries) {
-		if seen[e.id] = struct{}{}; len(seen) > len(kept) {
-			kept = append(kept, e)
-		}
-	}
-	slices.SortFunc(kept, func(a, b entry) int {
-		if a.length != b.length {
-			return cmp.Compare(a.length, b.length)
-		}
-		if a.time != b.time {
-			return cmp.Compare(b.time, a.time)
-		}
-		return strings.Compare(a.id, b.id)
-	})
-	return kept
 }

@@ -10,8 +10,9 @@ import (
 
 func Example() {
 	b := segment.NewBuilder("words/1")
-	b.Add(segment.Document{ID: "m1", Terms: []string{"invoice", "paid"}, Length: 2, Tags: map[string][]string{"room": {"sales"}}})
-	b.Add(segment.Document{ID: "m2", Terms: []string{"invoice"}, Length: 1, Tags: map[string][]string{"room": {"private"}}})
+	invoice, paid := b.Number("invoice"), b.Number("paid")
+	b.Add(segment.Document{ID: "m1", Terms: []uint32{invoice, paid}, Length: 2, Tags: map[string][]string{"room": {"sales"}}})
+	b.Add(segment.Document{ID: "m2", Terms: []uint32{invoice}, Length: 1, Tags: map[string][]string{"room": {"private"}}})
 	built, err := b.Build()
 	if err != nil {
 		log.Fatal(err)
@@ -32,8 +33,9 @@ func Example() {
 
 func ExampleMerge() {
 	b := segment.NewBuilder("words/1")
-	b.Add(segment.Document{ID: "m1", Terms: []string{"hello"}, Length: 1})
-	b.Add(segment.Document{ID: "m2", Terms: []string{"hello", "secret"}, Length: 2})
+	hello, secret := b.Number("hello"), b.Number("secret")
+	b.Add(segment.Document{ID: "m1", Terms: []uint32{hello}, Length: 1})
+	b.Add(segment.Document{ID: "m2", Terms: []uint32{hello, secret}, Length: 2})
 	s, err := b.Build()
 	if err != nil {
 		log.Fatal(err)

@@ -15,6 +15,13 @@ type row [rowSize]byte
 
 const rowSize = 8 + 4 + len(key{})
 
+func newRow(time int64, version uint32, k key) (r row) {
+	binary.LittleEndian.PutUint64(r[:], uint64(time))
+	binary.LittleEndian.PutUint32(r[8:], version)
+	*r.key() = k
+	return r
+}
+
 func (r *row) time() int64     { return int64(binary.LittleEndian.Uint64(r[:])) }
 func (r *row) version() uint32 { return binary.LittleEndian.Uint32(r[8:]) }
 func (r *row) key() *key       { return (*key)(r[12:]) }
@@ -33,6 +40,14 @@ func (s *Segment) Time(doc uint32) int64 { return s.row(doc).time() }
 
 // Version returns the version of a document.
 func (s *Segment) Version(doc uint32) uint32 { return s.row(doc).version() }
+
+// Sketch returns the sketch of a document.
+func (s *Segment) Sketch(doc uint32) uint64 {
+	if start := uint64(doc) * sketchSize; start < uint64(len(s.sketches)) {
+		return binary.LittleEndian.Uint64(s.sketches[start:])
+	}
+	return 0
+}
 
 // ID returns the ID of a document.
 func (s *Segment) ID(doc uint32) string {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,6 +19,17 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
+// A document is a segment.Document whose terms are spelt out.
+type document struct {
+	ID      string
+	Time    int64
+	Version uint32
+	Sketch  uint64
+	Terms   []string
+	Length  int
+	Tags    map[string][]string
+}
+
 var (
 	ids = rapid.OneOf(
 		rapid.StringMatching(`[ab\x00é]{0,3}`),
@@ -26,11 +39,12 @@ var (
 	)
 	words     = rapid.StringMatching(`(com|common|commonstart)?[ab\x00]{0,3}`)
 	times     = rapid.SampledFrom([]int64{math.MinInt64, -1, 0, 1, 2, 3, math.MaxInt64})
-	documents = rapid.Custom(func(t *rapid.T) segment.Document {
-		return segment.Document{
+	documents = rapid.Custom(func(t *rapid.T) document {
+		return document{
 			ID:      ids.Draw(t, "id"),
 			Time:    times.Draw(t, "time"),
 			Version: rapid.Uint32().Draw(t, "version"),
+			Sketch:  rapid.Uint64().Draw(t, "sketch"),
 			Terms:   rapid.SliceOfN(words, 0, 6).Draw(t, "terms"),
 			Length:  rapid.IntRange(0, 4).Draw(t, "length"),
 			Tags:    rapid.MapOfN(words, rapid.SliceOfN(words, 0, 3), 0, 2).Draw(t, "tags"),
@@ -38,10 +52,15 @@ var (
 	})
 )
 
-func build(t rapid.TB, docs ...segment.Document) *segment.Segment {
+func build(t rapid.TB, docs ...document) *segment.Segment {
 	b := segment.NewBuilder("test/1")
+	var terms []uint32
 	for _, d := range docs {
-		b.Add(d)
+		terms = terms[:0]
+		for _, term := range d.Terms {
+			terms = append(terms, b.Number(term))
+		}
+		b.Add(segment.Document{ID: d.ID, Time: d.Time, Version: d.Version, Sketch: d.Sketch, Terms: terms, Length: d.Length, Tags: d.Tags})
 	}
 	s, err := b.Build()
 	if err != nil {
@@ -51,12 +70,12 @@ func build(t rapid.TB, docs ...segment.Document) *segment.Segment {
 }
 
 // inOrder returns the last document of each ID, as a segment numbers them.
-func inOrder(docs []segment.Document) []segment.Document {
-	last := map[string]segment.Document{}
+func inOrder(docs []document) []document {
+	last := map[string]document{}
 	for _, d := range docs {
 		last[d.ID] = d
 	}
-	return slices.SortedFunc(maps.Values(last), func(a, b segment.Document) int {
+	return slices.SortedFunc(maps.Values(last), func(a, b document) int {
 		return cmp.Or(cmp.Compare(a.Length, b.Length), cmp.Compare(b.Time, a.Time), strings.Compare(a.ID, b.ID))
 	})
 }
@@ -90,7 +109,7 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 		terms, values, between := map[string][]uint32{}, map[string][]uint32{}, s.Between(first, last)
 		for i, d := range docs {
 			doc := uint32(i)
-			if found, ok := s.Find(d.ID); !ok || found != doc || s.ID(doc) != d.ID || s.Time(doc) != d.Time || s.Version(doc) != d.Version {
+			if found, ok := s.Find(d.ID); !ok || found != doc || s.ID(doc) != d.ID || s.Time(doc) != d.Time || s.Version(doc) != d.Version || s.Sketch(doc) != d.Sketch {
 				t.Fatalf("document %d is not %+v", doc, d)
 			}
 			if s.CompareIDs(doc, s, doc/2) != strings.Compare(d.ID, docs[doc/2].ID) {
@@ -108,7 +127,7 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 				values[value] = append(values[value], doc)
 			}
 		}
-		if _, ok := s.Find(absent); ok != slices.ContainsFunc(docs, func(d segment.Document) bool { return d.ID == absent }) {
+		if _, ok := s.Find(absent); ok != slices.ContainsFunc(docs, func(d document) bool { return d.ID == absent }) {
 			t.Fatalf("Find(%q) = %v", absent, ok)
 		}
 		wanted := []string{absent}
@@ -132,7 +151,7 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 func TestMergeEqualsBuildingFromTheLiveDocuments(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var parts []segment.Part
-		var live []segment.Document
+		var live []document
 		for _, docs := range rapid.SliceOfN(rapid.SliceOfN(documents, 0, 12), 1, 4).Draw(t, "parts") {
 			part := segment.Part{Segment: build(t, docs...)}
 			for doc, d := range inOrder(docs) {
@@ -157,6 +176,23 @@ func TestMergeEqualsBuildingFromTheLiveDocuments(t *testing.T) {
 	})
 }
 
+// A large segment is sorted in buckets, on several processors.
+func TestALargeSegmentIsInOrder(t *testing.T) {
+	random, docs := rand.New(rand.NewPCG(1, 1)), make([]document, 20_000)
+	for i := range docs {
+		docs[i] = document{ID: strconv.Itoa(random.IntN(2 * len(docs))), Time: random.Int64N(3), Version: uint32(i), Length: random.IntN(1100)}
+	}
+	s, want := build(t, docs...), inOrder(docs)
+	if s.Len() != len(want) {
+		t.Fatalf("%d documents, want %d", s.Len(), len(want))
+	}
+	for doc, d := range want {
+		if s.Version(uint32(doc)) != d.Version {
+			t.Fatalf("document %d is not %+v", doc, d)
+		}
+	}
+}
+
 func TestBadInputIsRefused(t *testing.T) {
 	other, _ := segment.NewBuilder("other/1").Build()
 	for _, parts := range [][]segment.Part{{{Segment: build(t)}, {Segment: other}}, {{}}} {
@@ -169,15 +205,15 @@ func TestBadInputIsRefused(t *testing.T) {
 	if _, err := b.Build(); !errors.Is(err, kind.Invalid) {
 		t.Errorf("a negative length: %v", err)
 	}
-	if s := build(t, sample...); s.ID(99) != "" || s.Time(99) != 0 || s.Version(math.MaxUint32) != 0 {
+	if s := build(t, sample...); s.ID(99) != "" || s.Time(99) != 0 || s.Version(math.MaxUint32) != 0 || s.Sketch(3) != 0 {
 		t.Error("a document that does not exist has values")
 	}
 }
 
-var sample = []segment.Document{
-	{ID: "a", Time: 3, Version: 1, Terms: []string{"pay", "invoic", "pay"}, Length: 3, Tags: map[string][]string{"room": {"sales"}}},
-	{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", Time: -2, Version: 2, Terms: []string{"invoic"}, Length: 1},
-	{ID: "an ID that does not fit in a row", Time: 3, Version: 3, Terms: []string{"friday", "pay"}, Length: 3, Tags: map[string][]string{"room": {"ops", "sales"}}},
+var sample = []document{
+	{ID: "a", Time: 3, Version: 1, Sketch: 0xa1, Terms: []string{"pay", "invoic", "pay"}, Length: 3, Tags: map[string][]string{"room": {"sales"}}},
+	{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", Time: -2, Version: 2, Sketch: 0xa2, Terms: []string{"invoic"}, Length: 1},
+	{ID: "an ID that does not fit in a row", Time: 3, Version: 3, Sketch: 0xa3, Terms: []string{"friday", "pay"}, Length: 3, Tags: map[string][]string{"room": {"ops", "sales"}}},
 }
 
 func TestTruncatedAndNewerSegmentsAreRefused(t *testing.T) {

@@ -36,6 +36,9 @@ func finds(t testing.TB, tk *Tokenizer, doc, query string, o Options) bool {
 	if byText != byTerms && (byText || !q.Verify) {
 		t.Errorf("%q in %q: the terms say %v and the text %v", query, doc, byTerms, byText)
 	}
+	if byText && !q.MayHold(pairsOf(tk, doc)) {
+		t.Errorf("%q in %q: the pairs rule out a match", query, doc)
+	}
 	return byText
 }
 

@@ -15,7 +15,7 @@ func (p *parser) appendItem(dst []Condition) []Condition {
 	}
 	chunk := trimmed(p.item.text, Span{0, len(p.item.text)}).of(p.item.text)
 	if len(chunk) <= maxMemoChunk && !p.item.prefix {
-		if known := p.recall(chunk); known.tokens == nil {
+		if known := p.recall(chunk, Span{0, len(chunk)}); known.tokens == nil {
 			if known.stop && p.dropsStop() {
 				return dst
 			}

@@ -10,6 +10,7 @@ import (
 type token struct {
 	term string
 	Span
+	print uint32 // a hash of term
 	// source marks the one token of each source word. Lengths count these, and phrases match them.
 	source bool
 }
@@ -41,7 +42,7 @@ func (a *Analyzer) expand(chunk string, yield func(token)) {
 }
 
 func (e *expander) emit(term string, s Span, source bool) {
-	e.yield(token{term, e.original(s), source})
+	e.yield(token{term, e.original(s), printOf(term), source})
 }
 
 // also gives the current word a further term.

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -14,7 +15,8 @@ type Matcher struct {
 	prefixes  map[string]int
 	lengths   []int // of the prefixes, distinct
 	finder    phraseFinder
-	longest   int // words in a phrase
+	longest   int    // words in a phrase
+	sieve     uint64 // a bit for each print that a term of the query may have
 
 	// What Verify has seen in the current text.
 	terms, states, phrases []bool
@@ -31,9 +33,10 @@ func (t *Tokenizer) Matcher(q Query) *Matcher {
 	for i, term := range q.Terms {
 		if !term.Prefix {
 			m.exact[term.Text] = i
+			m.sieve |= 1 << (printOf(term.Text) % 64)
 			continue
 		}
-		m.prefixes[term.Text] = i
+		m.prefixes[term.Text], m.sieve = i, math.MaxUint64
 		if !slices.Contains(m.lengths, len(term.Text)) {
 			m.lengths = append(m.lengths, len(term.Text))
 		}
@@ -48,41 +51,60 @@ func (t *Tokenizer) Matcher(q Query) *Matcher {
 }
 
 // walk calls onTerm for each query term in text, and onWord with the finder's state after each
-// source word.
-func (m *Matcher) walk(text string, onTerm func(term int, at Span), onWord func(state int, at Span)) {
-	state := 0
-	m.tokenizer.scan(text, func(tok token) {
-		term, asked := m.exact[tok.term]
-		if asked {
-			onTerm(term, tok.Span)
-		}
-		for _, length := range m.lengths {
-			if length > len(tok.term) {
-				continue
-			}
-			if prefix, ok := m.prefixes[tok.term[:length]]; ok {
-				onTerm(prefix, tok.Span)
-			}
-		}
-		for _, prefix := range m.stems[tok.term] {
-			onTerm(prefix, tok.Span)
-		}
+// source word that is one. It may stop once onWord returns false.
+func (m *Matcher) walk(text string, onTerm func(term int, at Span), onWord func(state int, at Span) bool) {
+	state, more := 0, true
+	visit := func(tok token) {
+		term, asked := m.look(tok, onTerm)
 		if tok.source && asked {
 			state = m.finder.advance(state, term)
-			onWord(state, tok.Span)
+			more = onWord(state, tok.Span)
 		} else if tok.source {
 			state = 0
 		}
-	})
+	}
+	m.tokenizer.scanChunks(text, func(word *analysed, at Span) bool {
+		visit(word.token(at))
+		return more
+	}, visit)
+}
+
+// look calls onTerm for each query term that a token satisfies, and returns the one that it is.
+func (m *Matcher) look(tok token, onTerm func(term int, at Span)) (term int, asked bool) {
+	if m.sieve>>(tok.print%64)&1 == 0 {
+		return 0, false
+	}
+	if term, asked = m.exact[tok.term]; asked {
+		onTerm(term, tok.Span)
+	}
+	for _, length := range m.lengths {
+		if length > len(tok.term) {
+			continue
+		}
+		if prefix, ok := m.prefixes[tok.term[:length]]; ok {
+			onTerm(prefix, tok.Span)
+		}
+	}
+	for _, prefix := range m.stems[tok.term] {
+		onTerm(prefix, tok.Span)
+	}
+	return term, asked
 }
 
 // Verify reports whether text satisfies the whole query, phrases included.
 func (m *Matcher) Verify(text string) bool {
 	clear(m.terms)
 	clear(m.states)
-	m.walk(text,
-		func(term int, _ Span) { m.terms[term] = true },
-		func(state int, _ Span) { m.finder.visit(m.states, state) })
+	unseen := len(m.terms) + len(m.states) - 1 // with none left, the rest of the text can change nothing
+	m.walk(text, func(term int, _ Span) {
+		if !m.terms[term] {
+			m.terms[term] = true
+			unseen--
+		}
+	}, func(state int, _ Span) bool {
+		unseen -= m.finder.visit(m.states, state)
+		return unseen > 0
+	})
 	if m.query.exact == nil {
 		return slices.Contains(m.terms, true)
 	}
@@ -107,12 +129,13 @@ func (m *Matcher) Highlight(text string, width int) (matches []Span, snippet Spa
 		if m.query.Terms[term].shown {
 			found = append(found, match{at, term})
 		}
-	}, func(state int, at Span) {
+	}, func(state int, at Span) bool {
 		starts[words%len(starts)] = at.Start
 		words++
 		if length := m.finder.states[state].shown; length > 0 {
 			found = append(found, match{Span{starts[(words-length)%len(starts)], at.End}, len(m.terms) + state})
 		}
+		return true
 	})
 	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.Start-b.Start, b.End-a.End, a.what-b.what) })
 

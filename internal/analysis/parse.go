@@ -148,19 +148,21 @@ func (p *parser) place(key termKey) int {
 // appendPhrase appends the condition of a quoted item, if it has any words.
 func (p *parser) appendPhrase(dst []Condition) []Condition {
 	text := p.item.text
-	var words, pairs []token
+	var words, grams []token
+	var adjacent pairing
 	p.scan(text, func(tok token) {
 		if tok.source {
 			words = append(words, tok)
+			adjacent.add(tok.print)
 		} else if classOf(firstRune(tok.term)) == unspaced {
-			pairs = append(pairs, tok) // far rarer than its characters, so fewer records need opening
+			grams = append(grams, tok) // far rarer than its characters, so fewer records need opening
 		}
 	})
 	isStop := func(w token) bool { return p.isStop(w.of(text)) }
 	onlyStops := !slices.ContainsFunc(words, func(w token) bool { return !isStop(w) })
 
 	c := Condition{Op: hasPhrase, Term: len(p.query.phrases)}
-	sought := phrase{shown: !p.item.negated}
+	sought := phrase{pairs: adjacent.pairs, shown: !p.item.negated}
 	for _, w := range words {
 		weight := 1.0
 		if isStop(w) && !onlyStops {
@@ -177,8 +179,8 @@ func (p *parser) appendPhrase(dst []Condition) []Condition {
 		term.shown = term.shown || sought.shown
 		return append(dst, c.Of[0])
 	}
-	for _, pair := range pairs {
-		c.Of = append(c.Of, p.has(pair.term, 1))
+	for _, twoCharacters := range grams {
+		c.Of = append(c.Of, p.has(twoCharacters.term, 1))
 	}
 	p.query.phrases = append(p.query.phrases, sought)
 	return append(dst, c)

@@ -127,7 +127,7 @@ func (p phone) tokens(yield func(token)) {
 	give := func(digits string, s Span) {
 		if len(digits) >= minPhoneDigits && !given[digits] {
 			given[digits] = true
-			yield(token{term: digits, Span: s})
+			yield(token{term: digits, Span: s, print: printOf(digits)})
 		}
 	}
 	for _, digits := range p.spellings() {

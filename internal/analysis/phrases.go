@@ -61,9 +61,12 @@ func (f *phraseFinder) advance(state, term int) int {
 	}
 }
 
-// visit marks a state as reached, and with it every state that its words end with.
-func (f *phraseFinder) visit(reached []bool, state int) {
+// visit marks a state as reached, and with it every state that its words end with. It returns how
+// many had not been.
+func (f *phraseFinder) visit(reached []bool, state int) (fresh int) {
 	for ; state != 0 && !reached[state]; state = f.states[state].fallback {
 		reached[state] = true
+		fresh++
 	}
+	return fresh
 }

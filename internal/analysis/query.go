@@ -43,6 +43,7 @@ type Term struct {
 // phrase is a sequence of source words, as places in Query.Terms.
 type phrase struct {
 	terms []int
+	pairs Pairs
 	shown bool
 }
 

@@ -73,7 +73,18 @@ func TestMemoIsBounded(t *testing.T) {
 	for i := range memoTokens + 100 {
 		word := strconv.Itoa(i)
 		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo.slots) > 2*memoTokens {
-			t.Fatalf("%s gave %q, with %d remembered", word, terms, len(tk.memo.entries))
+			t.Fatalf("%s gave %q, with %d remembered", word, terms, tk.memo.tokens)
+		}
+	}
+}
+
+func TestMemoTellsChunksOfEveryLengthApart(t *testing.T) {
+	tk := tokenizer(t, "none")
+	for size := range maxMemoChunk {
+		want := []string{strings.Repeat("x", size) + "a", strings.Repeat("x", size) + "b"}
+		want = append(want, want...)
+		if got, _ := tk.Terms(nil, strings.Join(want, " ")); !slices.Equal(got, want) {
+			t.Fatalf("got %q", got)
 		}
 	}
 }

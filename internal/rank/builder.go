@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"strconv"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -15,7 +14,8 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// documentVersion changes with the way a record becomes a document: with Version or vectorTag.
+// documentVersion changes with the way a record becomes a document: with Version, vectorTag
+// or analysis.Pairs.
 const documentVersion = 1
 
 // reservedTags begins the names of the engine's own tags. No record's tag name may hold it.
@@ -26,61 +26,38 @@ const reservedTags = "\x00"
 func vectorTag(model string) string { return reservedTags + "vector:" + model }
 
 // Builder turns records into a segment. Use it from one goroutine at a time.
-//
-// Analysing and indexing cost about the same, so one relay of documents is indexed in the
-// background while the next is analysed. A small segment never fills the first.
 type Builder struct {
 	language  *language
 	tokenizer *analysis.Tokenizer
+	numbering analysis.Numbering
 	segment   *segment.Builder
-
-	filling, passed relay
-	indexing        sync.WaitGroup // guards segment and passed
+	terms     []uint32
 }
-
-// A relay is some analysed documents.
-type relay struct {
-	docs  []segment.Document
-	terms []string
-}
-
-// relaySize is the documents and terms in a full relay: a few milliseconds of work.
-const relaySize = 1 << 14
 
 // NewBuilder returns an empty builder.
 func (r *Ranker) NewBuilder() *Builder {
-	return &Builder{language: r.language, tokenizer: r.language.borrow(), segment: segment.NewBuilder(r.language.Name())}
+	b := &Builder{language: r.language, tokenizer: r.language.borrow(), segment: segment.NewBuilder(r.language.Name())}
+	b.numbering = b.tokenizer.Numbering(b.segment.Number)
+	return b
 }
 
-// Add indexes a record, in place of any earlier one with its ID. Its tags must not change before Build.
+// Add indexes a record, in place of any earlier one with its ID.
 func (b *Builder) Add(rec search.Record) {
 	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
 	if len(rec.Vector) > 0 {
 		doc.Tags = search.Tags{vectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
 		maps.Copy(doc.Tags, rec.Tags)
 	}
-	r, first := &b.filling, len(b.filling.terms)
-	r.terms, doc.Length = b.tokenizer.Terms(r.terms, rec.Text)
-	doc.Terms = r.terms[first:]
-	if r.docs = append(r.docs, doc); len(r.docs)+len(r.terms) >= relaySize {
-		b.indexing.Wait()
-		b.filling, b.passed = relay{b.passed.docs[:0], b.passed.terms[:0]}, b.filling
-		b.indexing.Go(func() { b.index(b.passed) })
-	}
-}
-
-func (b *Builder) index(r relay) {
-	for _, doc := range r.docs {
-		b.segment.Add(doc)
-	}
+	var pairs analysis.Pairs
+	b.terms, doc.Length, pairs = b.numbering.Terms(b.terms[:0], rec.Text)
+	doc.Terms, doc.Sketch = b.terms, uint64(pairs)
+	b.segment.Add(doc)
 }
 
 // Build returns the segment, and ends the builder's use.
 func (b *Builder) Build() (*segment.Segment, error) {
 	b.language.giveBack(b.tokenizer)
-	b.tokenizer = nil
-	b.indexing.Wait()
-	b.index(b.filling)
+	b.tokenizer, b.numbering = nil, analysis.Numbering{}
 	return b.segment.Build()
 }
 

@@ -3,6 +3,8 @@ package rank
 import (
 	"fmt"
 	"slices"
+
+	"github.com/sealdex/sealdex/internal/analysis"
 )
 
 // The most IDs in one call to Check, and in one Fetch or Load.
@@ -64,7 +66,11 @@ func (r *run) keepAllowed(hits []hit) ([]hit, error) {
 }
 
 // keepVerified opens hits to hold them to the query's phrases, since segments keep no positions.
+// It spares those whose pairs of words show that they would fail.
 func (r *run) keepVerified(hits []hit) ([]hit, error) {
+	hits = slices.DeleteFunc(hits, func(h hit) bool {
+		return !r.query.MayHold(analysis.Pairs(r.view.parts[h.Scope].Segment.Sketch(h.Doc)))
+	})
 	records, err := r.fetch(refsOf(hits))
 	if err != nil {
 		return nil, err

@@ -50,16 +50,17 @@ func TestSnippetsShowTheMatches(t *testing.T) {
 }
 
 func TestRankOpensOnlyForPhrases(t *testing.T) {
-	ix := newIndex(t, plain, messages("next friday", "friday next", "next week", "next friday again")...)
+	// The pairs of words rule out the second message, and cannot rule out the last.
+	ix := newIndex(t, plain, messages("next friday then", "friday then next", "next week", "next friday then again", "friday then or next friday")...)
 	ix.rank(t, search.Query{Text: "next friday"})
 	equalIDs(t, "opened for words", ix.fetched, "")
-	res := ix.rank(t, search.Query{Text: `"next friday"`, Check: denying("m003")})
+	res := ix.rank(t, search.Query{Text: `"next friday then"`, Check: denying("m003")})
 	equal(t, "hits", len(res.Hits), 1)
-	equalIDs(t, "opened for a phrase", ix.fetched, "m001 m000")
+	equalIDs(t, "opened for a phrase", slices.Sorted(slices.Values(ix.fetched)), "m000 m004")
 
 	ix.fetched = nil
-	ix.search(t, search.Query{Text: `"next friday"`})
-	equalIDs(t, "a hit is opened once", slices.Sorted(slices.Values(ix.fetched)), "m000 m001 m003")
+	ix.search(t, search.Query{Text: `"next friday then"`})
+	equalIDs(t, "a hit is opened once", slices.Sorted(slices.Values(ix.fetched)), "m000 m003 m004")
 }
 
 func TestCheckIsBatchedAndCapped(t *testing.T) {
