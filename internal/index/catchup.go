@@ -27,9 +27,10 @@ type loaded struct {
 	searched atomic.Int64          // by Set.clock; zero if it has only been tended
 	size     atomic.Int64          // as counted in Set.memory
 
-	// reading is held while the state is advanced. It guards seen.
+	// reading is held while the state is advanced. It guards seen and folding.
 	reading turn
 	seen    map[int64]struct{} // the state's consumed entries
+	folding *fold
 
 	// writing is held by a flush or compaction, which searches do not wait for.
 	writing turn
@@ -170,10 +171,7 @@ func (ix *loaded) applied(ctx context.Context, st *state, changes store.Changes,
 	if err != nil {
 		return nil, err
 	}
-	next, err := st.replacing(ids, fresh)
-	if err != nil {
-		return nil, err
-	}
+	next := st.replacing(ids, fresh)
 	for _, seq := range consumed[len(st.consumed):] {
 		seen[seq] = struct{}{}
 	}
@@ -193,14 +191,12 @@ func (ix *loaded) reread(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	next, err := ix.state.Load().replacing(ids, fresh)
-	if err == nil {
-		ix.publish(next)
-	}
-	return err
+	ix.publish(ix.state.Load().replacing(ids, fresh))
+	return nil
 }
 
 func (ix *loaded) publish(st *state) *state {
+	ix.foldTail(st)
 	st.view = rank.NewView(partsOf(st.pieces), st.unreadable)
 	ix.state.Store(st)
 	ix.ranker.Retain(st.view)

@@ -95,22 +95,27 @@ type merge struct {
 	result  piece
 }
 
-// rebased returns stored with the result in place of the sources, and with the tombstones that
+// rebased returns pieces with the result in place of the sources, and with the tombstones that
 // they have gained meanwhile. A source may be gone, emptied by deletes or merged by another replica,
 // or a restore may have revived a record that the result lacks. The result then stands for the
 // other sources only: to give it up would let a busy index keep its deleted words.
-func (m *merge) rebased(stored []piece) []piece {
-	rest := slices.Clone(stored)
+func (m *merge) rebased(pieces []piece) []piece {
+	rest := slices.Clone(pieces)
 	var deleted []string
 	for _, source := range m.sources {
-		now, replaced := pieceByID(stored, source.id)
+		var now piece
+		at := slices.IndexFunc(pieces, source.is)
+		replaced := at >= 0
+		if replaced {
+			now = pieces[at]
+		}
 		if replaced && source.Deleted != nil {
 			for doc := range source.Deleted.All() {
 				replaced = replaced && now.Deleted.Contains(doc)
 			}
 		}
 		if replaced {
-			rest = slices.DeleteFunc(rest, func(p piece) bool { return p.id == source.id })
+			rest = slices.DeleteFunc(rest, source.is)
 		}
 		for doc := range uint32(source.Segment.Len()) {
 			if (!replaced || now.Deleted.Contains(doc)) && !source.Deleted.Contains(doc) {

@@ -55,7 +55,7 @@ func (ix *loaded) adopt(ctx context.Context, st *state, changes store.Changes, a
 	if err != nil {
 		return nil, err
 	}
-	st.asOf, ix.seen = asOf, seen
+	st.asOf, ix.seen, ix.folding = asOf, seen, nil
 	ix.forgetSegments(st)
 	ix.offered.Clear() // any that are left were merged away by another replica
 	return ix.publish(st), nil

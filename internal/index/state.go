@@ -39,6 +39,9 @@ type piece struct {
 
 func (p piece) inTail() bool { return p.id == uuid.Nil }
 
+// is reports whether two pieces are of one segment, whatever their tombstones.
+func (p piece) is(q piece) bool { return p.id == q.id && (!p.inTail() || p.Segment == q.Segment) }
+
 func (p piece) deleted() int {
 	if p.Deleted == nil {
 		return 0
@@ -88,7 +91,7 @@ func merged(pieces []piece) (piece, error) {
 }
 
 // replacing returns the state in which ids, which are sorted, are gone but for what fresh holds of them.
-func (s *state) replacing(ids []string, fresh *batch) (*state, error) {
+func (s *state) replacing(ids []string, fresh *batch) *state {
 	next, now := *s, time.Now()
 	next.pieces = make([]piece, 0, len(s.pieces)+len(fresh.pieces))
 	for _, p := range s.pieces {
@@ -104,7 +107,7 @@ func (s *state) replacing(ids []string, fresh *batch) (*state, error) {
 			return replaced
 		}), fresh.unreadable...))
 	}
-	return &next, next.foldTail()
+	return &next
 }
 
 func sortedByID(rows []rank.Unreadable) []rank.Unreadable {
@@ -122,28 +125,6 @@ func (s *state) unreadableIDs() (ids []string) {
 		ids = append(ids, row.ID)
 	}
 	return ids
-}
-
-// tailFanIn is how many pieces of about one size the tail gathers before they become one.
-const tailFanIn = 4
-
-// foldTail keeps the tail to a few pieces, at a cost a record that is logarithmic in its length.
-func (s *state) foldTail() error {
-	for {
-		start, size := len(s.pieces), 0
-		for start > 0 && s.pieces[start-1].inTail() && (size == 0 || s.pieces[start-1].Segment.Len() <= 2*size) {
-			start--
-			size += s.pieces[start].Segment.Len()
-		}
-		if len(s.pieces)-start < tailFanIn || bytesOf(s.pieces[start:]) > maxSegmentBytes {
-			return nil
-		}
-		folded, err := merged(s.pieces[start:])
-		if err != nil {
-			return err
-		}
-		s.pieces = append(s.pieces[:start], folded)
-	}
 }
 
 func bytesOf(pieces []piece) (size int) {

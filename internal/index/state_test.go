@@ -69,12 +69,12 @@ func TestAMergeNeverChangesWhatIsLive(t *testing.T) {
 
 func TestUnreadableRowsAreCopiedOnlyWhenTheyChange(t *testing.T) {
 	st := &state{unreadable: []rank.Unreadable{{ID: "b"}, {ID: "d"}}}
-	next, err := st.replacing([]string{"a", "c"}, &batch{})
-	if err != nil || &next.unreadable[0] != &st.unreadable[0] {
-		t.Fatalf("a write to other rows copied them, or failed: %v", err)
+	next := st.replacing([]string{"a", "c"}, &batch{})
+	if &next.unreadable[0] != &st.unreadable[0] {
+		t.Fatal("a write to other rows copied them")
 	}
-	next, err = st.replacing([]string{"a", "b", "d"}, &batch{unreadable: []rank.Unreadable{{ID: "d"}, {ID: "a"}}})
-	if err != nil || !slices.Equal(next.unreadableIDs(), []string{"a", "d"}) || !slices.Equal(st.unreadableIDs(), []string{"b", "d"}) {
-		t.Fatalf("%v became %v: %v", st.unreadable, next.unreadable, err)
+	next = st.replacing([]string{"a", "b", "d"}, &batch{unreadable: []rank.Unreadable{{ID: "d"}, {ID: "a"}}})
+	if !slices.Equal(next.unreadableIDs(), []string{"a", "d"}) || !slices.Equal(st.unreadableIDs(), []string{"b", "d"}) {
+		t.Fatalf("%v became %v", st.unreadable, next.unreadable)
 	}
 }

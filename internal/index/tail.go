@@ -1,0 +1,70 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+)
+
+// Each catch-up adds a piece to the tail. Folding keeps them few, at a cost a record that is
+// logarithmic in the tail's length. It is done in the background, and a later catch-up takes the
+// result, so that no search waits for a merge.
+
+// tailFanIn is how many pieces of about one size the tail gathers before they become one.
+const tailFanIn = 4
+
+// A fold is a merge within the tail.
+type fold struct {
+	merge
+	err  error
+	done atomic.Bool
+}
+
+// foldTail gives st, which is not published yet, the result of the last fold, and starts the next.
+// The caller holds the reading turn.
+func (ix *loaded) foldTail(st *state) {
+	if f := ix.folding; f != nil {
+		if !f.done.Load() {
+			return
+		}
+		if ix.folding = nil; f.err != nil {
+			ix.warn("the newest records cannot be merged in memory", f.err)
+			return
+		}
+		st.pieces = f.rebased(st.pieces)
+	}
+	_, tail := st.split()
+	if group := dueInTail(tail); group != nil {
+		f := &fold{merge: merge{sources: group}}
+		ix.folding = f
+		ix.set.spawn(func(context.Context) {
+			f.err = guarded(func() (err error) {
+				f.result, err = merged(f.sources)
+				return err
+			})
+			f.done.Store(true)
+		})
+	}
+}
+
+// dueInTail returns the first run of enough pieces, from the smallest up, in which none is more
+// than twice the size of those before it.
+func dueInTail(tail []piece) []piece {
+	if len(tail) < tailFanIn {
+		return nil
+	}
+	tail = slices.Clone(tail)
+	slices.SortFunc(tail, func(a, b piece) int { return cmp.Compare(a.Segment.Len(), b.Segment.Len()) })
+	for len(tail) >= tailFanIn {
+		n, size := 1, tail[0].Segment.Len()
+		for ; n < len(tail) && tail[n].Segment.Len() <= 2*size; n++ {
+			size += tail[n].Segment.Len()
+		}
+		if n >= tailFanIn && bytesOf(tail[:n]) <= maxSegmentBytes {
+			return tail[:n]
+		}
+		tail = tail[n:]
+	}
+	return nil
+}
