@@ -5,6 +5,7 @@ import (
 	"math/rand"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
@@ -50,6 +51,7 @@ func threadRows(b *bench) error {
 
 	const against = "Postgres full-text search"
 	oracle := newThreadOracle(w)
+	var distinctive timings // Postgres's
 	for _, m := range append(w.mixes(), drawLongQueries(w.records)) {
 		ours, answers, err := embedded.timeRank("threaded", m, search.Filter{})
 		if err != nil {
@@ -63,6 +65,9 @@ func threadRows(b *bench) error {
 			return err
 		}
 		b.add(percentiles("Threaded rank, real chat, "+m.name, against, ours, theirs, fasterBy(5), fasterBy(1), false)...)
+		if m.name == w.distinctive.name {
+			distinctive = theirs
+		}
 	}
 
 	// A phrase is verified by opening records, so here the store matters.
@@ -85,10 +90,38 @@ func threadRows(b *bench) error {
 		}
 		b.add(percentiles("Two-word phrase, real chat, "+store.name, against, ours, theirs, store.p50, store.p95, false)...)
 	}
+
+	ours, answers, err := embedded.timeRankAfterWrites(w.distinctive, w.records)
+	if err != nil {
+		return err
+	}
+	if err := oracle.check(w.distinctive, answers); err != nil {
+		return err
+	}
+	b.add(percentiles("Threaded rank, each just after a write", against, ours, distinctive, target{}, target{}, false)...)
 	b.note("In the rows for threads and phrases both sides return %d IDs, and Postgres ranks without neighbours. "+
 		"A phrase is two adjacent words of a message, neither a stop word. There are %d queries of %d words, from consecutive messages.",
 		topK, longQueries, longQueryWords)
 	return nil
+}
+
+// timeRankAfterWrites puts one of the last records again before each query, so the answers are
+// those of the index at rest. The time covers indexing that record, and not putting it.
+func (in *instance) timeRankAfterWrites(m mix, records []search.Record) (took timings, answers [][]search.Ranked, err error) {
+	ix := in.messages()
+	for i, text := range m.queries {
+		if err := ix.Put(in.ctx, records[len(records)-1-i%len(records)]); err != nil {
+			return nil, nil, err
+		}
+		start := time.Now()
+		ranking, err := ix.Rank(in.ctx, search.Query{Text: text, Limit: topK})
+		if err != nil {
+			return nil, nil, err
+		}
+		took, answers = append(took, time.Since(start)), append(answers, ranking.Hits)
+	}
+	slices.Sort(took)
+	return took, answers, nil
 }
 
 func isPlainWord(word string) bool {

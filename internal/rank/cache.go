@@ -27,7 +27,7 @@ var cacheSerials atomic.Uint64
 
 // Size returns the bytes that the caches hold.
 func (r *Ranker) Size() int64 {
-	size := r.weave.Load().size()
+	size := r.weave.Load().size() + r.warp.Load().size()
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, cache := range r.caches {
@@ -42,8 +42,11 @@ func (r *Ranker) Retain(v *View) {
 	defer r.mu.Unlock()
 	r.retained = v
 	maps.DeleteFunc(r.caches, func(seg *segment.Segment, _ *segmentCache) bool { return !v.holds(seg) })
-	if w := r.weave.Load(); w != nil && !w.covers(v) {
+	if w := r.weave.Load(); w != nil && !w.covers(v.parts) {
 		r.weave.Store(nil)
+	}
+	if w := r.warp.Load(); w != nil && !w.covers(earlyParts(v.parts)) {
+		r.warp.Store(nil)
 	}
 }
 
@@ -69,12 +72,12 @@ func (r *Ranker) cache(seg *segment.Segment) *segmentCache {
 
 // weaveOf returns the order of v's threads.
 func (r *Ranker) weaveOf(v *View) *weave {
-	if w := r.weave.Load(); w != nil && w.covers(v) {
+	if w := r.weave.Load(); w != nil && w.covers(v.parts) {
 		return w
 	}
 	r.weaving.Lock()
 	defer r.weaving.Unlock()
-	if w := r.weave.Load(); w != nil && w.covers(v) {
+	if w := r.weave.Load(); w != nil && w.covers(v.parts) {
 		return w
 	}
 	threads := make([]*segmentThreads, len(v.parts))
@@ -86,12 +89,19 @@ func (r *Ranker) weaveOf(v *View) *weave {
 		})
 		threads[i] = cache.threads
 	}
-	w := newWeave(v, threads)
+	early, shared := earlyParts(v.parts), r.warp.Load()
+	if shared == nil || !shared.covers(early) {
+		shared = newWarp(newNumbering(early, slices.Clone(threads[:len(early)])))
+	}
+	w := newWeave(newNumbering(v.parts, threads), shared)
 
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if r.retained == nil || w.covers(r.retained) {
+	if r.retained == nil || w.covers(r.retained.parts) {
 		r.weave.Store(w)
+	}
+	if r.retained == nil || shared.covers(earlyParts(r.retained.parts)) {
+		r.warp.Store(shared)
 	}
 	return w
 }

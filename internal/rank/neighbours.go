@@ -51,7 +51,7 @@ func (r *run) walk(w *weave, sides []side) error {
 				if s.place = w.step(s.place, s.direction, r.eligible); s.place == 0 {
 					break
 				}
-				s.seen = append(s.seen, w.ref(w.order[s.place]))
+				s.seen = append(s.seen, w.at(s.place))
 			}
 			docs = append(docs, s.seen...)
 		}

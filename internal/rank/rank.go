@@ -34,6 +34,7 @@ type Ranker struct {
 
 	weaving sync.Mutex
 	weave   atomic.Pointer[weave]
+	warp    atomic.Pointer[warp] // of the last weave, which it outlasts
 }
 
 // New returns the ranker of one index of a corpus.

@@ -34,8 +34,8 @@ func (s *scratch) giveBack()  { scratches.Put(s) }
 
 func newThreaded(w *words, weave *weave) *threaded {
 	t := &threaded{words: w, weave: weave, scratch: borrowScratch()}
-	if len(t.own) < len(weave.order) {
-		t.own = make([]float64, len(weave.order)+len(weave.order)/8)
+	if len(t.own) < weave.places() {
+		t.own = make([]float64, weave.places()+weave.places()/8)
 	}
 	t.matches, t.places = w.appendScored(t.matches[:0]), t.places[:0]
 	for _, h := range t.matches {
@@ -91,12 +91,12 @@ func (t *threaded) each(floor *float64, visit func(hit)) {
 		if t.mayGain(previous, before, own, *floor) {
 			// Between two equal matches, a message is the earlier one's to visit.
 			if beyond := t.own[w.step(previous, earlier, t.eligible)]; beyond < own {
-				visit(w.ref(w.order[previous]).scored(withNeighbours(before, beyond, own)))
+				visit(w.at(previous).scored(withNeighbours(before, beyond, own)))
 			}
 		}
 		if t.mayGain(next, after, own, *floor) {
 			if beyond := t.own[w.step(next, later, t.eligible)]; beyond <= own {
-				visit(w.ref(w.order[next]).scored(withNeighbours(after, own, beyond)))
+				visit(w.at(next).scored(withNeighbours(after, own, beyond)))
 			}
 		}
 	}
@@ -118,5 +118,5 @@ func (t *threaded) loan(d ref, direction int) loan {
 	if place == 0 {
 		return loan{}
 	}
-	return loan{t.weave.ref(t.weave.order[place]), t.own[place]}
+	return loan{t.weave.at(place), t.own[place]}
 }

@@ -1,172 +1,132 @@
 package rank
 
 import (
-	"cmp"
-	"math"
 	"slices"
 
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
 
-// segmentThreads are one segment's documents by thread, each thread in order of time, then ID.
-type segmentThreads struct {
-	names []string
-	ends  []uint32 // where each thread ends in docs
-	docs  []uint32
-}
-
-// sortThreads puts a document with several values of the tag in the thread of the smallest, and
-// one with none in no thread. With no tag, the segment is all one thread.
-func sortThreads(seg *segment.Segment, tag string) *segmentThreads {
-	t := &segmentThreads{docs: make([]uint32, 0, seg.Len())}
-	end := func(name string, start int) {
-		slices.SortFunc(t.docs[start:], func(a, b uint32) int {
-			if c := cmp.Compare(seg.Time(a), seg.Time(b)); c != 0 {
-				return c
-			}
-			return seg.CompareIDs(a, seg, b)
-		})
-		t.names, t.ends = append(t.names, name), append(t.ends, uint32(len(t.docs)))
-	}
-	if tag == "" {
-		t.docs = slices.AppendSeq(t.docs, fullSet(seg.Len()).All())
-		end("", 0)
-		return t
-	}
-	placed := postings.NewSet(seg.Len())
-	for name, docs := range seg.TagValues(tag) {
-		start := len(t.docs)
-		for doc := range docs.All() {
-			if !placed.Contains(doc) {
-				placed.Add(doc)
-				t.docs = append(t.docs, doc)
-			}
-		}
-		end(name, start)
-	}
-	return t
-}
-
-func (t *segmentThreads) size() int64 {
-	size := 4*cap(t.docs) + 4*cap(t.ends) + 16*cap(t.names)
-	for _, name := range t.names {
-		size += len(name)
-	}
-	return int64(size)
-}
-
-// appendThread appends the documents of thread i, numbered from first.
-func (t *segmentThreads) appendThread(numbers []uint32, i int, first uint32) []uint32 {
-	start := uint32(0)
-	if i > 0 {
-		start = t.ends[i-1]
-	}
-	for _, doc := range t.docs[start:t.ends[i]] {
-		numbers = append(numbers, first+doc)
-	}
-	return numbers
-}
-
-// A weave joins the threads of a view's segments, so that a neighbour is found in one step. It
-// numbers the documents through all the segments. Deleted ones keep their places and are stepped
-// over like any that is not eligible, so it serves until the list of segments changes.
+// A weave gives each document of a view a place, and finds its neighbours in its thread.
+//
+// Every write makes a new view, and a warp takes time in proportion to the whole index. So views
+// share the warp of their early segments, and the few late documents are linked into it.
 type weave struct {
-	segments []*segment.Segment
-	firsts   []uint32 // the number of each segment's first document
-	order    []uint32 // thread after thread, with a gap before and after each
-	places   []uint32 // where each number is in order; 0 for a document in no thread
+	numbering
+	warp *warp
+
+	// A late document's place follows the warp's, in order of number.
+	late    []links
+	spliced *postings.Set // the places of the warp that have a late neighbour
+	splices map[int]links // their links
 }
 
-// gap is no document's number.
-const gap = math.MaxUint32
+// links are the places of a document's neighbours, with 0 for none.
+type links struct {
+	before, after int
+	threaded      bool
+}
 
-func newWeave(v *View, threads []*segmentThreads) *weave {
-	w := &weave{}
-	total, gaps, largest := 0, 1, 0
-	for i, part := range v.parts {
-		w.segments, w.firsts = append(w.segments, part.Segment), append(w.firsts, uint32(total))
-		total, gaps = total+part.Segment.Len(), gaps+len(threads[i].names)
-		if part.Segment.Len() > w.segments[largest].Len() {
-			largest = i
+// Linking a document costs about as much as laying out lateShare of them.
+const (
+	lateShare = 32
+	maxLate   = 2048
+)
+
+// earlyParts returns the parts to lay out: all but the small ones at the end.
+func earlyParts(parts []segment.Part) []segment.Part {
+	total := 0
+	for _, p := range parts {
+		total += p.Segment.Len()
+	}
+	for room := min(maxLate, total/lateShare); len(parts) > 0; parts = parts[:len(parts)-1] {
+		if room -= parts[len(parts)-1].Segment.Len(); room < 0 {
+			break
 		}
 	}
-	w.order, w.places = append(make([]uint32, 0, total+gaps), gap), make([]uint32, total)
-	if total == 0 {
+	return parts
+}
+
+// newWeave needs a warp of the first segments of n.
+func newWeave(n numbering, early *warp) *weave {
+	w := &weave{numbering: n, warp: early, late: make([]links, n.total-early.total)}
+	if len(w.late) == 0 {
 		return w
 	}
-
-	// Most threads lie wholly in the largest segment, and are only copied.
-	var piece []uint32
-	others := map[string][]uint32{}
-	for part, t := range threads {
-		for i := 0; part != largest && i < len(t.names); i++ {
-			piece = t.appendThread(piece[:0], i, w.firsts[part])
-			others[t.names[i]] = w.merge(others[t.names[i]], 0, piece)
-		}
-	}
-	for i, name := range threads[largest].names {
-		start := len(w.order)
-		w.order = threads[largest].appendThread(w.order, i, w.firsts[largest])
-		w.order = append(w.merge(w.order, start, others[name]), gap)
-		delete(others, name)
-	}
-	for _, thread := range others {
-		w.order = append(append(w.order, thread...), gap)
-	}
-	for place, number := range w.order {
-		if number != gap {
-			w.places[number] = uint32(place)
-		}
+	w.spliced, w.splices = postings.NewSet(len(early.order)), map[int]links{}
+	for name, late := range n.gather(func(part int) bool { return part >= len(early.segments) }) {
+		start, end := early.thread(name)
+		w.link(late, start, end)
 	}
 	return w
 }
 
-// merge merges more into the thread at numbers[start:]. It works from the end, where new
-// messages nearly always belong.
-func (w *weave) merge(numbers []uint32, start int, more []uint32) []uint32 {
-	old := len(numbers)
-	numbers = append(numbers, more...)
-	if len(more) == 0 || old == start || w.compare(numbers[old-1], more[0]) <= 0 {
-		return numbers
+// link joins some late documents, which are in order, into the thread at order[start:end].
+func (w *weave) link(late []uint32, start, end int) {
+	order, previous := w.warp.order, 0
+	for _, number := range late {
+		// New messages nearly always belong at the end, where start soon is.
+		passed := end - start
+		if passed > 0 && w.compare(order[end-1], number) > 0 {
+			passed, _ = slices.BinarySearchFunc(order[start:end], number, w.compare)
+		}
+		if start += passed; passed > 0 {
+			previous = start - 1
+		}
+		place, next := w.latePlace(number), 0
+		if start < end {
+			next = start
+		}
+		w.late[place-len(order)] = links{previous, next, true}
+		w.relink(previous, func(l *links) { l.after = place })
+		w.relink(next, func(l *links) { l.before = place })
+		previous = place
 	}
-	for i, number := range slices.Backward(more) {
-		at, _ := slices.BinarySearchFunc(numbers[start:old], number, w.compare)
-		at += start
-		copy(numbers[at+i+1:], numbers[at:old])
-		numbers[at+i], old = number, at
-	}
-	return numbers
 }
 
-func (w *weave) compare(a, b uint32) int {
-	x, y := w.ref(a), w.ref(b)
-	sx, sy := w.segments[x.part], w.segments[y.part]
-	if c := cmp.Compare(sx.Time(x.doc), sy.Time(y.doc)); c != 0 {
-		return c
+func (w *weave) relink(place int, change func(*links)) {
+	if place >= len(w.warp.order) {
+		change(&w.late[place-len(w.warp.order)])
+	} else if place != 0 {
+		l := links{before: w.beside(place, earlier), after: w.beside(place, later)}
+		change(&l)
+		w.splices[place] = l
+		w.spliced.Add(uint32(place))
 	}
-	return sx.CompareIDs(x.doc, sy, y.doc)
 }
 
-func (w *weave) covers(v *View) bool {
-	return slices.EqualFunc(w.segments, v.parts, func(seg *segment.Segment, p segment.Part) bool { return seg == p.Segment })
-}
+func (w *weave) latePlace(number uint32) int { return len(w.warp.order) + int(number) - w.warp.total }
 
+// size leaves out the warp.
 func (w *weave) size() int64 {
 	if w == nil {
 		return 0
 	}
-	return int64(4 * (cap(w.order) + cap(w.places)))
+	return int64(24*len(w.late) + 64*len(w.splices) + w.spliced.Size())
 }
 
-func (w *weave) place(d ref) int { return int(w.places[w.firsts[d.part]+d.doc]) }
+// places returns a number that every place is below.
+func (w *weave) places() int { return len(w.warp.order) + len(w.late) }
 
-func (w *weave) ref(number uint32) ref {
-	part := 0
-	for part+1 < len(w.firsts) && w.firsts[part+1] <= number {
-		part++
+// place returns 0 for a document in no thread.
+func (w *weave) place(d ref) int {
+	number := w.firsts[d.part] + d.doc
+	if int(number) < len(w.warp.places) {
+		return int(w.warp.places[number])
 	}
-	return ref{uint32(part), number - w.firsts[part]}
+	if !w.late[int(number)-w.warp.total].threaded {
+		return 0
+	}
+	return w.latePlace(number)
+}
+
+// at returns the document at a place.
+func (w *weave) at(place int) ref {
+	order := w.warp.order
+	if place < len(order) {
+		return w.ref(order[place])
+	}
+	return w.ref(uint32(place - len(order) + w.warp.total))
 }
 
 // The directions of a step.
@@ -175,16 +135,32 @@ const (
 	later   = 1
 )
 
-// step returns the place of the nearest eligible document in one direction, or 0 if there is none.
-// Place 0 holds a gap, and a step from it stays there.
-func (w *weave) step(place, direction int, eligible eligibility) int {
-	if place == 0 {
+// beside returns the place of the next document in one direction, or 0 if there is none.
+func (w *weave) beside(place, direction int) int {
+	var l links
+	switch order := w.warp.order; {
+	case place >= len(order):
+		l = w.late[place-len(order)]
+	case w.spliced.Contains(uint32(place)):
+		l = w.splices[place]
+	case order[place+direction] == gap:
 		return 0
+	default:
+		return place + direction
 	}
-	for place += direction; w.order[place] != gap; place += direction {
-		if eligible.has(w.ref(w.order[place])) {
-			return place
+	if direction == earlier {
+		return l.before
+	}
+	return l.after
+}
+
+// step returns the place of the nearest eligible document in one direction, or 0 if there is none.
+// A step from 0 stays there.
+func (w *weave) step(place, direction int, eligible eligibility) int {
+	for place != 0 {
+		if place = w.beside(place, direction); place != 0 && eligible.has(w.at(place)) {
+			break
 		}
 	}
-	return 0
+	return place
 }

@@ -1,0 +1,141 @@
+package rank
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/sealdex/sealdex/segment"
+)
+
+// A numbering counts documents through some segments.
+type numbering struct {
+	segments []*segment.Segment
+	threads  []*segmentThreads
+	firsts   []uint32 // the number of each segment's first document
+	total    int
+}
+
+func newNumbering(parts []segment.Part, threads []*segmentThreads) numbering {
+	n := numbering{threads: threads}
+	for _, part := range parts {
+		n.segments, n.firsts = append(n.segments, part.Segment), append(n.firsts, uint32(n.total))
+		n.total += part.Segment.Len()
+	}
+	return n
+}
+
+func (n *numbering) covers(parts []segment.Part) bool {
+	return slices.EqualFunc(n.segments, parts, func(seg *segment.Segment, p segment.Part) bool { return seg == p.Segment })
+}
+
+func (n *numbering) ref(number uint32) ref {
+	part := 0
+	for part+1 < len(n.firsts) && n.firsts[part+1] <= number {
+		part++
+	}
+	return ref{uint32(part), number - n.firsts[part]}
+}
+
+// gather returns the threads of the chosen segments, by name.
+func (n *numbering) gather(chosen func(part int) bool) map[string][]uint32 {
+	var piece []uint32
+	gathered := map[string][]uint32{}
+	for part, t := range n.threads {
+		for i := 0; chosen(part) && i < len(t.names); i++ {
+			piece = t.appendThread(piece[:0], i, n.firsts[part])
+			gathered[t.names[i]] = n.merge(gathered[t.names[i]], 0, piece)
+		}
+	}
+	return gathered
+}
+
+// merge merges more into the thread at numbers[start:]. It works from the end, where new
+// messages nearly always belong.
+func (n *numbering) merge(numbers []uint32, start int, more []uint32) []uint32 {
+	old := len(numbers)
+	numbers = append(numbers, more...)
+	if len(more) == 0 || old == start || n.compare(numbers[old-1], more[0]) <= 0 {
+		return numbers
+	}
+	for i, number := range slices.Backward(more) {
+		at, _ := slices.BinarySearchFunc(numbers[start:old], number, n.compare)
+		at += start
+		copy(numbers[at+i+1:], numbers[at:old])
+		numbers[at+i], old = number, at
+	}
+	return numbers
+}
+
+func (n *numbering) compare(a, b uint32) int {
+	x, y := n.ref(a), n.ref(b)
+	sx, sy := n.segments[x.part], n.segments[y.part]
+	if c := cmp.Compare(sx.Time(x.doc), sy.Time(y.doc)); c != 0 {
+		return c
+	}
+	return sx.CompareIDs(x.doc, sy, y.doc)
+}
+
+// A warp lays the threads of some segments end to end, so that a neighbour is one step away.
+// Deleted documents keep their places, so it serves until one of the segments goes.
+type warp struct {
+	numbering
+	order  []uint32 // thread after thread, with a gap before and after each
+	gaps   []uint32 // where those are
+	places []uint32 // where each number is in order; 0 for a document in no thread
+}
+
+// gap is no document's number.
+const gap = math.MaxUint32
+
+func newWarp(n numbering) *warp {
+	gaps, largest := 1, 0
+	for i, seg := range n.segments {
+		gaps += len(n.threads[i].names)
+		if seg.Len() > n.segments[largest].Len() {
+			largest = i
+		}
+	}
+	w := &warp{numbering: n, order: append(make([]uint32, 0, n.total+gaps), gap), places: make([]uint32, n.total)}
+	if n.total == 0 {
+		return w
+	}
+
+	// Most threads lie wholly in the largest segment, and are only copied.
+	others := n.gather(func(part int) bool { return part != largest })
+	for i, name := range n.threads[largest].names {
+		start := len(w.order)
+		w.order = n.threads[largest].appendThread(w.order, i, n.firsts[largest])
+		w.order = append(n.merge(w.order, start, others[name]), gap)
+		delete(others, name)
+	}
+	for _, thread := range others {
+		w.order = append(append(w.order, thread...), gap)
+	}
+	for place, number := range w.order {
+		if number == gap {
+			w.gaps = append(w.gaps, uint32(place))
+		} else {
+			w.places[number] = uint32(place)
+		}
+	}
+	return w
+}
+
+// thread returns the range of order that a thread fills, which is empty for an unknown one.
+func (w *warp) thread(name string) (start, end int) {
+	for part, t := range w.threads {
+		if doc, ok := t.member(name); ok {
+			next, _ := slices.BinarySearch(w.gaps, w.places[w.firsts[part]+doc])
+			return int(w.gaps[next-1]) + 1, int(w.gaps[next])
+		}
+	}
+	return 0, 0
+}
+
+func (w *warp) size() int64 {
+	if w == nil {
+		return 0
+	}
+	return int64(4 * (cap(w.order) + cap(w.gaps) + cap(w.places)))
+}
