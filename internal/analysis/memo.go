@@ -10,6 +10,8 @@ import (
 const (
 	memoTokens   = 1 << 16
 	maxMemoChunk = 64
+	// otherTokens is what an entry outside the slots takes, in tokens.
+	otherTokens = 4
 )
 
 // analysed is what a chunk comes to, in one cache line. Nearly every chunk is one word with one
@@ -86,16 +88,18 @@ func (m *memo) find(text string, chunk Span) *analysed {
 
 // add keeps a new chunk, and forgets the rest if it must. Entries found earlier are no longer valid.
 func (m *memo) add(chunk string, known analysed) *analysed {
-	tokens := 1
+	whole, tokens := Span{0, len(chunk)}, 1
 	if known.tokens != nil {
 		tokens = max(1, len(*known.tokens))
+	}
+	if !fitsKey(whole) {
+		tokens += otherTokens
 	}
 	if m.tokens += tokens; m.tokens > memoTokens {
 		clear(m.slots)
 		clear(m.others)
 		m.used, m.tokens = 0, tokens
 	}
-	whole := Span{0, len(chunk)}
 	if !fitsKey(whole) {
 		kept := new(known)
 		m.others[chunk] = kept

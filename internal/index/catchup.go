@@ -197,6 +197,7 @@ func (ix *loaded) reread(ctx context.Context, ids []string) error {
 
 func (ix *loaded) publish(st *state) *state {
 	ix.foldTail(st)
+	st.foldBytes = ix.folding.size()
 	st.view = rank.NewView(partsOf(st.pieces), st.unreadable)
 	ix.state.Store(st)
 	ix.ranker.Retain(st.view)

@@ -5,24 +5,32 @@ import (
 	"path"
 	"runtime"
 	"strings"
+
+	"github.com/sealdex/sealdex/internal/parallel"
 )
 
 // guarded makes an error of a panic. The host cannot recover one on a goroutine of ours, and the
 // record that caused it would end every process that started. Its value may hold content.
 func guarded(work func() error) (err error) {
 	defer func() {
-		if recover() != nil {
-			err = fmt.Errorf("indexing panicked; report this as a bug in Sealdex, with these calls: %s", callers())
+		value := recover()
+		if value == nil {
+			return
 		}
+		callers := make([]uintptr, 12)
+		callers = callers[:runtime.Callers(2, callers)]
+		if inPart, ok := value.(parallel.Panic); ok {
+			callers = inPart.Callers
+		}
+		err = fmt.Errorf("indexing panicked; report this as a bug in Sealdex, with these calls: %s", named(callers))
 	}()
 	return work()
 }
 
-// callers names the functions on the stack, without the arguments that a stack trace shows.
-func callers() string {
-	var pcs [12]uintptr
+// named names the functions on a stack, without the arguments that a stack trace shows.
+func named(callers []uintptr) string {
 	var names []string
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
+	frames := runtime.CallersFrames(callers)
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()

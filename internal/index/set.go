@@ -141,7 +141,7 @@ const indexOverhead, entryOverhead, unreadableOverhead = 2048, 32, 256
 // budget is passed. An index that passes it alone stays, since it is in use.
 func (s *Set) account(ix *loaded) {
 	st := ix.state.Load()
-	size := indexOverhead + int64(entryOverhead*len(st.consumed)+unreadableOverhead*len(st.unreadable)) + ix.ranker.Size()
+	size := indexOverhead + int64(entryOverhead*len(st.consumed)+unreadableOverhead*len(st.unreadable)+st.foldBytes) + ix.ranker.Size()
 	for _, p := range st.pieces {
 		size += int64(p.Segment.Size())
 	}

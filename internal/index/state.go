@@ -27,7 +27,8 @@ type state struct {
 	// the manifest is another variant's, or the store takes no writes.
 	private bool
 
-	view *rank.View
+	foldBytes int // kept beside the pieces for a fold
+	view      *rank.View
 }
 
 // A piece is a segment and its tombstones.

@@ -11,8 +11,12 @@ import (
 // logarithmic in the tail's length. It is done in the background, and a later catch-up takes the
 // result, so that no search waits for a merge.
 
-// tailFanIn is how many pieces of about one size the tail gathers before they become one.
-const tailFanIn = 4
+const (
+	// tailFanIn is how many pieces of about one size the tail gathers before they become one.
+	tailFanIn = 4
+	// maxFoldBytes keeps a fold short, since no other starts meanwhile. Larger pieces wait for the flush.
+	maxFoldBytes = 4 << 20
+)
 
 // A fold is a merge within the tail.
 type fold struct {
@@ -48,6 +52,16 @@ func (ix *loaded) foldTail(st *state) {
 	}
 }
 
+// size is about what the result takes, or will. It is held until the next write or flush.
+func (f *fold) size() (size int) {
+	if f != nil {
+		for _, p := range f.sources {
+			size += p.Segment.Size()
+		}
+	}
+	return size
+}
+
 // dueInTail returns the first run of enough pieces, from the smallest up, in which none is more
 // than twice the size of those before it.
 func dueInTail(tail []piece) []piece {
@@ -61,7 +75,7 @@ func dueInTail(tail []piece) []piece {
 		for ; n < len(tail) && tail[n].Segment.Len() <= 2*size; n++ {
 			size += tail[n].Segment.Len()
 		}
-		if n >= tailFanIn && bytesOf(tail[:n]) <= maxSegmentBytes {
+		if n >= tailFanIn && bytesOf(tail[:n]) <= maxFoldBytes {
 			return tail[:n]
 		}
 		tail = tail[n:]

@@ -189,3 +189,19 @@ func TestASweepForgetsTheCountsOfQuietIndexes(t *testing.T) {
 	put(t, s, notes, "r", 1)
 	eventually(t, "no count is kept", func() bool { return s.Counted() == 0 })
 }
+
+func TestAFoldCountsTowardsTheBudget(t *testing.T) {
+	s := newSet(t)
+	var growth []int64
+	for i := range 5 {
+		before := s.Stats().MemoryBytes
+		put(t, s, notes, fmt.Sprint(i, "-"), 100)
+		_, err := s.Count(t.Context(), notes, search.Filter{})
+		check(t, err)
+		growth = append(growth, s.Stats().MemoryBytes-before)
+	}
+	// The first piece is stored, and the fourth in the tail starts a fold of them all.
+	if growth[4] < 2*growth[3] {
+		t.Errorf("memory grew by %v", growth)
+	}
+}

@@ -4,6 +4,7 @@ package parallel
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // Parts returns how many parts to cut work of some size into, so that none is less than least.
@@ -14,25 +15,36 @@ func Parts(size, least int) int {
 	return min(size/least, runtime.GOMAXPROCS(0))
 }
 
-// Run works on every part at once. A panic comes out of Run, where its caller can recover it.
+// A Panic is one that happened in a part.
+type Panic struct {
+	Value any
+	// Callers are those of the part's goroutine, as [runtime.Callers] gives them.
+	Callers []uintptr
+}
+
+// Run works on every part at once. A panic comes out of Run, where its caller can recover it: as
+// a [Panic], if there are several parts.
 func Run(parts int, work func(part int)) {
 	if parts == 1 {
 		work(0)
 		return
 	}
 	var all sync.WaitGroup
-	panics := make([]any, parts)
+	var failed atomic.Pointer[Panic]
 	for part := range parts {
 		all.Go(func() {
-			defer func() { panics[part] = recover() }()
+			defer func() {
+				if value := recover(); value != nil {
+					callers := make([]uintptr, 12)
+					failed.Store(&Panic{value, callers[:runtime.Callers(2, callers)]})
+				}
+			}()
 			work(part)
 		})
 	}
 	all.Wait()
-	for _, value := range panics {
-		if value != nil {
-			panic(value)
-		}
+	if p := failed.Load(); p != nil {
+		panic(*p)
 	}
 }
 

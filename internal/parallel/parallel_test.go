@@ -24,7 +24,7 @@ func TestBoundsCoverEverythingEvenly(t *testing.T) {
 func TestAPanicReachesTheCallerOnceEveryPartHasEnded(t *testing.T) {
 	ended := make([]bool, 3)
 	defer func() {
-		if got := recover(); got != "bug" || !slices.Equal(ended, []bool{true, false, true}) {
+		if got, _ := recover().(parallel.Panic); got.Value != "bug" || !slices.Equal(ended, []bool{true, false, true}) {
 			t.Errorf("recovered %v, with %v ended", got, ended)
 		}
 	}()
