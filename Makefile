@@ -16,12 +16,12 @@ bench:
 soak:
 	@. scripts/tools && SEALDEX_SOAK=1 go test -count=1 -p 1 -timeout 3h ./...
 
-# Each fuzz target in turn.
+# Each fuzz target in turn. By default Go would spend most of that time shrinking inputs that passed.
 FUZZTIME ?= 2m
 fuzz:
 	@for target in $$(go test -list '^Fuzz' ./fuzz | grep '^Fuzz'); do \
 		echo "$$target"; \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./fuzz || exit; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x ./fuzz || exit; \
 	done
 
 # The example host, with a throwaway database and KEK.
