@@ -105,12 +105,13 @@ func (n *nearest) needs(part int, doc uint32) bool {
 }
 
 func (n *nearest) needsAny(part int, docs postings.List) bool {
-	for doc := range docs.All() {
-		if n.needs(part, doc) {
-			return true
-		}
+	if n.needed[part] == nil || docs.Count() == 0 {
+		return docs.Count() > 0
 	}
-	return false
+	both := postings.NewSet(n.holder.View.parts[part].Segment.Len())
+	docs.AddTo(both)
+	both.And(n.needed[part])
+	return both.Count() > 0
 }
 
 // strays returns the eligible records that the model embedded at another length than the query's.
