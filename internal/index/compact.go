@@ -49,12 +49,7 @@ func (s *Set) Rewrite(ctx context.Context, name store.Index) error {
 func due(pieces []piece, eraseAfter time.Duration) (groups [][]piece) {
 	pieces = slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.live(), b.live()) })
 	if len(pieces) > maxSegments {
-		// Absorb a larger segment only when the smaller ones amount to half of it, so that a
-		// record is rewritten a logarithmic number of times.
-		n, size := 2, pieces[0].live()+pieces[1].live()
-		for ; n < len(pieces) && pieces[n].live() <= 2*size; n++ {
-			size += pieces[n].live()
-		}
+		n := absorbed(pieces, 2, piece.live)
 		if smallest := groupBySize(pieces[:n])[0]; len(smallest) > 1 {
 			groups, pieces = append(groups, smallest), pieces[len(smallest):]
 		}
@@ -68,6 +63,20 @@ func due(pieces []piece, eraseAfter time.Duration) (groups [][]piece) {
 		}
 	}
 	return groups
+}
+
+// absorbed returns how many of the pieces, which are in order of size, to merge with the first n.
+// It takes a larger one only when the smaller ones amount to half of it, so that a record is
+// rewritten a logarithmic number of times.
+func absorbed(pieces []piece, n int, size func(piece) int) int {
+	total := 0
+	for i, p := range pieces {
+		if i >= n && size(p) > 2*total {
+			return i
+		}
+		total += size(p)
+	}
+	return len(pieces)
 }
 
 // compact flushes, and then makes one segment of each group that choose returns.
@@ -103,12 +112,7 @@ func (m *merge) rebased(pieces []piece) []piece {
 	rest := slices.Clone(pieces)
 	var deleted []string
 	for _, source := range m.sources {
-		var now piece
-		at := slices.IndexFunc(pieces, source.is)
-		replaced := at >= 0
-		if replaced {
-			now = pieces[at]
-		}
+		now, replaced := source.in(pieces)
 		if replaced && source.Deleted != nil {
 			for doc := range source.Deleted.All() {
 				replaced = replaced && now.Deleted.Contains(doc)

@@ -131,7 +131,7 @@ func (ix *loaded) heldSegment(id uuid.UUID) *segment.Segment {
 		return seg.(*segment.Segment)
 	}
 	if st := ix.state.Load(); st != nil {
-		if p, ok := pieceByID(st.pieces, id); ok {
+		if p, ok := (piece{id: id}).in(st.pieces); ok {
 			return p.Segment
 		}
 	}
@@ -144,18 +144,9 @@ func (ix *loaded) forgetSegments(next *state) {
 	if st := ix.state.Load(); st != nil {
 		stored, _ := st.split()
 		for _, p := range stored {
-			if _, kept := pieceByID(next.pieces, p.id); !kept {
+			if _, kept := p.in(next.pieces); !kept {
 				ix.set.Cache.Delete(p.id)
 			}
 		}
 	}
-}
-
-func pieceByID(pieces []piece, id uuid.UUID) (piece, bool) {
-	for _, p := range pieces {
-		if p.id == id {
-			return p, true
-		}
-	}
-	return piece{}, false
 }

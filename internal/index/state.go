@@ -43,6 +43,14 @@ func (p piece) inTail() bool { return p.id == uuid.Nil }
 // is reports whether two pieces are of one segment, whatever their tombstones.
 func (p piece) is(q piece) bool { return p.id == q.id && (!p.inTail() || p.Segment == q.Segment) }
 
+// in returns the piece as it is among these.
+func (p piece) in(pieces []piece) (piece, bool) {
+	if at := slices.IndexFunc(pieces, p.is); at >= 0 {
+		return pieces[at], true
+	}
+	return piece{}, false
+}
+
 func (p piece) deleted() int {
 	if p.Deleted == nil {
 		return 0

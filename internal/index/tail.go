@@ -62,19 +62,16 @@ func (f *fold) size() (size int) {
 	return size
 }
 
-// dueInTail returns the first run of enough pieces, from the smallest up, in which none is more
-// than twice the size of those before it.
+// dueInTail returns the first run, from the smallest pieces up, that is worth a fold.
 func dueInTail(tail []piece) []piece {
 	if len(tail) < tailFanIn {
 		return nil
 	}
+	documents := func(p piece) int { return p.Segment.Len() }
 	tail = slices.Clone(tail)
-	slices.SortFunc(tail, func(a, b piece) int { return cmp.Compare(a.Segment.Len(), b.Segment.Len()) })
+	slices.SortFunc(tail, func(a, b piece) int { return cmp.Compare(documents(a), documents(b)) })
 	for len(tail) >= tailFanIn {
-		n, size := 1, tail[0].Segment.Len()
-		for ; n < len(tail) && tail[n].Segment.Len() <= 2*size; n++ {
-			size += tail[n].Segment.Len()
-		}
+		n := absorbed(tail, 1, documents)
 		if n >= tailFanIn && bytesOf(tail[:n]) <= maxFoldBytes {
 			return tail[:n]
 		}
