@@ -13,16 +13,9 @@ import (
 // record that caused it would end every process that started. Its value may hold content.
 func guarded(work func() error) (err error) {
 	defer func() {
-		value := recover()
-		if value == nil {
-			return
+		if value := recover(); value != nil {
+			err = fmt.Errorf("indexing panicked; report this as a bug in Sealdex, with these calls: %s", named(parallel.Caught(value).Callers))
 		}
-		callers := make([]uintptr, 12)
-		callers = callers[:runtime.Callers(2, callers)]
-		if inPart, ok := value.(parallel.Panic); ok {
-			callers = inPart.Callers
-		}
-		err = fmt.Errorf("indexing panicked; report this as a bug in Sealdex, with these calls: %s", named(callers))
 	}()
 	return work()
 }

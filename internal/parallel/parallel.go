@@ -15,11 +15,20 @@ func Parts(size, least int) int {
 	return min(size/least, runtime.GOMAXPROCS(0))
 }
 
-// A Panic is one that happened in a part.
+// A Panic is a recovered one, and where it happened.
 type Panic struct {
 	Value any
-	// Callers are those of the part's goroutine, as [runtime.Callers] gives them.
+	// Callers are those of its goroutine, as [runtime.Callers] gives them.
 	Callers []uintptr
+}
+
+// Caught adds its place to what recover has just returned, unless that is a Panic already.
+func Caught(value any) Panic {
+	if p, ok := value.(Panic); ok {
+		return p
+	}
+	callers := make([]uintptr, 12)
+	return Panic{value, callers[:runtime.Callers(3, callers)]}
 }
 
 // Run works on every part at once. A panic comes out of Run, where its caller can recover it: as
@@ -35,8 +44,7 @@ func Run(parts int, work func(part int)) {
 		all.Go(func() {
 			defer func() {
 				if value := recover(); value != nil {
-					callers := make([]uintptr, 12)
-					failed.Store(&Panic{value, callers[:runtime.Callers(2, callers)]})
+					failed.Store(new(Caught(value)))
 				}
 			}()
 			work(part)
