@@ -56,7 +56,7 @@ func TestRankOpensOnlyForPhrases(t *testing.T) {
 	equalIDs(t, "opened for words", ix.fetched, "")
 	res := ix.rank(t, search.Query{Text: `"next friday then"`, Check: denying("m003")})
 	equal(t, "hits", len(res.Hits), 1)
-	equalIDs(t, "opened for a phrase", slices.Sorted(slices.Values(ix.fetched)), "m000 m004")
+	equalIDs(t, "opened for a phrase", ix.fetched, "m004 m000")
 
 	ix.fetched = nil
 	ix.search(t, search.Query{Text: `"next friday then"`})
