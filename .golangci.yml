@@ -14,50 +14,50 @@ linters:
     depguard:
       rules:
         foundations:
-          files: ["**/postings/*.go", "**/wal/*.go", "**/internal/analysis/*.go", "**/internal/envelope/*.go", "**/internal/vector/*.go", "!$test"]
+          files: ["**/postings/*.go", "**/wal/*.go", "**/internal/search/analysis/*.go", "**/internal/keyring/envelope/*.go", "**/internal/search/vector/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
-            - github.com/sealdex/sealdex/internal/parallel
-            - github.com/sealdex/sealdex/internal/vfs
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
+            - github.com/sealdex/sealdex/internal/base/parallel
+            - github.com/sealdex/sealdex/internal/base/vfs
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: this package stands alone }]
         segment:
           files: ["**/segment/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/parallel
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/parallel
             - github.com/sealdex/sealdex/postings
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a segment knows only postings }]
         values:
           files: ["**/engine/schema/*.go", "**/engine/search/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/sealdex/sealdex/internal/filter
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
-            - github.com/sealdex/sealdex/internal/nanos
+            - github.com/sealdex/sealdex/internal/search/filter
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
+            - github.com/sealdex/sealdex/internal/base/nanos
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: these are plain values }]
         custody:
           files: ["**/custody/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/custody
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
-            - github.com/sealdex/sealdex/internal/retry
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
+            - github.com/sealdex/sealdex/internal/base/retry
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a custodian knows no engine }]
         stores:
-          files: ["**/internal/embedded/**", "**/internal/postgres/*.go", "**/internal/cache/*.go", "**/internal/store/**", "!$test"]
+          files: ["**/internal/store/embedded/**", "**/internal/store/postgres/*.go", "**/internal/index/cache/*.go", "**/internal/store/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/engine/schema
-            - github.com/sealdex/sealdex/internal/embedded/
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
+            - github.com/sealdex/sealdex/internal/store/embedded/
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
             - github.com/sealdex/sealdex/internal/store
-            - github.com/sealdex/sealdex/internal/vfs
+            - github.com/sealdex/sealdex/internal/base/vfs
             - github.com/sealdex/sealdex/wal
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a store sees only sealed bytes }]
         keyring:
@@ -66,31 +66,31 @@ linters:
           allow:
             - github.com/sealdex/sealdex/custody$
             - github.com/sealdex/sealdex/engine/schema
-            - github.com/sealdex/sealdex/internal/envelope
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
-            - github.com/sealdex/sealdex/internal/retry
+            - github.com/sealdex/sealdex/internal/keyring/envelope
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
+            - github.com/sealdex/sealdex/internal/base/retry
             - github.com/sealdex/sealdex/internal/store
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: the ring knows only keys }]
         index:
-          files: ["**/internal/index/*.go", "**/internal/rank/*.go", "**/internal/record/*.go", "!$test"]
+          files: ["**/internal/index/*.go", "**/internal/search/rank/*.go", "**/internal/records/*.go", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/sealdex/sealdex/custody, desc: an index sees a sealer and a store }
-            - { pkg: github.com/sealdex/sealdex/internal/embedded, desc: an index sees a sealer and a store }
-            - { pkg: github.com/sealdex/sealdex/internal/envelope, desc: an index sees a sealer and a store }
+            - { pkg: github.com/sealdex/sealdex/internal/store/embedded, desc: an index sees a sealer and a store }
+            - { pkg: github.com/sealdex/sealdex/internal/keyring/envelope, desc: an index sees a sealer and a store }
             - { pkg: github.com/sealdex/sealdex/internal/keyring, desc: an index sees a sealer and a store }
-            - { pkg: github.com/sealdex/sealdex/internal/postgres, desc: an index sees a sealer and a store }
+            - { pkg: github.com/sealdex/sealdex/internal/store/postgres, desc: an index sees a sealer and a store }
         command:
           files: ["**/cmd/sealdex/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/custody
             - github.com/sealdex/sealdex/engine
-            - github.com/sealdex/sealdex/internal/eval
-            - github.com/sealdex/sealdex/internal/importer
-            - github.com/sealdex/sealdex/internal/kind
-            - github.com/sealdex/sealdex/internal/limit
+            - github.com/sealdex/sealdex/internal/tool/eval
+            - github.com/sealdex/sealdex/internal/tool/importer
+            - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/limit
             - github.com/sealdex/sealdex/migrate
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: the command is a client of the public API }]
         example:
@@ -102,7 +102,7 @@ linters:
             - github.com/sealdex/sealdex/migrate
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a host has only the public API }]
         sdks:
-          files: ["$all", "!**/custody/awskms/*", "!**/custody/gcpkms/*", "!**/custody/vault/*", "!**/internal/testenv/**", "!$test"]
+          files: ["$all", "!**/custody/awskms/*", "!**/custody/gcpkms/*", "!**/custody/vault/*", "!**/internal/test/testenv/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: cloud.google.com/, desc: only its custodian links an SDK }

@@ -26,6 +26,6 @@ fuzz:
 
 # The example host, with a throwaway database and KEK.
 agent:
-	@go build -o .build/ ./cmd/sealdex ./examples/agent ./internal/testenv/withpostgres
+	@go build -o .build/ ./cmd/sealdex ./examples/agent ./internal/test/withpostgres
 	@. scripts/tools && SEALDEX_KEK=$$(.build/sealdex keys generate) && export SEALDEX_KEK && \
 		exec .build/withpostgres .build/agent -config examples/agent/sealdex.toml -setup

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/analysis"
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 // The documented ranking of a threaded corpus.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/analysis"
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 const k1, lengthShare = 1.2, 0.75

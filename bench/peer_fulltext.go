@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/testenv"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
+	"github.com/sealdex/sealdex/internal/test/testenv"
 )
 
 // newDatabase starts a Postgres server, which the end of the run stops, and returns the URL of an

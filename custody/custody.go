@@ -10,7 +10,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // KeyWrapper wraps data keys under one KEK. It is safe for concurrent use. Its errors match
@@ -34,11 +34,11 @@ type KeyWrapper interface {
 var (
 	// ErrUnavailable says that the custodian gave no definite answer. It alone is worth retrying.
 	// It is the same value as the engine's ErrUnavailable.
-	ErrUnavailable = kind.Unavailable
+	ErrUnavailable = base.ErrUnavailable
 
 	// ErrDenied says that the custodian refused the caller, or that the KEK is disabled.
 	// It is the same value as the engine's ErrDenied.
-	ErrDenied = kind.Denied
+	ErrDenied = base.ErrDenied
 
 	// ErrWrongKey says that the KEK does not exist, or did not make this wrap with this binding.
 	ErrWrongKey = errors.New("wrong or missing key")

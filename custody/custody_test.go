@@ -9,8 +9,8 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 func TestMain(m *testing.M) { os.Exit(kmstest.Main(m.Run)) }
@@ -46,7 +46,7 @@ func TestNeitherLayerAloneYieldsTheKey(t *testing.T) {
 			t.Error("the key came out")
 		}
 	}
-	if _, err := custody.Layered(customer, customer).ID(t.Context()); !errors.Is(err, kind.Invalid) {
+	if _, err := custody.Layered(customer, customer).ID(t.Context()); !errors.Is(err, base.ErrInvalid) {
 		t.Errorf("one KEK as both layers: %v", err)
 	}
 }
@@ -86,11 +86,11 @@ func TestABadURLIsRefusedAndNotRepeated(t *testing.T) {
 		"vault://transit/key?auth=hunter2", "vault://transit/key?auth=jwt", "vault://transit/key?auth=kubernetes", "vault://transit/key?role=hunter2",
 		"vault://transit/key?auth=approle&auth_mount=../hunter2", "vault://transit/key?namespace=hunter2%0a", "vault://transit/key?label=a|hunter2",
 	} {
-		if w, err := kmstest.Mux.Open(t.Context(), url); w != nil || !errors.Is(err, kind.Invalid) || strings.Contains(err.Error(), "hunter2") {
+		if w, err := kmstest.Mux.Open(t.Context(), url); w != nil || !errors.Is(err, base.ErrInvalid) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", url, err)
 		}
 	}
-	if _, err := (custody.Mux{"env": env.Open}).Open(t.Context(), arn); !errors.Is(err, kind.Invalid) || !strings.Contains(err.Error(), `"awskms"`) {
+	if _, err := (custody.Mux{"env": env.Open}).Open(t.Context(), arn); !errors.Is(err, base.ErrInvalid) || !strings.Contains(err.Error(), `"awskms"`) {
 		t.Errorf("a custodian that is not linked: %v", err)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 const layeredScheme = "layered"
@@ -28,7 +28,7 @@ func (l *layered) ID(ctx context.Context) (string, error) {
 		return "", inLayer("operator", err)
 	}
 	if customer == operator {
-		return "", kind.Errorf(kind.Invalid, "both layers are the KEK %s; name two different keys", customer)
+		return "", base.Errorf(base.ErrInvalid, "both layers are the KEK %s; name two different keys", customer)
 	}
 	return layeredScheme + ":" + customer + "|" + operator, nil
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Opener turns a URL into a KeyWrapper. It checks the URL and does no I/O, so that a former KEK
@@ -39,9 +39,9 @@ func (m Mux) Open(ctx context.Context, url string) (KeyWrapper, error) {
 	}
 	// Only a known scheme is repeated: anything else may be a key pasted in the wrong place.
 	if found && slices.Contains([]string{"env", "file", "awskms", "gcpkms", "vault"}, scheme) {
-		return nil, kind.Errorf(kind.Invalid, "this program has no %q custodian; add its Open function to the custody.Mux", scheme)
+		return nil, base.Errorf(base.ErrInvalid, "this program has no %q custodian; add its Open function to the custody.Mux", scheme)
 	}
-	return nil, kind.Errorf(kind.Invalid,
+	return nil, base.Errorf(base.ErrInvalid,
 		"a custodian is named by a URL with one of the schemes %s; a key itself belongs in a variable (env:NAME) or a file (file:PATH)",
 		strings.Join(append(slices.Sorted(maps.Keys(m)), layeredScheme), ", "))
 }
@@ -49,7 +49,7 @@ func (m Mux) Open(ctx context.Context, url string) (KeyWrapper, error) {
 func (m Mux) openLayered(ctx context.Context, urls string) (KeyWrapper, error) {
 	layers := strings.Split(urls, "|")
 	if len(layers) != 2 {
-		return nil, kind.Errorf(kind.Invalid, "layered custody takes two URLs; write layered:CUSTOMER|OPERATOR")
+		return nil, base.Errorf(base.ErrInvalid, "layered custody takes two URLs; write layered:CUSTOMER|OPERATOR")
 	}
 	customer, err := m.Open(ctx, layers[0])
 	if err != nil {

@@ -8,26 +8,26 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/audit"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/filter"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/instance/audit"
+	"github.com/sealdex/sealdex/internal/search/filter"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // A handle is the engine in someone's hands. Every decision about access is made in this file.
 type handle struct {
-	core   *core.Core
-	reader *Reader // nil for the host itself
+	instance *instance.Instance
+	reader   *Reader // nil for the host itself
 }
 
 var (
-	errNoContent = kind.Errorf(kind.Denied, "a management reader gets no content, nor anything that confirms a guess; use a reader of content")
-	errNoGrant   = kind.Errorf(kind.Denied, "the reader has no grant, or it has expired; give it one")
-	errNarrowed  = kind.Errorf(kind.Denied, "a grant with a filter only reads records; grant the whole namespace")
-	errNoIndex   = kind.Errorf(kind.NotFound, "there is no such namespace for this reader; check its name and the grants")
-	errNoKeys    = kind.Errorf(kind.Denied, "key operations need a management reader with a grant of every namespace")
+	errNoContent = base.Errorf(base.ErrDenied, "a management reader gets no content, nor anything that confirms a guess; use a reader of content")
+	errNoGrant   = base.Errorf(base.ErrDenied, "the reader has no grant, or it has expired; give it one")
+	errNarrowed  = base.Errorf(base.ErrDenied, "a grant with a filter only reads records; grant the whole namespace")
+	errNoIndex   = base.Errorf(base.ErrNotFound, "there is no such namespace for this reader; check its name and the grants")
+	errNoKeys    = base.Errorf(base.ErrDenied, "key operations need a management reader with a grant of every namespace")
 )
 
 // A scope is how much of one namespace is granted.
@@ -81,7 +81,7 @@ func (h handle) management() bool { return h.reader != nil && h.reader.Managemen
 
 // ready fails when the engine is locked or closed, or the reader could not be audited.
 func (h handle) ready() error {
-	if err := h.core.Ring.Locked(); err != nil || h.reader == nil {
+	if err := h.instance.Ring.Locked(); err != nil || h.reader == nil {
 		return err
 	}
 	errs := []error{limit.CheckName("reader's actor", h.reader.Actor)}
@@ -159,5 +159,5 @@ func (h handle) record(ctx context.Context, e store.Event) error {
 	if h.reader == nil {
 		return nil
 	}
-	return h.core.Audit.Read(ctx, h.caller(), e)
+	return h.instance.Audit.Read(ctx, h.caller(), e)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/enginetest"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 // twoAgents has the namespace "a", with a hall and a study, and the namespace "b".

@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // RecordIDPurpose is a blind purpose that needs no declaring. IDs are visible in the store, so an
@@ -14,11 +14,11 @@ func (h handle) blind(ctx context.Context, purpose string, value []byte) ([]byte
 	if err := h.mayOpen(); err != nil {
 		return nil, err
 	}
-	if !h.core.Purposes[purpose].Blind && purpose != RecordIDPurpose {
-		return nil, kind.Errorf(kind.Invalid, "%q is not a declared blind purpose; add it to the schema", purpose)
+	if !h.instance.Purposes[purpose].Blind && purpose != RecordIDPurpose {
+		return nil, base.Errorf(base.ErrInvalid, "%q is not a declared blind purpose; add it to the schema", purpose)
 	}
 	if value == nil {
 		return nil, nil
 	}
-	return h.core.Ring.Blind(ctx, purpose, value)
+	return h.instance.Ring.Blind(ctx, purpose, value)
 }

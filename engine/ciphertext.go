@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Ciphertext is an envelope on its way to or from a bytea column. It is an argument and a scan
@@ -34,7 +34,7 @@ func (c Ciphertext) Value() (driver.Value, error) {
 func (c *Ciphertext) Scan(src any) error {
 	envelope, ok := src.([]byte)
 	if !ok && src != nil {
-		return kind.Errorf(kind.Invalid, "a Ciphertext cannot be scanned from a %T; select a bytea column", src)
+		return base.Errorf(base.ErrInvalid, "a Ciphertext cannot be scanned from a %T; select a bytea column", src)
 	}
 	c.envelope = bytes.Clone(envelope)
 	return nil

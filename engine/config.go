@@ -16,9 +16,9 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/search/rank"
 )
 
 // Config describes an instance. It needs Instance, Custody and a store; every other field has a
@@ -111,7 +111,7 @@ func (c *Config) onPostgres() bool { return c.Postgres != nil || c.PostgresURL !
 func (c *Config) Validate() error {
 	problems := []error{limit.CheckName("instance ID", c.Instance), c.Schema.Validate()}
 	problem := func(format string, args ...any) {
-		problems = append(problems, kind.Errorf(kind.Invalid, format, args...))
+		problems = append(problems, base.Errorf(base.ErrInvalid, format, args...))
 	}
 	if len(c.Custody) == 0 || slices.Contains(c.Custody, nil) {
 		problem("custody must list a KEK, and none that is nil")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sealdex/sealdex/internal/core"
+	"github.com/sealdex/sealdex/internal/instance"
 )
 
 // Engine is an open instance. Its own calls are the host's: neither scoped nor audited. Work done
@@ -21,11 +21,11 @@ type Engine struct {
 }
 
 func init() {
-	core.Of = func(eng io.Closer) *core.Core { return eng.(*Engine).core }
+	instance.Of = func(eng io.Closer) *instance.Instance { return eng.(*Engine).instance }
 }
 
 // Instance returns the instance's ID.
-func (e *Engine) Instance() string { return e.core.Instance }
+func (e *Engine) Instance() string { return e.instance.ID }
 
 // Index returns one corpus of one namespace. It needs no creating, and one that holds nothing is
 // empty. A bad name fails the index's calls.

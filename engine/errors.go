@@ -5,32 +5,32 @@ import (
 	"encoding/hex"
 	"fmt"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // The kinds of error, for [errors.Is].
 var (
 	// ErrNotFound says that a record is missing, or is not the reader's to see.
-	ErrNotFound = kind.NotFound
+	ErrNotFound = base.ErrNotFound
 	// ErrNotInitialised says that the store holds no instance, or needs [Upgrade].
-	ErrNotInitialised = kind.NotInitialised
+	ErrNotInitialised = base.ErrNotInitialised
 	// ErrAlreadyExists says that [Create] or [Restore] found an instance in its way.
-	ErrAlreadyExists = kind.AlreadyExists
+	ErrAlreadyExists = base.ErrAlreadyExists
 	// ErrCorrupt says that stored bytes were changed, or moved to where they do not belong.
-	ErrCorrupt = kind.Corrupt
+	ErrCorrupt = base.ErrCorrupt
 	// ErrRecoveryRequired says that the KEK is missing or wrong, or that the store is another
 	// instance's. Nothing was changed.
-	ErrRecoveryRequired = kind.RecoveryRequired
+	ErrRecoveryRequired = base.ErrRecoveryRequired
 	// ErrUnavailable says that the store or a custodian did not answer. Try again.
-	ErrUnavailable = kind.Unavailable
+	ErrUnavailable = base.ErrUnavailable
 	// ErrDenied says that a reader may not do this, or that a custodian has refused the engine.
-	ErrDenied = kind.Denied
+	ErrDenied = base.ErrDenied
 	// ErrInvalid says that an argument or the configuration is wrong, or past a limit.
-	ErrInvalid = kind.Invalid
+	ErrInvalid = base.ErrInvalid
 	// ErrInUse says that another process holds what was needed.
-	ErrInUse = kind.InUse
+	ErrInUse = base.ErrInUse
 	// ErrNewerFormat says that a later release of Sealdex wrote the data.
-	ErrNewerFormat = kind.NewerFormat
+	ErrNewerFormat = base.ErrNewerFormat
 )
 
 // RedactedError is all of an error that is safe to log.
@@ -57,7 +57,7 @@ func (e *Engine) Redact(err error) error {
 		return nil
 	}
 	fingerprint, _ := e.digest(context.Background(), errorPurpose, []byte(err.Error()))
-	return &RedactedError{Class: kind.Class(err), Fingerprint: fingerprint, kind: kind.Of(err)}
+	return &RedactedError{Class: base.ErrorClass(err), Fingerprint: fingerprint, kind: base.KindOf(err)}
 }
 
 // What the engine itself makes digests of.
@@ -68,7 +68,7 @@ const (
 
 // digest returns a short keyed digest, which tells equal values and confirms no guess.
 func (h handle) digest(ctx context.Context, purpose string, value []byte) (string, error) {
-	token, err := h.core.Ring.Blind(ctx, purpose, value)
+	token, err := h.instance.Ring.Blind(ctx, purpose, value)
 	if err != nil {
 		return "", err
 	}

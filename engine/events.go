@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -56,11 +56,11 @@ func (e *Engine) Events(ctx context.Context, trail Trail, since time.Time) iter.
 	const pageEvents = 500
 	return func(yield func(Event, error) bool) {
 		if trail != ReadTrail && trail != KeyTrail {
-			yield(Event{}, kind.Errorf(kind.Invalid, "there is no such audit trail; name %q or %q", ReadTrail, KeyTrail))
+			yield(Event{}, base.Errorf(base.ErrInvalid, "there is no such audit trail; name %q or %q", ReadTrail, KeyTrail))
 			return
 		}
 		for after := int64(0); ; {
-			page, err := e.core.Store.Events(ctx, store.Trail(trail), since, after, pageEvents)
+			page, err := e.instance.Store.Events(ctx, store.Trail(trail), since, after, pageEvents)
 			if err != nil {
 				yield(Event{}, err)
 			}

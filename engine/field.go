@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/internal/vector"
 )
 
 // Field seals and opens the values of one purpose. An envelope opens only in the instance, for
@@ -20,9 +20,9 @@ type Field struct {
 }
 
 func (h handle) field(purpose string) (*Field, error) {
-	declared, ok := h.core.Purposes[purpose]
+	declared, ok := h.instance.Purposes[purpose]
 	if !ok || declared.Blind {
-		return nil, kind.Errorf(kind.Invalid, "%q is not a declared purpose of sealed values; add it to the schema", purpose)
+		return nil, base.Errorf(base.ErrInvalid, "%q is not a declared purpose of sealed values; add it to the schema", purpose)
 	}
 	return &Field{handle: h, purpose: purpose, class: declared.Class}, nil
 }
@@ -38,8 +38,8 @@ func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Cipherte
 	if err := limit.CheckSize("value", len(plain), limit.SealedValue); err != nil {
 		return Ciphertext{}, err
 	}
-	f.core.Indexes.Touch() // the row may be a tracked table's
-	envelope, err := f.core.Ring.Seal(ctx, f.class, f.purpose, key.text, plain)
+	f.instance.Indexes.Touch() // the row may be a tracked table's
+	envelope, err := f.instance.Ring.Seal(ctx, f.class, f.purpose, key.text, plain)
 	return Ciphertext{envelope}, err
 }
 
@@ -97,9 +97,9 @@ func (f *Field) open(ctx context.Context, key RecordKey, sealed Ciphertext) ([]b
 	if err := key.check(); err != nil || sealed.IsNull() {
 		return nil, err
 	}
-	plain, err := f.core.Ring.Open(ctx, f.purpose, key.text, sealed.envelope)
+	plain, err := f.instance.Ring.Open(ctx, f.purpose, key.text, sealed.envelope)
 	switch {
-	case errors.Is(err, kind.Corrupt):
+	case errors.Is(err, base.ErrCorrupt):
 		return nil, fmt.Errorf("%s of record %q: %w", f.purpose, key.String(), err)
 	case err == nil && plain == nil:
 		return []byte{}, nil
@@ -116,15 +116,15 @@ func (f *Field) SealVector(ctx context.Context, key RecordKey, v []float32) (Cip
 	if err := vector.Check(v); err != nil {
 		return Ciphertext{}, err
 	}
-	return f.Seal(ctx, key, record.AppendVector(nil, v))
+	return f.Seal(ctx, key, records.AppendVector(nil, v))
 }
 
 // OpenVector reverses SealVector.
 func (f *Field) OpenVector(ctx context.Context, key RecordKey, sealed Ciphertext) ([]float32, error) {
 	plain, err := f.Open(ctx, key, sealed)
-	v, ok := record.DecodeVector(plain)
+	v, ok := records.DecodeVector(plain)
 	if !ok {
-		return nil, kind.Errorf(kind.Invalid, "%s of record %q is not a vector; read it with Open", f.purpose, key.String())
+		return nil, base.Errorf(base.ErrInvalid, "%s of record %q is not a vector; read it with Open", f.purpose, key.String())
 	}
 	return v, err
 }

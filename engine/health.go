@@ -8,18 +8,18 @@ import (
 // Health returns nil when the engine is unlocked, its store answers and takes writes, and its last
 // background flush or compaction succeeded. It makes one small query, and calls no custodian.
 func (e *Engine) Health(ctx context.Context) error {
-	if err := e.core.Ring.Locked(); err != nil {
+	if err := e.instance.Ring.Locked(); err != nil {
 		return err
 	}
-	if e.core.Embedded != nil {
-		if err := e.core.Embedded.Stopped(); err != nil {
+	if e.instance.Embedded != nil {
+		if err := e.instance.Embedded.Stopped(); err != nil {
 			return err
 		}
 	}
-	if _, err := e.core.Store.Note(ctx, "health"); err != nil {
+	if _, err := e.instance.Store.Note(ctx, "health"); err != nil {
 		return err
 	}
-	if err := e.core.Indexes.Stats().UpkeepError; err != nil {
+	if err := e.instance.Indexes.Stats().UpkeepError; err != nil {
 		return fmt.Errorf("indexes are not being flushed: %w", err)
 	}
 	return nil
@@ -40,9 +40,9 @@ type Stats struct {
 
 // Stats answers from memory.
 func (e *Engine) Stats() Stats {
-	s := e.core.Indexes.Stats()
+	s := e.instance.Indexes.Stats()
 	return Stats{
 		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: s.Lag,
-		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: e.core.Ring.SealsLeft(),
+		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: e.instance.Ring.SealsLeft(),
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -35,7 +35,7 @@ func (h handle) indexes(ctx context.Context) ([]IndexName, error) {
 	if err := h.ready(); err != nil {
 		return nil, err
 	}
-	all, err := h.core.Store.List(ctx)
+	all, err := h.instance.Store.List(ctx)
 	var names []IndexName
 	for _, name := range all {
 		if h.scope(name.Namespace).whole() {
@@ -50,7 +50,7 @@ func (ix *Index) call(ctx context.Context, operation string, work func(context.C
 	if ix.invalid != nil {
 		return ix.invalid
 	}
-	ctx, op := ix.core.Telemetry.Begin(ctx, operation, ix.name)
+	ctx, op := ix.instance.Telemetry.Begin(ctx, operation, ix.name)
 	err := ctx.Err()
 	if err == nil {
 		err = ix.ready()

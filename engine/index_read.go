@@ -15,7 +15,7 @@ func (ix *Index) Get(ctx context.Context, id string) (search.Record, error) {
 		if !s.granted() {
 			return index.NotFound()
 		}
-		if rec, err = ix.core.Indexes.Get(ctx, ix.name, id, s.filter); err != nil {
+		if rec, err = ix.instance.Indexes.Get(ctx, ix.name, id, s.filter); err != nil {
 			return err
 		}
 		return ix.record(ctx, ix.event("get", []string{id}))
@@ -35,7 +35,7 @@ func (ix *Index) All(ctx context.Context) iter.Seq2[search.Record, error] {
 			if !s.granted() {
 				return nil
 			}
-			for page, err := range ix.core.Indexes.Pages(ctx, ix.name, s.filter) {
+			for page, err := range ix.instance.Indexes.Pages(ctx, ix.name, s.filter) {
 				if err == nil {
 					err = ix.recordPage(ctx, s, page)
 				}
@@ -79,7 +79,7 @@ func (ix *Index) Count(ctx context.Context, f search.Filter) (n int, err error) 
 			return errNoContent
 		}
 		if s := ix.scope(ix.name.Namespace); s.granted() {
-			n, err = ix.core.Indexes.Count(ctx, ix.name, s.narrow(f))
+			n, err = ix.instance.Indexes.Count(ctx, ix.name, s.narrow(f))
 		}
 		return err
 	})

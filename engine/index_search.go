@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/rank"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -19,7 +19,7 @@ import (
 func (ix *Index) Search(ctx context.Context, q search.Query) (search.Results, error) {
 	var res search.Results
 	err := ix.query(ctx, "sealdex.search", "search", &q, func(ctx context.Context, req *index.Request, _ scope) (err error) {
-		res, err = ix.core.Indexes.Search(ctx, req)
+		res, err = ix.instance.Indexes.Search(ctx, req)
 		return err
 	})
 	if err != nil {
@@ -32,7 +32,7 @@ func (ix *Index) Search(ctx context.Context, q search.Query) (search.Results, er
 func (ix *Index) Rank(ctx context.Context, q search.Query) (search.Ranking, error) {
 	var res search.Ranking
 	err := ix.query(ctx, "sealdex.rank", "rank", &q, func(ctx context.Context, req *index.Request, _ scope) (err error) {
-		res, err = ix.core.Indexes.Rank(ctx, req)
+		res, err = ix.instance.Indexes.Rank(ctx, req)
 		return err
 	})
 	if err != nil {
@@ -47,7 +47,7 @@ func (ix *Index) Rank(ctx context.Context, q search.Query) (search.Ranking, erro
 func (ix *Index) Withheld(ctx context.Context, q search.Query) (int, error) {
 	var n int
 	err := ix.query(ctx, "sealdex.withheld", "withheld", &q, func(ctx context.Context, req *index.Request, s scope) (err error) {
-		n, err = ix.core.Indexes.Withheld(ctx, req, s.filter)
+		n, err = ix.instance.Indexes.Withheld(ctx, req, s.filter)
 		return err
 	})
 	if err != nil {
@@ -84,7 +84,7 @@ func (ix *Index) query(ctx context.Context, operation, action string, q *search.
 		}
 		event := ix.event(action, slices.Sorted(maps.Keys(opened)))
 		var err error
-		if event.Query, err = ix.digest(ctx, queryPurpose, record.AppendVector([]byte(q.Text), q.Vector)); err == nil {
+		if event.Query, err = ix.digest(ctx, queryPurpose, records.AppendVector([]byte(q.Text), q.Vector)); err == nil {
 			err = ix.record(ctx, event)
 		}
 		return cmp.Or(failure, err)

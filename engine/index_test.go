@@ -13,10 +13,10 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/enginetest"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 func numbered(n int, text string) search.Record { return inRoom(fmt.Sprintf("r%04d", n), "hall", text) }
@@ -125,7 +125,7 @@ func TestARecordMovedInTheStoreIsCorruptAndTheRestSurvive(t *testing.T) {
 		ix := eng.Index("a", "notes")
 		check(t, ix.Put(ctx, inRoom("1", "hall", "apple"), inRoom("2", "hall", "apple")))
 		check(t, eng.Index("b", "notes").Put(ctx, inRoom("1", "hall", "apple of another namespace")))
-		raw := core.Of(eng).Store
+		raw := instance.Of(eng).Store
 		foreign := must(raw.Get(ctx, store.Index{Namespace: "b", Corpus: "notes"}, []string{"1"}))(t)
 		check(t, raw.Write(ctx, store.Index{Namespace: "a", Corpus: "notes"}, []store.Write{{ID: "1", Envelope: foreign[0].Envelope}}))
 

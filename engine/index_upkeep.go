@@ -6,18 +6,18 @@ import "context"
 // background. Call it before a short-lived process that wrote much ends, to spare the next one
 // the work.
 func (ix *Index) Flush(ctx context.Context) error {
-	return ix.change(ctx, "sealdex.flush", func(ctx context.Context) error { return ix.core.Indexes.Flush(ctx, ix.name) })
+	return ix.change(ctx, "sealdex.flush", func(ctx context.Context) error { return ix.instance.Indexes.Flush(ctx, ix.name) })
 }
 
 // Compact flushes the index and merges its segments, so that none keeps a deleted record's words.
 func (ix *Index) Compact(ctx context.Context) error {
-	return ix.change(ctx, "sealdex.compact", func(ctx context.Context) error { return ix.core.Indexes.Compact(ctx, ix.name) })
+	return ix.change(ctx, "sealdex.compact", func(ctx context.Context) error { return ix.instance.Indexes.Compact(ctx, ix.name) })
 }
 
 // Reindex discards the index's segments and builds them again from its records. It mends the drift
 // that [Engine.Verify] finds. Writes go on meanwhile, and searches wait.
 func (ix *Index) Reindex(ctx context.Context) error {
-	return ix.change(ctx, "sealdex.reindex", func(ctx context.Context) error { return ix.core.Indexes.Reindex(ctx, ix.name) })
+	return ix.change(ctx, "sealdex.reindex", func(ctx context.Context) error { return ix.instance.Indexes.Reindex(ctx, ix.name) })
 }
 
 // IndexStatus describes an index.
@@ -39,7 +39,7 @@ type IndexStatus struct {
 // Status loads the index and describes it.
 func (ix *Index) Status(ctx context.Context) (status IndexStatus, err error) {
 	err = ix.change(ctx, "sealdex.status", func(ctx context.Context) error {
-		s, err := ix.core.Indexes.Status(ctx, ix.name)
+		s, err := ix.instance.Indexes.Status(ctx, ix.name)
 		if status = IndexStatus(s); ix.management() {
 			status.SealedBytes, status.MemoryBytes = 0, 0
 		}

@@ -7,15 +7,15 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/kind"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Put stores the records, all or none, each in place of any with its ID. When it returns they are
 // durable, and every later search on any replica sees them.
 func (ix *Index) Put(ctx context.Context, records ...search.Record) error {
-	return ix.put(ctx, records, ix.core.Store.Write)
+	return ix.put(ctx, records, ix.instance.Store.Write)
 }
 
 // PutTx is Put inside the caller's transaction, on the engine's own database. It takes effect if
@@ -26,13 +26,13 @@ func (ix *Index) PutTx(ctx context.Context, tx pgx.Tx, records ...search.Record)
 
 func (ix *Index) put(ctx context.Context, records []search.Record, write index.Writer) error {
 	return ix.change(ctx, "sealdex.put", func(ctx context.Context) error {
-		return ix.core.Indexes.Put(ctx, ix.name, records, write)
+		return ix.instance.Indexes.Put(ctx, ix.name, records, write)
 	})
 }
 
 // Delete removes the records, all or none. An ID that no record has is no error.
 func (ix *Index) Delete(ctx context.Context, ids ...string) error {
-	return ix.delete(ctx, ids, ix.core.Store.Write)
+	return ix.delete(ctx, ids, ix.instance.Store.Write)
 }
 
 // DeleteTx is Delete inside the caller's transaction.
@@ -42,16 +42,16 @@ func (ix *Index) DeleteTx(ctx context.Context, tx pgx.Tx, ids ...string) error {
 
 func (ix *Index) delete(ctx context.Context, ids []string, write index.Writer) error {
 	return ix.change(ctx, "sealdex.delete", func(ctx context.Context) error {
-		return ix.core.Indexes.Delete(ctx, ix.name, ids, write)
+		return ix.instance.Indexes.Delete(ctx, ix.name, ids, write)
 	})
 }
 
 func (ix *Index) inTx(tx pgx.Tx) index.Writer {
 	return func(ctx context.Context, name store.Index, writes []store.Write) error {
-		if ix.core.Postgres == nil || tx == nil {
-			return kind.Errorf(kind.Invalid, "a write in a transaction needs a Postgres store and a transaction; use Put or Delete")
+		if ix.instance.Postgres == nil || tx == nil {
+			return base.Errorf(base.ErrInvalid, "a write in a transaction needs a Postgres store and a transaction; use Put or Delete")
 		}
-		return ix.core.Postgres.WriteTx(ctx, tx, name, writes)
+		return ix.instance.Postgres.WriteTx(ctx, tx, name, writes)
 	}
 }
 
@@ -60,7 +60,7 @@ func (ix *Index) inTx(tx pgx.Tx) index.Writer {
 // and reported with [ErrCorrupt] once the rest are purged.
 func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err error) {
 	err = ix.change(ctx, "sealdex.purge", func(ctx context.Context) (err error) {
-		purged, err = ix.core.Indexes.Purge(ctx, ix.name, before)
+		purged, err = ix.instance.Indexes.Purge(ctx, ix.name, before)
 		return err
 	})
 	return purged, err
@@ -68,5 +68,5 @@ func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err e
 
 // Drop deletes every record of the index, and its segments, in one step.
 func (ix *Index) Drop(ctx context.Context) error {
-	return ix.change(ctx, "sealdex.drop", func(ctx context.Context) error { return ix.core.Indexes.Drop(ctx, ix.name) })
+	return ix.change(ctx, "sealdex.drop", func(ctx context.Context) error { return ix.instance.Indexes.Drop(ctx, ix.name) })
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/keyring"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -77,7 +77,7 @@ func (k *Keys) List(ctx context.Context) (KeyList, error) {
 	if err != nil {
 		return KeyList{}, err
 	}
-	state, err := k.core.Ring.State(ctx)
+	state, err := k.instance.Ring.State(ctx)
 	if err != nil {
 		return KeyList{}, err
 	}
@@ -96,8 +96,8 @@ func (k *Keys) describe(state store.KeyState) KeyList {
 	}
 	for _, f := range d.History.FormerKEKs {
 		former := FormerKEK{KEK: f.KEK, Replaced: f.Replaced}
-		if k.core.BackupRetention > 0 {
-			former.NeededUntil = f.Replaced.Add(k.core.BackupRetention)
+		if k.instance.BackupRetention > 0 {
+			former.NeededUntil = f.Replaced.Add(k.instance.BackupRetention)
 		}
 		list.FormerKEKs = append(list.FormerKEKs, former)
 	}
@@ -120,7 +120,7 @@ func (k *Keys) Check(ctx context.Context) (KeyList, error) {
 	if err != nil {
 		return KeyList{}, err
 	}
-	state, failed, err := k.core.Ring.Check(ctx)
+	state, failed, err := k.instance.Ring.Check(ctx)
 	if err != nil {
 		return KeyList{}, err
 	}
@@ -135,7 +135,7 @@ func (k *Keys) Rotate(ctx context.Context, classes ...string) error {
 	if err != nil {
 		return err
 	}
-	return k.core.Ring.Rotate(ctx, classes...)
+	return k.instance.Ring.Rotate(ctx, classes...)
 }
 
 // Retire stops one data key from sealing, within 30 seconds on other replicas. It still opens what
@@ -147,9 +147,9 @@ func (k *Keys) Retire(ctx context.Context, id string) error {
 	}
 	parsed, err := uuid.Parse(id)
 	if err != nil {
-		return kind.Errorf(kind.Invalid, "a data key's ID is a UUID; copy one from the list of keys")
+		return base.Errorf(base.ErrInvalid, "a data key's ID is a UUID; copy one from the list of keys")
 	}
-	return k.core.Ring.Retire(ctx, parsed)
+	return k.instance.Ring.Retire(ctx, parsed)
 }
 
 // RewrapOptions adjust [Keys.Rewrap].
@@ -174,7 +174,7 @@ func (k *Keys) Rewrap(ctx context.Context, to custody.KeyWrapper, o RewrapOption
 	if err != nil {
 		return Rewrap{}, err
 	}
-	done, err := k.core.Ring.Rewrap(ctx, to, o.DryRun)
+	done, err := k.instance.Ring.Rewrap(ctx, to, o.DryRun)
 	return Rewrap(done), err
 }
 
@@ -186,14 +186,14 @@ func (k *Keys) RecordEscrow(ctx context.Context, e Escrow) error {
 		return err
 	}
 	if len(e.Holders) == 0 || e.KEK == "" || secretID.FindString(e.KEK) != e.KEK {
-		return kind.Errorf(kind.Invalid, "an escrow record needs the ID of an environment KEK and a holder; take both from the copy's label")
+		return base.Errorf(base.ErrInvalid, "an escrow record needs the ID of an environment KEK and a holder; take both from the copy's label")
 	}
 	for _, holder := range e.Holders {
 		if err := limit.CheckHolder(holder); err != nil {
 			return err
 		}
 	}
-	return k.core.Ring.RecordEscrow(ctx, store.Escrow(e))
+	return k.instance.Ring.RecordEscrow(ctx, store.Escrow(e))
 }
 
 // Destroy removes every wrapped key for good, after which nothing that the instance sealed can be
@@ -204,10 +204,10 @@ func (k *Keys) Destroy(ctx context.Context, instance string) (KeyList, error) {
 	if err != nil {
 		return KeyList{}, err
 	}
-	if instance != k.core.Instance {
-		return KeyList{}, kind.Errorf(kind.Invalid, "that is not this instance's ID, so nothing was destroyed; check which instance is configured")
+	if instance != k.instance.ID {
+		return KeyList{}, base.Errorf(base.ErrInvalid, "that is not this instance's ID, so nothing was destroyed; check which instance is configured")
 	}
-	remains, err := k.core.Ring.Destroy(ctx)
+	remains, err := k.instance.Ring.Destroy(ctx)
 	if err != nil {
 		return KeyList{}, err
 	}

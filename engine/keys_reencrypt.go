@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/reencrypt"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/records/reencrypt"
 )
 
 // ReencryptOptions bound [Keys.Reencrypt]. The zero value runs to the end at full speed.
@@ -43,15 +43,15 @@ func (k *Keys) Reencrypt(ctx context.Context, o ReencryptOptions) (Reencryption,
 		return Reencryption{}, err
 	}
 	if o.Limit < 0 || o.RowsPerSecond < 0 {
-		return Reencryption{}, kind.Errorf(kind.Invalid, "the limit or the rate is negative; use zero for none")
+		return Reencryption{}, base.Errorf(base.ErrInvalid, "the limit or the rate is negative; use zero for none")
 	}
 	job := reencrypt.Options{Limit: o.Limit, RowsPerSecond: o.RowsPerSecond}
 	if o.Progress != nil {
 		job.Progress = func(t reencrypt.Totals) { o.Progress(reencryptionOf(t)) }
 	}
-	totals, err := reencrypt.Run(ctx, k.core, job)
+	totals, err := reencrypt.Run(ctx, k.instance, job)
 	if n := len(totals.Corrupt); n > 0 {
-		err = errors.Join(err, kind.Errorf(kind.Corrupt, "records that do not open, and stay under a retired key: %d; restore or delete them", n))
+		err = errors.Join(err, base.Errorf(base.ErrCorrupt, "records that do not open, and stay under a retired key: %d; restore or delete them", n))
 	}
 	return reencryptionOf(totals), err
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/sealdex/sealdex/internal/embedded"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/store/embedded"
+	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // Upgrade brings a Postgres database up to this release's tables, and its triggers up to the
@@ -22,7 +22,7 @@ func Upgrade(ctx context.Context, cfg Config) error {
 // UpgradeSQL returns what [Upgrade] would run, for the host's own migration tool.
 func UpgradeSQL(ctx context.Context, cfg Config) (string, error) {
 	if !cfg.onPostgres() {
-		return "", kind.Errorf(kind.Invalid, "only a Postgres store has SQL; name a database")
+		return "", base.Errorf(base.ErrInvalid, "only a Postgres store has SQL; name a database")
 	}
 	if err := cfg.Schema.Validate(); err != nil {
 		return "", err
@@ -33,10 +33,10 @@ func UpgradeSQL(ctx context.Context, cfg Config) (string, error) {
 // Backup writes a consistent copy of an embedded store while it is in use. The copy is as sealed
 // as the store, and needs the KEK that is current now.
 func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
-	if e.core.Embedded == nil {
-		return kind.Errorf(kind.Invalid, "this instance is in Postgres; back it up with its database")
+	if e.instance.Embedded == nil {
+		return base.Errorf(base.ErrInvalid, "this instance is in Postgres; back it up with its database")
 	}
-	return e.core.Embedded.Backup(ctx, w)
+	return e.instance.Embedded.Backup(ctx, w)
 }
 
 // Restore makes dir an embedded store from what [Engine.Backup] wrote, wholly or not at all. Open
@@ -48,8 +48,8 @@ func Restore(ctx context.Context, dir string, backup io.Reader) error {
 // Vacuum rewrites an embedded store so that its files keep no deleted envelope, and shrink. On
 // Postgres it does nothing, since the server vacuums.
 func (e *Engine) Vacuum(ctx context.Context) error {
-	if e.core.Embedded == nil {
+	if e.instance.Embedded == nil {
 		return ctx.Err()
 	}
-	return e.core.Embedded.Vacuum(ctx)
+	return e.instance.Embedded.Vacuum(ctx)
 }

@@ -11,16 +11,16 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/audit"
-	"github.com/sealdex/sealdex/internal/cache"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/embedded"
 	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/index/cache"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/instance/audit"
+	"github.com/sealdex/sealdex/internal/instance/telemetry"
 	"github.com/sealdex/sealdex/internal/keyring"
-	"github.com/sealdex/sealdex/internal/postgres"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/internal/telemetry"
+	"github.com/sealdex/sealdex/internal/store/embedded"
+	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // Create makes a new instance under the first KEK in cfg.Custody, and opens it. It fails with
@@ -49,7 +49,7 @@ func Create(ctx context.Context, cfg Config) (*Engine, error) {
 	for _, key := range state.Keys {
 		minted.IDs = append(minted.IDs, key.ID.String())
 	}
-	e.core.Audit.Key(ctx, minted)
+	e.instance.Audit.Key(ctx, minted)
 	return e, nil
 }
 
@@ -59,8 +59,8 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	e := &Engine{handle: handle{core: &core.Core{
-		Instance: cfg.Instance, Schema: cfg.Schema, Release: cfg.Release,
+	e := &Engine{handle: handle{instance: &instance.Instance{
+		ID: cfg.Instance, Schema: cfg.Schema, Release: cfg.Release,
 		BackupRetention: cfg.BackupRetention, Log: cfg.logger(),
 	}}}
 	if err := e.start(ctx, &cfg); err != nil {
@@ -70,7 +70,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 }
 
 func (e *Engine) start(ctx context.Context, cfg *Config) (err error) {
-	c := e.core
+	c := e.instance
 	e.onClose(func() error { return custody.Close(cfg.Custody...) })
 	if c.Purposes, err = cfg.Schema.AllPurposes(); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (c *Config) keyring() keyring.Config {
 		}
 	}
 	for _, corpus := range c.Schema.Corpora {
-		classes = append(classes, record.Class(corpus))
+		classes = append(classes, records.Class(corpus))
 	}
 	return keyring.Config{
 		Instance: c.Instance, Custodians: c.Custody, Classes: classes, Release: c.Release, Log: c.logger(),
@@ -149,7 +149,7 @@ func (c *Config) postgres() postgres.Config {
 	return pg
 }
 
-func (c *Config) indexes(parts *core.Core) index.Config {
+func (c *Config) indexes(parts *instance.Instance) index.Config {
 	o := c.Indexes.withDefaults()
 	cfg := index.Config{
 		Store: parts.Store, Sealer: parts.Ring, Cache: parts.Cache, Schema: c.Schema, Log: parts.Log,

@@ -15,8 +15,8 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/enginetest"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
 // stored returns every byte of a store.

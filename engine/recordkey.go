@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 )
 
 // RecordKey is the identity that an envelope is bound to. [Key] makes one.
@@ -32,7 +32,7 @@ func Key(parts ...any) RecordKey {
 	for i, part := range parts {
 		text, err := canonical(part)
 		if err != nil {
-			return RecordKey{err: kind.Errorf(kind.Invalid, "part %d of the record key %w", i+1, err)}
+			return RecordKey{err: base.Errorf(base.ErrInvalid, "part %d of the record key %w", i+1, err)}
 		}
 		if i > 0 {
 			text = key.text + "\x00" + text
@@ -79,7 +79,7 @@ func canonical(part any) (string, error) {
 
 func (k RecordKey) check() error {
 	if k.err == nil && !k.valid {
-		return kind.Errorf(kind.Invalid, "the record key has no parts; make it with engine.Key and the row's ID")
+		return base.Errorf(base.ErrInvalid, "the record key has no parts; make it with engine.Key and the row's ID")
 	}
 	return k.err
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -50,7 +50,7 @@ type Location struct {
 func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 	r := Report{Purposes: map[string]PurposeReport{}}
 	if o.Sample < 0 {
-		return r, kind.Errorf(kind.Invalid, "the sample is negative; give a number of rows, or zero for all")
+		return r, base.Errorf(base.ErrInvalid, "the sample is negative; give a number of rows, or zero for all")
 	}
 	if err := e.ready(); err != nil {
 		return r, err
@@ -58,7 +58,7 @@ func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 	if err := r.note("the store", e.verifyStore(ctx, &r)); err != nil {
 		return r, err
 	}
-	names, err := e.core.Store.List(ctx)
+	names, err := e.instance.Store.List(ctx)
 	if err := r.note("the list of indexes", err); err != nil {
 		return r, err
 	}
@@ -75,15 +75,15 @@ func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 }
 
 func (e *Engine) verifyStore(ctx context.Context, r *Report) (err error) {
-	if e.core.Embedded != nil {
-		return e.core.Embedded.Check(ctx)
+	if e.instance.Embedded != nil {
+		return e.instance.Embedded.Check(ctx)
 	}
-	r.Problems, err = e.core.Postgres.CheckTracking(ctx)
+	r.Problems, err = e.instance.Postgres.CheckTracking(ctx)
 	return err
 }
 
 func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) error {
-	found, err := e.core.Indexes.Verify(ctx, name)
+	found, err := e.instance.Indexes.Verify(ctx, name)
 	locate := func(ids []string) (at []Location) {
 		for _, id := range ids {
 			at = append(at, Location{Index: IndexName(name), ID: id})
@@ -94,7 +94,7 @@ func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) e
 	r.add(index.SegmentPurpose, found.Segments.Opened, locate(found.Segments.Corrupt)...)
 	r.Drift = append(r.Drift, locate(found.Drift)...)
 	if !found.Tracked {
-		r.add(record.Purpose, found.Records.Opened, locate(found.Records.Corrupt)...)
+		r.add(records.Purpose, found.Records.Opened, locate(found.Records.Corrupt)...)
 		return err
 	}
 	// A tracked row's envelopes are counted under its columns, which may only be sampled.
@@ -106,17 +106,17 @@ func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) e
 }
 
 func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error {
-	if e.core.Postgres == nil {
+	if e.instance.Postgres == nil {
 		return nil
 	}
-	for _, table := range slices.Sorted(maps.Keys(e.core.Schema.Tables)) {
-		for column, sealed := range e.core.Schema.Tables[table].Seal {
+	for _, table := range slices.Sorted(maps.Keys(e.instance.Schema.Tables)) {
+		for column, sealed := range e.instance.Schema.Tables[table].Seal {
 			r.add(sealed.Purpose, 0)
-			err := e.core.Postgres.ScanColumn(ctx, table, column, sample, func(key string, envelope []byte) error {
-				switch _, err := e.core.Ring.OpenInPlace(ctx, sealed.Purpose, key, envelope); {
+			err := e.instance.Postgres.ScanColumn(ctx, table, column, sample, func(key string, envelope []byte) error {
+				switch _, err := e.instance.Ring.OpenInPlace(ctx, sealed.Purpose, key, envelope); {
 				case err == nil:
 					r.add(sealed.Purpose, 1)
-				case errors.Is(err, kind.Corrupt):
+				case errors.Is(err, base.ErrCorrupt):
 					r.add(sealed.Purpose, 0, Location{Table: table, ID: RecordKey{text: key}.String()})
 				default:
 					return err
@@ -138,7 +138,7 @@ func (r *Report) add(purpose string, opened int, corrupt ...Location) {
 
 // note makes damage a finding, so that the rest is still checked. It returns any other error.
 func (r *Report) note(where string, err error) error {
-	if errors.Is(err, kind.Corrupt) {
+	if errors.Is(err, base.ErrCorrupt) {
 		r.Problems = append(r.Problems, where+": "+err.Error())
 		return nil
 	}
@@ -168,5 +168,5 @@ func (r *Report) verdict() error {
 	if findings == nil {
 		return nil
 	}
-	return kind.Errorf(kind.Corrupt, "%s", strings.Join(findings, "; "))
+	return base.Errorf(base.ErrCorrupt, "%s", strings.Join(findings, "; "))
 }

@@ -43,7 +43,7 @@ func (e *Engine) As(r Reader) *View {
 	for i := range r.Grants {
 		r.Grants[i].Namespaces = slices.Clone(r.Grants[i].Namespaces)
 	}
-	return &View{handle{core: e.core, reader: &r}}
+	return &View{handle{instance: e.instance, reader: &r}}
 }
 
 // Index is [Engine.Index], within the reader's grants.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/sealdex/sealdex/internal/analysis"
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 var analysisSeeds = []string{

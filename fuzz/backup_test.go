@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/embedded"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/store/embedded"
 	"github.com/sealdex/sealdex/internal/store/storetest"
-	"github.com/sealdex/sealdex/internal/vfs"
 )
 
 var backedUp = store.Index{Namespace: "agent", Corpus: "chats"}
@@ -60,7 +60,7 @@ func FuzzBackup(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		worked := func(err error) bool {
 			t.Helper()
-			if err != nil && (bytes.Equal(body, seed) || !errors.Is(err, kind.Corrupt) && !errors.Is(err, kind.NewerFormat)) {
+			if err != nil && (bytes.Equal(body, seed) || !errors.Is(err, base.ErrCorrupt) && !errors.Is(err, base.ErrNewerFormat)) {
 				t.Fatal(err)
 			}
 			return err == nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/cache"
+	"github.com/sealdex/sealdex/internal/index/cache"
 )
 
 // FuzzCacheFile overwrites part of a cache's file and cuts it short. The cache must neither panic

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -60,7 +60,7 @@ func FuzzCursor(f *testing.F) {
 		}
 		q.After = base64.RawURLEncoding.EncodeToString(raw)
 		rest, err := rank.Rank(t.Context(), source, nil, q)
-		if invalid := rank.Validate(q); errors.Is(invalid, kind.Invalid) && errors.Is(err, kind.Invalid) {
+		if invalid := rank.Validate(q); errors.Is(invalid, base.ErrInvalid) && errors.Is(err, base.ErrInvalid) {
 			return
 		}
 		if skipped := len(whole.Hits) - len(rest.Hits); err != nil || skipped < 0 || !slices.Equal(rest.Hits, whole.Hits[skipped:]) {

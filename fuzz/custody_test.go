@@ -10,7 +10,7 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/custody/gcpkms"
 	"github.com/sealdex/sealdex/custody/vault"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // FuzzCustodyURL checks that any URL gives a wrapper, or is invalid with an error that does not
@@ -30,7 +30,7 @@ func FuzzCustodyURL(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		for _, url := range []string{before + password + after, before + after} {
 			wrapper, err := mux.Open(t.Context(), url)
-			if (wrapper == nil) == (err == nil) || err != nil && (!errors.Is(err, kind.Invalid) || strings.Contains(err.Error(), password)) {
+			if (wrapper == nil) == (err == nil) || err != nil && (!errors.Is(err, base.ErrInvalid) || strings.Contains(err.Error(), password)) {
 				t.Fatalf("got %v, %v", wrapper, err)
 			}
 			if err := custody.Close(wrapper); err != nil {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 )
 
 // FuzzEnvelope checks that a value opens in its own place, and that an envelope which has been
@@ -42,7 +42,7 @@ func FuzzEnvelope(f *testing.F) {
 			switch got, err := open(otherPurpose, otherRecord, stored); {
 			case untouched && (got == nil || !bytes.Equal(got, value)):
 				t.Fatalf("opened to %q, %v", got, err)
-			case !untouched && (got != nil || !errors.Is(err, kind.Corrupt) && !strings.Contains(otherPurpose, "\x00")):
+			case !untouched && (got != nil || !errors.Is(err, base.ErrCorrupt) && !strings.Contains(otherPurpose, "\x00")):
 				t.Fatalf("a changed envelope opened to %q, %v", got, err)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/custody/escrow"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // FuzzEscrow checks that a file, as it is and under armour, either fails with a known kind of
@@ -40,7 +40,7 @@ func FuzzEscrow(f *testing.F) {
 			case err == nil && !reflect.DeepEqual(got, label):
 				t.Fatalf("it opened with the label %+v", got)
 			case err != nil && (kek != nil || bytes.Equal(file, genuine)),
-				err != nil && !errors.Is(err, kind.Corrupt) && !errors.Is(err, kind.NewerFormat) && !errors.Is(err, custody.ErrWrongKey):
+				err != nil && !errors.Is(err, base.ErrCorrupt) && !errors.Is(err, base.ErrNewerFormat) && !errors.Is(err, custody.ErrWrongKey):
 				t.Fatalf("got %v", err)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/importer"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
 // imported is a store that keeps each record as the line that export would print.
@@ -66,7 +66,7 @@ func FuzzImport(f *testing.F) {
 		store := imported{}
 		for range 2 {
 			s, err := importer.New(store, opts).Import(t.Context(), bytes.NewReader(file), name)
-			if err != nil && !errors.Is(err, kind.Invalid) {
+			if err != nil && !errors.Is(err, base.ErrInvalid) {
 				t.Fatalf("an error that names no fault in the file: %v", err)
 			}
 			if s.Records-s.Repeated != len(store) {

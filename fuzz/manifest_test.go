@@ -10,26 +10,26 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/enginetest"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 // FuzzManifest seals arbitrary bytes as an index's manifest, beside a sound segment that "SEGMENT"
-// stands for. Whatever they say, a search must succeed and show only records as they were put.
+// stands for. Whatever they say, a search must succeed and show only stored as they were put.
 func FuzzManifest(f *testing.F) {
 	ctx, name := f.Context(), store.Index{Namespace: "a", Corpus: "notes"}
 	eng := enginetest.Create(f, enginetest.Embedded(f))
-	parts, ix := core.Of(eng), eng.Index(name.Namespace, name.Corpus)
+	parts, ix := instance.Of(eng), eng.Index(name.Namespace, name.Corpus)
 	texts := map[string]string{"gone": "apple"}
 	for _, id := range []string{"1", "2", "3", "4", "5", "6"} {
 		texts[id] = "apple " + id
 	}
-	var records []search.Record
+	var stored []search.Record
 	for id, text := range texts {
-		records = append(records, search.Record{ID: id, Text: text})
+		stored = append(stored, search.Record{ID: id, Text: text})
 	}
 	enginetest.Check(f, ix.Put(ctx, records...))
 	enginetest.Check(f, ix.Flush(ctx))
@@ -38,7 +38,7 @@ func FuzzManifest(f *testing.F) {
 	delete(texts, "gone")
 
 	open := func(purpose string, id uuid.UUID, sealed []byte) []byte {
-		return enginetest.Must(parts.Ring.Open(ctx, purpose, record.Key(name, id.String()), sealed))(f)
+		return enginetest.Must(parts.Ring.Open(ctx, purpose, records.Key(name, id.String()), sealed))(f)
 	}
 	head := enginetest.Must(parts.Store.Changes(ctx, name, store.Cursor{}))(f)
 	sound := bytes.TrimRight(open(index.ManifestPurpose, head.Cursor.Head.Manifest, head.Manifest)[11:], "\x00")
@@ -53,7 +53,7 @@ func FuzzManifest(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, manifest []byte) {
 		seal := func(purpose string, id uuid.UUID, plain []byte) []byte {
-			return enginetest.Must(parts.Ring.Seal(ctx, index.Class, purpose, record.Key(name, id.String()), plain))(t)
+			return enginetest.Must(parts.Ring.Seal(ctx, index.Class, purpose, records.Key(name, id.String()), plain))(t)
 		}
 		c := store.Commit{Base: enginetest.Must(parts.Store.Changes(ctx, name, store.Cursor{}))(t).Cursor.Head, ManifestID: uuid.New()}
 		id := uuid.New()
@@ -75,19 +75,19 @@ func FuzzManifest(f *testing.F) {
 
 // FuzzRecord checks that whatever decodes as a record's plaintext survives being written again.
 func FuzzRecord(f *testing.F) {
-	f.Add(record.Append(nil, &search.Record{}))
-	f.Add(record.Append(nil, &search.Record{
+	f.Add(records.Append(nil, &search.Record{}))
+	f.Add(records.Append(nil, &search.Record{
 		Text: "text", Time: time.Unix(1e9, 1), Tags: search.Tags{"a": {"b", ""}, "c": {}},
 		Data: []byte{0}, Vector: []float32{1, 2}, Model: "model",
 	}))
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		first, err := record.Decode("id", plain)
+		first, err := records.Decode("id", plain)
 		if err != nil {
 			return
 		}
-		written := record.Append(nil, &first)
-		second, err := record.Decode("id", written)
-		sameVector := bytes.Equal(record.AppendVector(nil, first.Vector), record.AppendVector(nil, second.Vector))
+		written := records.Append(nil, &first)
+		second, err := records.Decode("id", written)
+		sameVector := bytes.Equal(records.AppendVector(nil, first.Vector), records.AppendVector(nil, second.Vector))
 		first.Vector, second.Vector = nil, nil // a NaN is not equal to itself
 		if err != nil || !sameVector || !reflect.DeepEqual(first, second) || len(written) > len(plain) {
 			t.Fatalf("%+v became %+v, %v", first, second, err)

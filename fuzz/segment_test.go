@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -159,7 +159,7 @@ func FuzzDocumentSet(f *testing.F) {
 }
 
 func mustBeRefusal(t *testing.T, err error) {
-	if !errors.Is(err, kind.Corrupt) && !errors.Is(err, kind.NewerFormat) {
+	if !errors.Is(err, base.ErrCorrupt) && !errors.Is(err, base.ErrNewerFormat) {
 		t.Fatalf("an error of the wrong kind: %v", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/wal"
 )
 
@@ -59,7 +59,7 @@ func FuzzWAL(f *testing.F) {
 		must(os.WriteFile(path, file, 0o600))
 
 		got, err := extend([]byte("later"))
-		if errors.Is(err, kind.Corrupt) && len(mask) > 0 {
+		if errors.Is(err, base.ErrCorrupt) && len(mask) > 0 {
 			return
 		}
 		must(err)

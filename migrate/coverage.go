@@ -12,10 +12,10 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/catalogue"
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/convert"
+	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // Coverage compares a declaration with a database.
@@ -69,13 +69,13 @@ func Cover(ctx context.Context, cfg engine.Config) (Coverage, error) {
 	if err := cfg.Schema.Validate(); err != nil {
 		return Coverage{}, err
 	}
-	tables, err := withPool(cfg, func(pool *pgxpool.Pool) ([]*catalogue.Table, error) { return catalogue.Read(ctx, pool) })
+	tables, err := withPool(cfg, func(pool *pgxpool.Pool) ([]*catalog.Table, error) { return catalog.Read(ctx, pool) })
 	if err != nil {
 		return Coverage{}, err
 	}
-	unseen := map[catalogue.Relation]string{}
+	unseen := map[catalog.Relation]string{}
 	for name := range cfg.Schema.Tables {
-		unseen[catalogue.Named(name)] = name
+		unseen[catalog.Named(name)] = name
 	}
 	var c Coverage
 	draft, home := newDraft(cfg.Schema), cmp.Or(cfg.PostgresSchema, postgres.DefaultSchema)
@@ -108,11 +108,11 @@ func (c Coverage) Err() error {
 	if len(problems) > 3 {
 		problems = append(problems[:3], fmt.Sprintf("and %d more", len(problems)-3))
 	}
-	return kind.Errorf(kind.Invalid, "%s; declare each column under seal, blind, keep or drop", strings.Join(problems, ", "))
+	return base.Errorf(base.ErrInvalid, "%s; declare each column under seal, blind, keep or drop", strings.Join(problems, ", "))
 }
 
 // add returns the table's untreated columns.
-func (c *Coverage) add(t *convert.Table) (untreated []catalogue.Column) {
+func (c *Coverage) add(t *convert.Table) (untreated []catalog.Column) {
 	exposure := Exposure{Table: t.Declared}
 	sorted := map[string]*[]string{}
 	for _, name := range slices.Concat(t.Spec.Key, t.Spec.Keep) {

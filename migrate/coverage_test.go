@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
 

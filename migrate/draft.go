@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/catalogue"
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 )
 
 // draft is a declaration that is being completed.
@@ -33,7 +33,7 @@ var (
 
 // propose seals whatever it has no reason to treat otherwise, since a column sealed by mistake is
 // noticed and one kept by mistake is not. It leaves untreated those of a table with no usable key.
-func (d *draft) propose(t *convert.Table, untreated []catalogue.Column) {
+func (d *draft) propose(t *convert.Table, untreated []catalog.Column) {
 	spec := t.Spec
 	if len(spec.Key) == 0 {
 		spec.Key = t.ProposeKey()
@@ -46,8 +46,8 @@ func (d *draft) propose(t *convert.Table, untreated []catalogue.Column) {
 	maps.Copy(spec.Seal, t.Spec.Seal)
 	maps.Copy(spec.Blind, t.Spec.Blind)
 	for _, c := range untreated {
-		joined := slices.ContainsFunc(t.Constraints, func(k catalogue.Constraint) bool { return k.Foreign && slices.Contains(k.Uses, c.Name) })
-		unique := slices.ContainsFunc(t.Indexes, func(ix catalogue.Index) bool { return ix.Unique && slices.Contains(ix.Uses, c.Name) })
+		joined := slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Foreign && slices.Contains(k.Uses, c.Name) })
+		unique := slices.ContainsFunc(t.Indexes, func(ix catalog.Index) bool { return ix.Unique && slices.Contains(ix.Uses, c.Name) })
 		digest := digestName.MatchString(c.Name)
 		switch {
 		case slices.Contains(spec.Key, c.Name):

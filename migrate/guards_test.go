@@ -12,8 +12,8 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/enginetest"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/enginetest"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/migrate"
 )
 

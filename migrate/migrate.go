@@ -29,12 +29,12 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/audit"
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/instance/audit"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/internal/walk"
 )
 
 // Options say how hard a [Migrator] may press on the database. The zero value is useful.
@@ -68,7 +68,7 @@ type Options struct {
 // Reencrypt need only to read and update them.
 type Migrator struct {
 	eng       *engine.Engine
-	core      *core.Core
+	instance  *instance.Instance
 	options   Options
 	converter *convert.Converter
 }
@@ -78,19 +78,19 @@ const mostBatchRows = 100_000
 // New returns a Migrator for an engine on Postgres. It needs no closing.
 func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	if eng == nil {
-		return nil, kind.Errorf(kind.Invalid, "there is no engine; open one first")
+		return nil, base.Errorf(base.ErrInvalid, "there is no engine; open one first")
 	}
-	c := core.Of(eng)
+	c := instance.Of(eng)
 	if c.Postgres == nil {
 		return nil, errNeedsPostgres
 	}
 	if min(o.BatchRows, o.Workers, o.RowsPerSecond) < 0 || min(o.LockTimeout, o.GiveUpAfter) < 0 || o.BatchRows > mostBatchRows {
-		return nil, kind.Errorf(kind.Invalid, "an option is negative, or a batch is over %d rows; leave it out for the default", mostBatchRows)
+		return nil, base.Errorf(base.ErrInvalid, "an option is negative, or a batch is over %d rows; leave it out for the default", mostBatchRows)
 	}
 	declared := slices.Sorted(maps.Keys(c.Schema.Tables))
 	for _, name := range o.Tables {
 		if !slices.Contains(declared, name) {
-			return nil, kind.Errorf(kind.Invalid, "no table is declared as %q; choose among %q", name, declared)
+			return nil, base.Errorf(base.ErrInvalid, "no table is declared as %q; choose among %q", name, declared)
 		}
 	}
 	if len(o.Tables) > 0 {
@@ -99,13 +99,13 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	o.Tables = declared
 
 	pool := c.Postgres.Pool()
-	return &Migrator{eng: eng, core: c, options: o, converter: &convert.Converter{
+	return &Migrator{eng: eng, instance: c, options: o, converter: &convert.Converter{
 		Ring: c.Ring, Store: c.Postgres,
-		Walker: walk.Walker{
+		Walker: batch.Walker{
 			Pool: pool, Notes: c.Store, BatchRows: cmp.Or(o.BatchRows, 1000), RowsPerSecond: o.RowsPerSecond,
 			// A batch may need a second connection, for the audit.
 			Workers:  min(cmp.Or(o.Workers, 2), int(pool.Config().MaxConns)-1),
-			Patience: walk.Patience{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
+			Patience: batch.Patience{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
 		},
 		Audit: func(ctx context.Context, e store.Event) error {
 			return c.Audit.Read(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate revert"}, e)
@@ -113,7 +113,7 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	}}, nil
 }
 
-var errNeedsPostgres = kind.Errorf(kind.Invalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")
+var errNeedsPostgres = base.Errorf(base.ErrInvalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")
 
 // load describes the tables as they now stand.
 func (m *Migrator) load(ctx context.Context) ([]*convert.Table, error) {
@@ -130,8 +130,8 @@ func (m *Migrator) load(ctx context.Context) ([]*convert.Table, error) {
 
 // describe is load without the ledger.
 func (m *Migrator) describe(ctx context.Context) ([]*convert.Table, error) {
-	if err := m.core.Ring.Locked(); err != nil {
+	if err := m.instance.Ring.Locked(); err != nil {
 		return nil, err
 	}
-	return convert.Load(ctx, m.core.Postgres.Pool(), m.core.Postgres.Config().Schema, m.core.Schema, m.options.Tables)
+	return convert.Load(ctx, m.instance.Postgres.Pool(), m.instance.Postgres.Config().Schema, m.instance.Schema, m.options.Tables)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 )
 
 // Stage names the work of one method of [Migrator].
@@ -68,7 +68,7 @@ func (m *Migrator) Plan(ctx context.Context, stages ...Stage) (Plan, error) {
 	last := 0
 	for _, stage := range stages {
 		if !slices.Contains(course, stage) {
-			return Plan{}, kind.Errorf(kind.Invalid, "the stage %q cannot be planned here; choose among %q or among %q", stage, forward, backward)
+			return Plan{}, base.Errorf(base.ErrInvalid, "the stage %q cannot be planned here; choose among %q or among %q", stage, forward, backward)
 		}
 		last = max(last, slices.Index(course, stage))
 	}
@@ -167,7 +167,7 @@ func under(stage Stage, lines []string) []string {
 // agree makes sure that nothing stands in the way of the work, the caller included.
 func (m *Migrator) agree(w work) error {
 	if len(w.Blockers) > 0 {
-		return kind.Errorf(kind.Invalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
+		return base.Errorf(base.ErrInvalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
 	}
 	if m.options.OnPlan != nil {
 		return m.options.OnPlan(w.Plan)

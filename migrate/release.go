@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/convert"
+	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
-var errNoRelease = kind.Errorf(kind.Invalid, "a release is a number from 1 up, which the host also gives as Config.Release; name one")
+var errNoRelease = base.Errorf(base.ErrInvalid, "a release is a number from 1 up, which the host also gives as Config.Release; name one")
 
 // CanRun returns nil if the host's release may run against the instance, and
 // [engine.ErrNewerFormat] if a conversion has ruled it out. It is the deploy gate for releases that
@@ -36,9 +36,9 @@ func CanRun(ctx context.Context, cfg engine.Config, release int64) error {
 	case err != nil:
 		return err
 	case d.Instance != cfg.Instance:
-		return kind.Errorf(kind.RecoveryRequired, "the store holds the instance %q, not %q; correct the instance ID or the store's address", d.Instance, cfg.Instance)
+		return base.Errorf(base.ErrRecoveryRequired, "the store holds the instance %q, not %q; correct the instance ID or the store's address", d.Instance, cfg.Instance)
 	case release < d.OldestRelease:
-		return kind.Errorf(kind.NewerFormat, "the data needs release %d or later, not %d; deploy one of those, or revert the conversion", d.OldestRelease, release)
+		return base.Errorf(base.ErrNewerFormat, "the data needs release %d or later, not %d; deploy one of those, or revert the conversion", d.OldestRelease, release)
 	}
 	return nil
 }
@@ -59,12 +59,12 @@ func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal 
 	if release < 1 {
 		return Report{}, errNoRelease
 	}
-	state, err := m.core.Ring.State(ctx)
+	state, err := m.instance.Ring.State(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	if ran := state.Descriptor.History.Releases; !slices.Contains(ran, release) && slices.ContainsFunc(tables, (*convert.Table).Converting) {
-		return Report{}, kind.Errorf(kind.Invalid, "release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", release, ran)
+		return Report{}, base.Errorf(base.ErrInvalid, "release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", release, ran)
 	}
 	report, err := m.run(ctx, stage, tables)
 	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
@@ -95,5 +95,5 @@ func (m *Migrator) noteRelease(ctx context.Context, tables []*convert.Table, cha
 	if err != nil {
 		return err
 	}
-	return m.core.Ring.SetOldestRelease(ctx, ledger.Oldest())
+	return m.instance.Ring.SetOldestRelease(ctx, ledger.Oldest())
 }

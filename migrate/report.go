@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/walk"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 )
 
 // Progress is how far a job has come in one table.
@@ -47,7 +47,7 @@ type BadRow struct {
 	Reason  string `json:"reason"`
 }
 
-func (r *Report) add(table string, result walk.Result) {
+func (r *Report) add(table string, result batch.Result) {
 	for purpose, n := range result.Values {
 		r.Values[purpose] += n
 	}
@@ -62,11 +62,11 @@ func (r *Report) err() error {
 	if r.Bad == 0 {
 		return nil
 	}
-	sort, first := kind.Invalid, r.BadRows[0]
+	sort, first := base.ErrInvalid, r.BadRows[0]
 	if r.damaged {
-		sort = kind.Corrupt
+		sort = base.ErrCorrupt
 	}
-	return kind.Errorf(sort, "bad rows: %d, such as %q of %s (%s); backfill those that lack an envelope, and write the others again or delete them",
+	return base.Errorf(sort, "bad rows: %d, such as %q of %s (%s); backfill those that lack an envelope, and write the others again or delete them",
 		r.Bad, first.Key, first.Table, first.Reason)
 }
 
@@ -92,7 +92,7 @@ func (m *Migrator) runSteps(ctx context.Context, w work) (Report, error) {
 		}
 		if step.Job != nil && m.options.Progress != nil {
 			total, _ := step.Table.Size()
-			step.Job.Progress = func(r walk.Result) {
+			step.Job.Progress = func(r batch.Result) {
 				m.options.Progress(Progress{shown.Stage, shown.Table, r.Pass, r.Examined, max(total, r.Examined), maps.Clone(r.Values)})
 			}
 		}

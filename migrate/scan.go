@@ -8,10 +8,10 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/analysis"
-	"github.com/sealdex/sealdex/internal/canary"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/postgres"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/tool/canary"
 )
 
 // Scanner looks for a canary: a made-up text that has been sent through the host. It finds the text
@@ -39,10 +39,10 @@ type Finding struct {
 func NewScanner(ctx context.Context, text string, eng *engine.Engine, keks ...custody.KeyWrapper) (*Scanner, error) {
 	matcher, languages := new(canary.Matcher), []string{""}
 	if eng != nil {
-		if err := core.Of(eng).Ring.Secrets(ctx, matcher.AddSecret); err != nil {
+		if err := instance.Of(eng).Ring.Secrets(ctx, matcher.AddSecret); err != nil {
 			return nil, err
 		}
-		for _, corpus := range core.Of(eng).Schema.Corpora {
+		for _, corpus := range instance.Of(eng).Schema.Corpora {
 			languages = append(languages, corpus.Language)
 		}
 	}

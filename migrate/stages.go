@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 )
 
 // Expand adds the envelope and token columns, relaxes NOT NULL, and makes a write to one column
@@ -79,9 +79,9 @@ func (m *Migrator) Enforce(ctx context.Context, release int64) (Report, error) {
 		switch {
 		case t.State() != convert.Expanded:
 		case t.Record.Reader == 0:
-			return Report{}, kind.Errorf(kind.Invalid, "no release has been recorded as reading either column of %s; run expand", t.Declared)
+			return Report{}, base.Errorf(base.ErrInvalid, "no release has been recorded as reading either column of %s; run expand", t.Declared)
 		case release <= t.Record.Reader:
-			return Report{}, kind.Errorf(kind.Invalid, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
+			return Report{}, base.Errorf(base.ErrInvalid, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
 		}
 	}
 	return m.runFor(ctx, Enforce, release, convert.Enforced, tables)
@@ -97,7 +97,7 @@ func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
 	}
 	for _, t := range tables {
 		if t.State() == convert.Enforced && t.Record.Verified.IsZero() {
-			return Report{}, kind.Errorf(kind.Invalid, "%s has had no clean verify; run verify", t.Declared)
+			return Report{}, base.Errorf(base.ErrInvalid, "%s has had no clean verify; run verify", t.Declared)
 		}
 	}
 	if err := requireRecoveryPoint(tables); err != nil {
@@ -115,7 +115,7 @@ func (m *Migrator) Drop(ctx context.Context, release int64) error {
 	}
 	for _, t := range tables {
 		if t.State() == convert.Scrubbed && release < t.Record.Release {
-			return kind.Errorf(kind.Invalid, "release %d may no longer run; name the one that reads no plaintext column", release)
+			return base.Errorf(base.ErrInvalid, "release %d may no longer run; name the one that reads no plaintext column", release)
 		}
 	}
 	_, err = m.runFor(ctx, Drop, release, convert.Sealed, tables)
@@ -172,7 +172,7 @@ func (m *Migrator) FinishRevert(ctx context.Context) error {
 	}
 	for _, t := range tables {
 		if t.Reversible() && (!t.Record.Reverting || t.Furthest() != convert.Expanded) {
-			return kind.Errorf(kind.Invalid, "%s has not been reverted; run revert first", t.Declared)
+			return base.Errorf(base.ErrInvalid, "%s has not been reverted; run revert first", t.Declared)
 		}
 	}
 	if _, err = m.run(ctx, FinishRevert, tables); err != nil {
@@ -189,7 +189,7 @@ func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	retired, err := m.core.Ring.Retired(ctx)
+	retired, err := m.instance.Ring.Retired(ctx)
 	if err != nil {
 		return Report{}, err
 	}
@@ -210,11 +210,11 @@ func (m *Migrator) loadAt(ctx context.Context, least convert.State) ([]*convert.
 	}
 	for _, t := range tables {
 		if t.Record.Reverting {
-			return nil, kind.Errorf(kind.Invalid, "%s is being reverted; to convert it after all, run expand", t.Declared)
+			return nil, base.Errorf(base.ErrInvalid, "%s is being reverted; to convert it after all, run expand", t.Declared)
 		}
 		if t.State() < least {
 			missing := map[convert.State]Stage{convert.Plain: Expand, convert.Expanded: Enforce, convert.Enforced: Scrub}[t.State()]
-			return nil, kind.Errorf(kind.Invalid, "%s is %s; it needs %s first", t.Declared, t.State(), missing)
+			return nil, base.Errorf(base.ErrInvalid, "%s is %s; it needs %s first", t.Declared, t.State(), missing)
 		}
 	}
 	return tables, nil
@@ -225,7 +225,7 @@ func requireRecoveryPoint(tables []*convert.Table) error {
 	if i < 0 {
 		return nil
 	}
-	return kind.Errorf(kind.Invalid, "%s has no recovery point; take a backup, test it, and give its name to backfill", tables[i].Declared)
+	return base.Errorf(base.ErrInvalid, "%s has no recovery point; take a backup, test it, and give its name to backfill", tables[i].Declared)
 }
 
 // run plans a stage and carries it out, having first noted what it will need to be undone.

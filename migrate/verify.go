@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/convert"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -86,9 +86,9 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 func (r IndexReport) err() error {
 	switch {
 	case r.Wrong > 0:
-		return kind.Errorf(kind.Corrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
+		return base.Errorf(base.ErrCorrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
 	case r.Found*100 < r.OldMatches*leastPercentFound && r.OldMatches-r.Found > missesOverlooked:
-		return kind.Errorf(kind.Invalid, "the index of %s finds %d of the %d matches that full-text search does; check the corpus's language and text columns, or give queries of your own",
+		return base.Errorf(base.ErrInvalid, "the index of %s finds %d of the %d matches that full-text search does; check the corpus's language and text columns, or give queries of your own",
 			r.Table, r.Found, r.OldMatches)
 	}
 	return nil
@@ -99,7 +99,7 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries 
 	if m.options.OnStep != nil {
 		m.options.OnStep(Step{Stage: Verify, Table: t.Declared, What: "build and check the indexes, and compare searches", Lock: convert.LockNone})
 	}
-	names, err := m.core.Store.List(ctx)
+	names, err := m.instance.Store.List(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -107,10 +107,10 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries 
 	var largest store.Index
 	most := 0
 	for _, name := range names {
-		if err := m.core.Indexes.Flush(ctx, name); err != nil {
+		if err := m.instance.Indexes.Flush(ctx, name); err != nil {
 			return report, err
 		}
-		found, err := m.core.Indexes.Verify(ctx, name)
+		found, err := m.instance.Indexes.Verify(ctx, name)
 		if err != nil {
 			return report, err
 		}
@@ -127,7 +127,7 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries 
 }
 
 func (m *Migrator) compareSearches(ctx context.Context, t *convert.Table, name store.Index, queries []string, report *IndexReport) error {
-	rows, err := m.core.Store.Scan(ctx, name, "", sampleRows)
+	rows, err := m.instance.Store.Scan(ctx, name, "", sampleRows)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (m *Migrator) compareSearches(ctx context.Context, t *convert.Table, name s
 	for _, row := range rows {
 		idOf[row.Host.Key] = row.ID
 	}
-	old, err := m.converter.OldSearch(ctx, t, m.core.Schema.Corpora[name.Corpus].Language, slices.Collect(maps.Keys(idOf)), queries)
+	old, err := m.converter.OldSearch(ctx, t, m.instance.Schema.Corpora[name.Corpus].Language, slices.Collect(maps.Keys(idOf)), queries)
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/parallel"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
 // Builder gathers documents for an index. Its zero value is ready to use, by one goroutine at a time.
@@ -65,7 +65,7 @@ func (b *Builder) Add(terms []uint32, length int) {
 // that it leaves out leave no trace.
 func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 	if b.unknown {
-		return nil, kind.Errorf(kind.Invalid, "a document has a term that this builder did not number; take each from its Number method")
+		return nil, base.Errorf(base.ErrInvalid, "a document has a term that this builder did not number; take each from its Number method")
 	}
 	if _, err := renumber(order, len(b.docs)); err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func renumber(order []uint32, n int) ([]uint32, error) {
 	numbers := slices.Repeat([]uint32{dropped}, n)
 	for doc, position := range order {
 		if int64(position) >= int64(n) || numbers[position] != dropped {
-			return nil, kind.Errorf(kind.Invalid, "the order repeats a document or names one that does not exist; list each at most once")
+			return nil, base.Errorf(base.ErrInvalid, "the order repeats a document or names one that does not exist; list each at most once")
 		}
 		numbers[position] = uint32(doc)
 	}

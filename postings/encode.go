@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // An indexEncoder writes the entries of an index, or a run of them, given the terms in byte order.
@@ -32,14 +32,14 @@ func finishIndex(b []byte, lengths []int, parts ...indexEncoder) ([]byte, error)
 		terms, size = terms+len(e.ends), size+len(e.entries)
 	}
 	if uint64(size) > math.MaxUint32 {
-		return nil, kind.Errorf(kind.Invalid, "an index would pass 4 GiB; divide its documents among several")
+		return nil, base.Errorf(base.ErrInvalid, "an index would pass 4 GiB; divide its documents among several")
 	}
 	var runs []byte
 	count, previous := 0, -1
 	for first, end := 0, 0; first < len(lengths); first = end {
 		length := lengths[first]
 		if length <= previous || length > math.MaxInt32 {
-			return nil, kind.Errorf(kind.Invalid, "a document's length is out of range or of order; give lengths from 0 to 2^31-1, shortest first")
+			return nil, base.Errorf(base.ErrInvalid, "a document's length is out of range or of order; give lengths from 0 to 2^31-1, shortest first")
 		}
 		for end < len(lengths) && lengths[end] == length {
 			end++

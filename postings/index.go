@@ -10,8 +10,8 @@ import (
 	"sort"
 	"sync/atomic"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/parallel"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
 // An index is encoded as
@@ -56,7 +56,7 @@ type run struct {
 // structure gives other answers.
 func Open(b []byte, n int) (*Index, error) {
 	if len(b) > 0 && b[0] > formatVersion {
-		return nil, kind.Errorf(kind.NewerFormat, "postings are of version %d, and this release reads %d; upgrade", b[0], formatVersion)
+		return nil, base.Errorf(base.ErrNewerFormat, "postings are of version %d, and this release reads %d; upgrade", b[0], formatVersion)
 	}
 	if len(b) == 0 || b[0] != formatVersion || n < 0 || n > math.MaxInt32 {
 		return nil, malformed("the header of an index")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -62,7 +62,7 @@ func TestContainersAreThoseOfRoaring(t *testing.T) {
 
 func TestOpenRefusesBadContainers(t *testing.T) {
 	refuses := func(why string, encoded []byte, n int) {
-		if _, err := postings.Open(encoded, n); !errors.Is(err, kind.Corrupt) {
+		if _, err := postings.Open(encoded, n); !errors.Is(err, base.ErrCorrupt) {
 			t.Errorf("%s: %v", why, err)
 		}
 	}
@@ -87,7 +87,7 @@ func TestOpenRefusesBadContainers(t *testing.T) {
 	refuses("a bit past the last document", bitmap, 15_000)
 
 	array[0]++
-	if _, err := postings.Open(array, 100); !errors.Is(err, kind.NewerFormat) {
+	if _, err := postings.Open(array, 100); !errors.Is(err, base.ErrNewerFormat) {
 		t.Errorf("a newer version: %v", err)
 	}
 }
@@ -97,7 +97,7 @@ func TestABadOrderIsRefused(t *testing.T) {
 	b.Add(numbers(&b, "short"), 1)
 	b.Add(numbers(&b, "long"), 2)
 	for _, order := range [][]uint32{{1, 0}, {0, 0}, {2}} {
-		if _, err := b.AppendIndex(nil, order); !errors.Is(err, kind.Invalid) {
+		if _, err := b.AppendIndex(nil, order); !errors.Is(err, base.ErrInvalid) {
 			t.Errorf("order %v: %v", order, err)
 		}
 	}
@@ -106,7 +106,7 @@ func TestABadOrderIsRefused(t *testing.T) {
 func TestANumberThatIsNoTermsIsRefused(t *testing.T) {
 	var b postings.Builder
 	b.Add([]uint32{b.Number("known") + 1}, 1)
-	if _, err := b.AppendIndex(nil, []uint32{0}); !errors.Is(err, kind.Invalid) {
+	if _, err := b.AppendIndex(nil, []uint32{0}); !errors.Is(err, base.ErrInvalid) {
 		t.Error(err)
 	}
 }
@@ -166,7 +166,7 @@ func TestEveryListOfALargeIndexIsChecked(t *testing.T) {
 	for i := range byte(terms) {
 		count := bytes.LastIndex(encoded, []byte{'a' + i, 'a' + i}) + 2
 		encoded[count]++
-		if _, err := postings.Open(encoded, 1); !errors.Is(err, kind.Corrupt) {
+		if _, err := postings.Open(encoded, 1); !errors.Is(err, base.ErrCorrupt) {
 			t.Errorf("list %d has the wrong count: %v", i, err)
 		}
 		encoded[count]--

@@ -7,7 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Set is a set of the documents of one index, at one bit a document. A nil *Set reads as empty.
@@ -204,5 +204,5 @@ func wordsOfRange(first, end uint32) iter.Seq2[uint32, uint64] {
 }
 
 func malformed(what string) error {
-	return kind.Errorf(kind.Corrupt, "%s is malformed; rebuild the index", what)
+	return base.Errorf(base.ErrCorrupt, "%s is malformed; rebuild the index", what)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"pgregory.net/rapid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -70,11 +70,11 @@ func TestDecodeSetRefusesWhatIsNotASetOfTheIndex(t *testing.T) {
 		t.Fatalf("the set itself: %v", err)
 	}
 	for name, b := range map[string][]byte{"empty": nil, "short": encoded[:len(encoded)-1], "long": append(encoded, 0)} {
-		if _, err := postings.DecodeSet(b, 70_001); !errors.Is(err, kind.Corrupt) {
+		if _, err := postings.DecodeSet(b, 70_001); !errors.Is(err, base.ErrCorrupt) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, err := postings.DecodeSet(encoded, 70_000); !errors.Is(err, kind.Corrupt) {
+	if _, err := postings.DecodeSet(encoded, 70_000); !errors.Is(err, base.ErrCorrupt) {
 		t.Errorf("a document out of range: %v", err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -92,7 +92,7 @@ func Merge(parts []Part) (*Segment, error) {
 	for i, part := range parts {
 		s := part.Segment
 		if s == nil || i > 0 && s.analyser != analyser {
-			return nil, kind.Errorf(kind.Invalid, "a segment to merge is nil or of another analyser; rebuild the index")
+			return nil, base.Errorf(base.ErrInvalid, "a segment to merge is nil or of another analyser; rebuild the index")
 		}
 		analyser, terms, tags = s.analyser, append(terms, s.terms), append(tags, s.tags)
 		entries = slices.Grow(entries, s.Len())
@@ -138,7 +138,7 @@ func assemble(analyser string, entries []entry, appendTerms, appendTags appendIn
 	parts := [][]byte{[]byte(analyser), rows, longIDs, sketches, terms, tags}
 	for _, part := range parts {
 		if uint64(len(part)) > math.MaxUint32 {
-			return nil, kind.Errorf(kind.Invalid, "a segment would pass 4 GiB; divide its documents among several")
+			return nil, base.Errorf(base.ErrInvalid, "a segment would pass 4 GiB; divide its documents among several")
 		}
 		header = binary.LittleEndian.AppendUint32(header, uint32(len(part)))
 	}

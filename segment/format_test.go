@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -60,7 +60,7 @@ func TestMalformedSegmentsAreRefused(t *testing.T) {
 		"planes out of order":         {"000101 000201", "000201 000101"},
 		"a document that is not held": {"7073 01 03 000101 0200", "7073 01 03 000101 0300"},
 	} {
-		if _, err := segment.Open(fromHex(t, strings.Replace(version1, change[0], change[1], 1))); !errors.Is(err, kind.Corrupt) {
+		if _, err := segment.Open(fromHex(t, strings.Replace(version1, change[0], change[1], 1))); !errors.Is(err, base.ErrCorrupt) {
 			t.Errorf("%s: %v", why, err)
 		}
 	}

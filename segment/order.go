@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/parallel"
+	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
 // A place is what sorting needs of an entry.

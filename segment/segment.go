@@ -13,7 +13,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -64,7 +64,7 @@ func Open(b []byte) (*Segment, error) {
 	}
 	version := binary.LittleEndian.Uint32(b[len(magic):])
 	if version > Version {
-		return nil, kind.Errorf(kind.NewerFormat, "a segment is of version %d, and this release reads %d; upgrade", version, Version)
+		return nil, base.Errorf(base.ErrNewerFormat, "a segment is of version %d, and this release reads %d; upgrade", version, Version)
 	}
 	parts, ok := split(b)
 	if version != Version || !ok || len(parts[1])%rowSize != 0 || len(parts[3]) != len(parts[1])/rowSize*sketchSize {
@@ -101,7 +101,7 @@ func split(b []byte) (parts [sections][]byte, ok bool) {
 }
 
 func malformed(part string) error {
-	return kind.Errorf(kind.Corrupt, "a segment's %s is malformed; rebuild the index", part)
+	return base.Errorf(base.ErrCorrupt, "a segment's %s is malformed; rebuild the index", part)
 }
 
 // Len returns the number of documents.

@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -196,13 +196,13 @@ func TestALargeSegmentIsInOrder(t *testing.T) {
 func TestBadInputIsRefused(t *testing.T) {
 	other, _ := segment.NewBuilder("other/1").Build()
 	for _, parts := range [][]segment.Part{{{Segment: build(t)}, {Segment: other}}, {{}}} {
-		if _, err := segment.Merge(parts); !errors.Is(err, kind.Invalid) {
+		if _, err := segment.Merge(parts); !errors.Is(err, base.ErrInvalid) {
 			t.Errorf("Merge: %v", err)
 		}
 	}
 	b := segment.NewBuilder("")
 	b.Add(segment.Document{Length: -1})
-	if _, err := b.Build(); !errors.Is(err, kind.Invalid) {
+	if _, err := b.Build(); !errors.Is(err, base.ErrInvalid) {
 		t.Errorf("a negative length: %v", err)
 	}
 	if s := build(t, sample...); s.ID(99) != "" || s.Time(99) != 0 || s.Version(math.MaxUint32) != 0 || s.Sketch(3) != 0 {
@@ -219,13 +219,13 @@ var sample = []document{
 func TestTruncatedAndNewerSegmentsAreRefused(t *testing.T) {
 	good := build(t, sample...).Bytes()
 	for size := range good {
-		if _, err := segment.Open(good[:size]); !errors.Is(err, kind.Corrupt) {
+		if _, err := segment.Open(good[:size]); !errors.Is(err, base.ErrCorrupt) {
 			t.Fatalf("%d of %d bytes: %v", size, len(good), err)
 		}
 	}
 	newer := bytes.Clone(good)
 	newer[4]++
-	if _, err := segment.Open(newer); !errors.Is(err, kind.NewerFormat) {
+	if _, err := segment.Open(newer); !errors.Is(err, base.ErrNewerFormat) {
 		t.Errorf("a newer version: %v", err)
 	}
 }

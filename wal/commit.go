@@ -1,6 +1,6 @@
 package wal
 
-import "github.com/sealdex/sealdex/internal/kind"
+import "github.com/sealdex/sealdex/internal/base"
 
 // The file grows ahead of its frames by its own size, within these bounds.
 const minGrowth, maxGrowth = 16 << 10, 1 << 20
@@ -9,7 +9,7 @@ const minGrowth, maxGrowth = 16 << 10, 1 << 20
 // [Log.Sync]. When it fails, as on a full disk, nothing was queued.
 func (l *Log) Append(payload []byte) (Position, error) {
 	if len(payload) == 0 || len(payload) > maxPayload {
-		return 0, kind.Errorf(kind.Invalid, "the payload is %d bytes; give one of 1 to %d", len(payload), maxPayload)
+		return 0, base.Errorf(base.ErrInvalid, "the payload is %d bytes; give one of 1 to %d", len(payload), maxPayload)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // A log is two copies of its header, each in a block of its own, then frames, then zeros.
@@ -64,7 +64,7 @@ func decodeHeaders(blocks []byte) (latest header, stale []int64, err error) {
 			continue
 		}
 		if v := le.Uint32(b[8:]); v > version {
-			return header{}, nil, kind.Errorf(kind.NewerFormat,
+			return header{}, nil, base.Errorf(base.ErrNewerFormat,
 				"the write-ahead log has format %d and this release reads %d; upgrade Sealdex", v, version)
 		}
 		copies[i] = header{checkpoint: le.Uint64(b[12:]), salt: le.Uint64(b[20:])}
@@ -82,7 +82,7 @@ func decodeHeaders(blocks []byte) (latest header, stale []int64, err error) {
 }
 
 func damaged(offset int64) error {
-	return kind.Errorf(kind.Corrupt, "the write-ahead log is damaged at byte %d; restore a backup", offset)
+	return base.Errorf(base.ErrCorrupt, "the write-ahead log is damaged at byte %d; restore a backup", offset)
 }
 
 type frame struct {

@@ -15,8 +15,8 @@ import (
 	"io"
 	"sync"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/vfs"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 )
 
 // Log is an open write-ahead log. It is safe for concurrent use.
@@ -42,8 +42,8 @@ type Log struct {
 type Position uint64
 
 var (
-	errNotRecovered = kind.Errorf(kind.Invalid, "the write-ahead log has not been recovered; call Recover first")
-	errClosed       = kind.Errorf(kind.Invalid, "the write-ahead log is closed; open it again")
+	errNotRecovered = base.Errorf(base.ErrInvalid, "the write-ahead log has not been recovered; call Recover first")
+	errClosed       = base.Errorf(base.ErrInvalid, "the write-ahead log is closed; open it again")
 )
 
 // Create durably makes an empty log that follows the given checkpoint. The file must not exist,
@@ -108,7 +108,7 @@ func (l *Log) Recover() ([][]byte, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !errors.Is(l.refusal, errNotRecovered) {
-		return nil, kind.Errorf(kind.Invalid, "the write-ahead log is in use or closed; call Recover once, after Open")
+		return nil, base.Errorf(base.ErrInvalid, "the write-ahead log is in use or closed; call Recover once, after Open")
 	}
 	size, err := l.file.Size()
 	if err != nil {
@@ -197,7 +197,7 @@ func (l *Log) cut(size int64) error {
 // stop refuses every later write. After a failed sync the system may have dropped the pages and
 // marked them clean, so a second sync that succeeds would prove nothing.
 func (l *Log) stop(cause error) error {
-	l.refusal = kind.Errorf(kind.Unavailable,
+	l.refusal = base.Errorf(base.ErrUnavailable,
 		"writes have stopped because the write-ahead log could not be synced (%w); check the disk, then close and reopen", cause)
 	return l.refusal
 }
@@ -206,5 +206,5 @@ func unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return kind.Errorf(kind.Unavailable, "the write-ahead log cannot be used (%w); check the disk and its free space", err)
+	return base.Errorf(base.ErrUnavailable, "the write-ahead log cannot be used (%w); check the disk and its free space", err)
 }

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/vfs"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 )
 
 func ok(t testing.TB, err error) {
@@ -124,7 +124,7 @@ func TestEveryFlippedBitIsHarmlessOrCorrupt(t *testing.T) {
 		if err != nil || h != l.header {
 			t.Fatalf("bit %d: the header is %v, %v", bit, h, err)
 		}
-		if got, _, err := decodeFrames(file[firstFrame:], h.salt); errors.Is(err, kind.Corrupt) {
+		if got, _, err := decodeFrames(file[firstFrame:], h.salt); errors.Is(err, base.ErrCorrupt) {
 			caught++
 		} else if !same(got, want) {
 			t.Fatalf("bit %d: recovered %q, %v", bit, got, err)
@@ -145,8 +145,8 @@ func TestDamageLeavesTheFileAlone(t *testing.T) {
 	l, err := Open(path)
 	ok(t, err)
 	_, err = l.Recover()
-	fails(t, err, kind.Corrupt)
-	fails(t, commit(l, "more"), kind.Invalid)
+	fails(t, err, base.ErrCorrupt)
+	fails(t, commit(l, "more"), base.ErrInvalid)
 	ok(t, l.Close())
 	if !bytes.Equal(read(t, path), file) {
 		t.Fatal("the file has changed")
@@ -202,7 +202,7 @@ func TestAFailedSyncStopsWrites(t *testing.T) {
 	fails(t, commit(l, "uncertain"), syscall.EIO)
 	stop()
 	for _, err := range []error{commit(l, "refused"), l.Sync(2), l.Reset(8), l.Close()} {
-		fails(t, err, kind.Unavailable)
+		fails(t, err, base.ErrUnavailable)
 		fails(t, err, syscall.EIO)
 	}
 	ok(t, l.Sync(1))
@@ -251,17 +251,17 @@ func TestResetSurvivesACrashAtEachStep(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	l, path := create(t)
 	fails(t, Create(path, 1), os.ErrExist)
-	fails(t, commit(l, ""), kind.Invalid)
+	fails(t, commit(l, ""), base.ErrInvalid)
 	_, err := l.Recover()
-	fails(t, err, kind.Invalid)
+	fails(t, err, base.ErrInvalid)
 	ok(t, errors.Join(l.Close(), l.Close()))
-	fails(t, commit(l, "late"), kind.Invalid)
+	fails(t, commit(l, "late"), base.ErrInvalid)
 
 	file := read(t, path)
 	_, err = Open(fileOf(t, file[:firstFrame-1]))
-	fails(t, err, kind.Corrupt)
+	fails(t, err, base.ErrCorrupt)
 	le.PutUint32(file[8:], version+1)
 	le.PutUint32(file[28:], crc32.Checksum(file[:28], castagnoli))
 	_, err = Open(fileOf(t, file))
-	fails(t, err, kind.NewerFormat)
+	fails(t, err, base.ErrNewerFormat)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/importer"
+	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
 // timeFlag is a time in any spelling that import reads, or a number of days ago.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/importer"
+	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
 func init() { register(groupRecords, importCommand) }

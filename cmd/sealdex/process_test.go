@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
 // shell is an empty folder in which to run the command as a process.

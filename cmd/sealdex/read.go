@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/importer"
+	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
 func init() { register(groupRecords, getCommand, exportCommand) }

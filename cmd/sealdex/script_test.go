@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/sealdex/sealdex/custody/env"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
 type withPostgres struct{ m *testing.M }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // maxCiphertext is the service's limit.
@@ -45,14 +45,14 @@ type resolved struct {
 // New returns the KEK with the given ARN, key ID or "alias/NAME", reached through the host's client.
 func New(client *kms.Client, key string) (custody.KeyWrapper, error) {
 	if client == nil {
-		return nil, kind.Errorf(kind.Invalid, "the AWS KMS client is nil; make one with kms.NewFromConfig")
+		return nil, base.Errorf(base.ErrInvalid, "the AWS KMS client is nil; make one with kms.NewFromConfig")
 	}
 	return newWrapper(key, func(context.Context) (*kms.Client, error) { return client, nil })
 }
 
 func newWrapper(key string, connect func(context.Context) (*kms.Client, error)) (custody.KeyWrapper, error) {
 	if !keyName.MatchString(key) {
-		return nil, kind.Errorf(kind.Invalid, "that is not the name of an AWS KMS key; give its ARN, its ID or alias/NAME")
+		return nil, base.Errorf(base.ErrInvalid, "that is not the name of an AWS KMS key; give its ARN, its ID or alias/NAME")
 	}
 	return &wrapper{key: adapter.NewLazy(func(ctx context.Context) (*resolved, error) {
 		client, err := connect(ctx)
@@ -126,7 +126,7 @@ func (w *wrapper) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding)
 	}
 	name := key.arn.String()
 	if len(wrapped) == 0 || len(wrapped) > maxCiphertext {
-		return nil, kind.Errorf(custody.ErrWrongKey, "%d bytes cannot be a wrap by %s", len(wrapped), name)
+		return nil, base.Errorf(custody.ErrWrongKey, "%d bytes cannot be a wrap by %s", len(wrapped), name)
 	}
 	// Without KeyId the service would use whichever key the blob names, perhaps an attacker's.
 	out, err := key.client.Decrypt(ctx,
@@ -162,15 +162,15 @@ func classify(ctx context.Context, key string, err error) error {
 	}
 	switch code := answer.ErrorCode(); code {
 	case "AccessDeniedException", "AccessDenied", "NotAuthorized", "UnrecognizedClientException", "InvalidClientTokenId", "IDPRejectedClaim":
-		return kind.Errorf(custody.ErrDenied, "AWS refused the use of %s (%s: %s); check the credentials and the key policy", key, code, answer.ErrorMessage())
+		return base.Errorf(custody.ErrDenied, "AWS refused the use of %s (%s: %s); check the credentials and the key policy", key, code, answer.ErrorMessage())
 	case "DisabledException", "KMSInvalidStateException":
-		return kind.Errorf(custody.ErrDenied, "%s is disabled, or awaits deletion or import (%s); ask its owner to enable it", key, code)
+		return base.Errorf(custody.ErrDenied, "%s is disabled, or awaits deletion or import (%s); ask its owner to enable it", key, code)
 	case "NotFoundException", "InvalidArnException":
-		return kind.Errorf(custody.ErrWrongKey, "AWS KMS has no key %s (%s); check the name, account and region", key, code)
+		return base.Errorf(custody.ErrWrongKey, "AWS KMS has no key %s (%s); check the name, account and region", key, code)
 	case "InvalidKeyUsageException":
-		return kind.Errorf(custody.ErrWrongKey, "%s is not a symmetric encryption key (%s); name one that is", key, code)
+		return base.Errorf(custody.ErrWrongKey, "%s is not a symmetric encryption key (%s); name one that is", key, code)
 	case "IncorrectKeyException", "InvalidCiphertextException":
-		return kind.Errorf(custody.ErrWrongKey, "%s did not wrap this key for this place (%s)", key, code)
+		return base.Errorf(custody.ErrWrongKey, "%s did not wrap this key for this place (%s)", key, code)
 	default:
 		return adapter.Unreachable(ctx, "AWS KMS", errors.New(code))
 	}

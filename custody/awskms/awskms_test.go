@@ -20,8 +20,8 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/awskms"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 func TestMain(m *testing.M) { os.Exit(kmstest.Main(m.Run)) }
@@ -231,7 +231,7 @@ func TestARoleIsAssumed(t *testing.T) {
 
 func TestAKeyWithoutARegionSaysSo(t *testing.T) {
 	s := serve(t, 500, "")
-	if _, err := open(t, "awskms:///alias/acme?endpoint="+s.url).ID(t.Context()); !errors.Is(err, kind.Invalid) || !strings.Contains(err.Error(), "AWS_REGION") {
+	if _, err := open(t, "awskms:///alias/acme?endpoint="+s.url).ID(t.Context()); !errors.Is(err, base.ErrInvalid) || !strings.Contains(err.Error(), "AWS_REGION") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Open returns the KEK of "awskms:///ARN" or "awskms:///alias/NAME". It uses the SDK's default
@@ -47,7 +47,7 @@ func WithToken(token func(context.Context) (string, error)) custody.Opener {
 			return nil, err
 		}
 		if settings.Get("role") == "" && (settings.Has("token_file") || settings.Has("external_id")) {
-			return nil, kind.Errorf(kind.Invalid, "token_file and external_id are for assuming a role; add role=ARN")
+			return nil, base.Errorf(base.ErrInvalid, "token_file and external_id are for assuming a role; add role=ARN")
 		}
 		token := token
 		if settings.Has("token_file") {
@@ -68,10 +68,10 @@ func connect(ctx context.Context, key string, settings url.Values, token adapter
 		config.WithRetryMaxAttempts(1),
 		config.WithLogger(logging.Nop{}))
 	if err != nil {
-		return nil, kind.Errorf(kind.Invalid, "the AWS configuration does not load (%w); correct it", err)
+		return nil, base.Errorf(base.ErrInvalid, "the AWS configuration does not load (%w); correct it", err)
 	}
 	if cfg.Region == "" {
-		return nil, kind.Errorf(kind.Invalid, "the key's region is unknown; name the key by its ARN, add ?region=, or set AWS_REGION")
+		return nil, base.Errorf(base.ErrInvalid, "the key's region is unknown; name the key by its ARN, add ?region=, or set AWS_REGION")
 	}
 
 	switch role := settings.Get("role"); {

@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // A wrap is
@@ -90,7 +90,7 @@ func (k *KEK) material(ctx context.Context) (*material, error) {
 		return k.loaded, nil
 	}
 	if k.load == nil {
-		return nil, kind.Errorf(kind.Invalid, "the KEK is empty; get one from env.Open, env.New or env.Parse")
+		return nil, base.Errorf(base.ErrInvalid, "the KEK is empty; get one from env.Open, env.New or env.Parse")
 	}
 	secret, err := k.load()
 	if err != nil {
@@ -129,7 +129,7 @@ func (k *KEK) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding) ([]
 			return key, nil
 		}
 	}
-	return nil, kind.Errorf(custody.ErrWrongKey, "the KEK %s did not wrap this key for this place", m.id)
+	return nil, base.Errorf(custody.ErrWrongKey, "the KEK %s did not wrap this key for this place", m.id)
 }
 
 // Secret returns a copy of the secret itself, for escrow.

@@ -14,7 +14,7 @@ import (
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/custodytest"
 	"github.com/sealdex/sealdex/custody/env"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // The vector was made with another implementation of HKDF and AES-GCM.
@@ -79,7 +79,7 @@ func TestASecretAsPeoplePasteIt(t *testing.T) {
 
 func TestAnythingBut32BytesIsRefusedAndNotRepeated(t *testing.T) {
 	for _, text := range []string{secretHex[:32], secretHex[:63], secretHex + "00", base64.StdEncoding.EncodeToString(secret[:31]), "correct horse battery staple 123"} {
-		if _, err := env.Parse(text); !errors.Is(err, kind.Invalid) || strings.Contains(err.Error(), text[:8]) {
+		if _, err := env.Parse(text); !errors.Is(err, base.ErrInvalid) || strings.Contains(err.Error(), text[:8]) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

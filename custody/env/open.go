@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -26,14 +26,14 @@ func Open(_ context.Context, url string) (custody.KeyWrapper, error) {
 	case scheme == "file" && name != "":
 		return &KEK{load: func() ([]byte, error) { return readFile(name) }}, nil
 	}
-	return nil, kind.Errorf(kind.Invalid, "write env:NAME or file:PATH, with the name of a variable or file and not the secret itself")
+	return nil, base.Errorf(base.ErrInvalid, "write env:NAME or file:PATH, with the name of a variable or file and not the secret itself")
 }
 
 func readVariable(name string) ([]byte, error) {
 	source := "the variable " + printable(name)
 	text := os.Getenv(name)
 	if text == "" {
-		return nil, kind.Errorf(custody.ErrWrongKey, "%s is not set; set it to the KEK", source)
+		return nil, base.Errorf(custody.ErrWrongKey, "%s is not set; set it to the KEK", source)
 	}
 	return decode(source, text)
 }
@@ -62,11 +62,11 @@ func fileError(source string, err error) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return kind.Errorf(custody.ErrWrongKey, "%s does not exist; put the KEK there", source)
+		return base.Errorf(custody.ErrWrongKey, "%s does not exist; put the KEK there", source)
 	case errors.Is(err, fs.ErrPermission):
-		return kind.Errorf(custody.ErrDenied, "%s may not be read; check its owner and mode", source)
+		return base.Errorf(custody.ErrDenied, "%s may not be read; check its owner and mode", source)
 	}
-	return kind.Errorf(kind.Invalid, "%s cannot be read (%w); name the file that holds the KEK", source, err)
+	return base.Errorf(base.ErrInvalid, "%s cannot be read (%w); name the file that holds the KEK", source, err)
 }
 
 // pastedSecret matches a name that holds what could be 32 bytes of hex or base64.

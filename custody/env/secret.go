@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Size is the length of a secret in bytes.
@@ -42,7 +42,7 @@ func decode(source, text string) ([]byte, error) {
 	}
 	switch {
 	case err != nil: // its text would quote a byte of the secret
-		return nil, kind.Errorf(kind.Invalid, "%s is neither base64 nor hex; it must hold %d random bytes, as `sealdex keys generate` prints", source, Size)
+		return nil, base.Errorf(base.ErrInvalid, "%s is neither base64 nor hex; it must hold %d random bytes, as `sealdex keys generate` prints", source, Size)
 	case len(secret) != Size:
 		return nil, wrongSize(source, len(secret))
 	}
@@ -50,5 +50,5 @@ func decode(source, text string) ([]byte, error) {
 }
 
 func wrongSize(source string, size int) error {
-	return kind.Errorf(kind.Invalid, "%s holds %d bytes; it must hold exactly %d random bytes, as `sealdex keys generate` prints", source, size, Size)
+	return base.Errorf(base.ErrInvalid, "%s holds %d bytes; it must hold exactly %d random bytes, as `sealdex keys generate` prints", source, size, Size)
 }

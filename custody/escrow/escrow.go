@@ -19,9 +19,9 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/retry"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/base/retry"
 )
 
 // MaxSize is the length in bytes of the largest copy.
@@ -53,7 +53,7 @@ func Create(ctx context.Context, kek *env.KEK, instance string, to Holders) ([]b
 		return nil, err
 	}
 	if n := len(to.Recipients) + len(to.RecoveryKeys); kek == nil || n == 0 || n > maxHolders {
-		return nil, kind.Errorf(kind.Invalid, "a copy takes a KEK and from 1 to %d holders; name an age recipient or a recovery key", maxHolders)
+		return nil, base.Errorf(base.ErrInvalid, "a copy takes a KEK and from 1 to %d holders; name an age recipient or a recovery key", maxHolders)
 	}
 	id, err := kek.ID(ctx)
 	if err != nil {
@@ -68,11 +68,11 @@ func Create(ctx context.Context, kek *env.KEK, instance string, to Holders) ([]b
 		text = strings.TrimSpace(text)
 		parsed, err := age.ParseRecipients(strings.NewReader(text))
 		if err != nil || len(parsed) != 1 || !strings.HasPrefix(text, "age1") || strings.ContainsRune(text, '\n') {
-			return nil, kind.Errorf(kind.Invalid, "recipient %d is not an age public key; give the age1... that `age-keygen -y` prints", i+1)
+			return nil, base.Errorf(base.ErrInvalid, "recipient %d is not an age public key; give the age1... that `age-keygen -y` prints", i+1)
 		}
 		_, hybrid := parsed[0].(*age.HybridRecipient)
 		if i > 0 && hybrid != own.postQuantum {
-			return nil, kind.Errorf(kind.Invalid, "post-quantum and classic recipients cannot share a copy; make one for each sort")
+			return nil, base.Errorf(base.ErrInvalid, "post-quantum and classic recipients cannot share a copy; make one for each sort")
 		}
 		own.postQuantum = hybrid
 		own.label.Holders = append(own.label.Holders, text)
@@ -84,7 +84,7 @@ func Create(ctx context.Context, kek *env.KEK, instance string, to Holders) ([]b
 			return nil, err
 		}
 		if strings.Contains(holder, id) {
-			return nil, kind.Errorf(kind.Invalid, "a KEK cannot hold its own copy; name another recovery key")
+			return nil, base.Errorf(base.ErrInvalid, "a KEK cannot hold its own copy; name another recovery key")
 		}
 		own.label.Holders = append(own.label.Holders, holder)
 	}
@@ -134,7 +134,7 @@ func Recover(ctx context.Context, file []byte, with Keys) (*env.KEK, Label, erro
 	var identities []age.Identity
 	if with.Identities != "" {
 		if identities, err = age.ParseIdentities(strings.NewReader(strings.TrimPrefix(with.Identities, bom))); err != nil {
-			return nil, Label{}, kind.Errorf(kind.Invalid, "the identity is not what age-keygen writes; if it has a passphrase, decrypt it with age first")
+			return nil, Label{}, base.Errorf(base.ErrInvalid, "the identity is not what age-keygen writes; if it has a passphrase, decrypt it with age first")
 		}
 	}
 	own := &stanzaReader{ctx: ctx, keys: with.RecoveryKeys}
@@ -144,7 +144,7 @@ func Recover(ctx context.Context, file []byte, with Keys) (*env.KEK, Label, erro
 		if own.custodianErr != nil {
 			return nil, Label{}, own.custodianErr
 		}
-		return nil, Label{}, kind.Errorf(custody.ErrWrongKey, "none of the keys given opens the copy; its holders are %.70q", label.Holders)
+		return nil, Label{}, base.Errorf(custody.ErrWrongKey, "none of the keys given opens the copy; its holders are %.70q", label.Holders)
 	}
 	if err != nil {
 		return nil, Label{}, errDamaged
@@ -164,7 +164,7 @@ func Recover(ctx context.Context, file []byte, with Keys) (*env.KEK, Label, erro
 }
 
 // The errors of package age are not passed on: they quote the input, which may be a secret.
-var errDamaged = kind.Errorf(kind.Corrupt, "this is not an escrow copy, or it has been changed; use another copy")
+var errDamaged = base.Errorf(base.ErrCorrupt, "this is not an escrow copy, or it has been changed; use another copy")
 
 const bom = "\uFEFF"
 

@@ -16,8 +16,8 @@ import (
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/custody/escrow"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 func TestMain(m *testing.M) { os.Exit(kmstest.Main(m.Run)) }
@@ -125,7 +125,7 @@ func TestAChangedCopyDoesNotOpen(t *testing.T) {
 		}
 	}
 	newer := armoured(bytes.Replace(binary, []byte("sealdex-escrow v1"), []byte("sealdex-escrow v2"), 1))
-	if _, _, err := escrow.Recover(t.Context(), newer, with); !errors.Is(err, kind.NewerFormat) {
+	if _, _, err := escrow.Recover(t.Context(), newer, with); !errors.Is(err, base.ErrNewerFormat) {
 		t.Errorf("a later format: %v", err)
 	}
 }
@@ -143,7 +143,7 @@ func TestTheSecretMustMatchItsLabel(t *testing.T) {
 	must(io.WriteString(w, env.Generate()))
 	must(0, w.Close())
 	must(escrow.Inspect(armoured(binary.Bytes())))
-	if _, _, err := escrow.Recover(t.Context(), armoured(binary.Bytes()), escrow.Keys{Identities: alice.String()}); !errors.Is(err, kind.Corrupt) {
+	if _, _, err := escrow.Recover(t.Context(), armoured(binary.Bytes()), escrow.Keys{Identities: alice.String()}); !errors.Is(err, base.ErrCorrupt) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -156,12 +156,12 @@ func TestMistakesAreRefusedAndNotRepeated(t *testing.T) {
 		"mixed strengths": {Recipients: []string{alice.Recipient().String(), quantum.Recipient().String()}},
 		"the KEK itself":  {RecoveryKeys: []custody.KeyWrapper{kek}},
 	} {
-		if _, err := escrow.Create(t.Context(), kek, "acme", to); !errors.Is(err, kind.Invalid) || strings.Contains(err.Error(), "AGE-SECRET") {
+		if _, err := escrow.Create(t.Context(), kek, "acme", to); !errors.Is(err, base.ErrInvalid) || strings.Contains(err.Error(), "AGE-SECRET") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 	for _, file := range []string{"", secret, alice.String()} {
-		if _, err := escrow.Inspect([]byte(file)); !errors.Is(err, kind.Corrupt) || file != "" && strings.Contains(err.Error(), file) {
+		if _, err := escrow.Inspect([]byte(file)); !errors.Is(err, base.ErrCorrupt) || file != "" && strings.Contains(err.Error(), file) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"filippo.io/age"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/retry"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/base/retry"
 )
 
 // A copy has two sorts of stanza of its own in the age header. The stock tool passes over both, and
@@ -54,7 +54,7 @@ func (w *stanzaWriter) Wrap(fileKey []byte) ([]*age.Stanza, error) {
 			return nil, err
 		}
 		if !bytes.Equal(opened, fileKey) {
-			return nil, kind.Errorf(custody.ErrWrongKey, "a recovery key unwraps something other than it wrapped; check the custodian")
+			return nil, base.Errorf(custody.ErrWrongKey, "a recovery key unwraps something other than it wrapped; check the custodian")
 		}
 		stanzas = append(stanzas, &age.Stanza{Type: recoveryStanza, Body: wrapped})
 	}
@@ -109,7 +109,7 @@ func (r *stanzaReader) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 func (r *stanzaReader) labelErr() error {
 	switch {
 	case len(r.version) > 0 && r.version[0] != labelVersion:
-		return kind.Errorf(kind.NewerFormat, "the escrow copy has format %.10q and this release reads %q; upgrade Sealdex", r.version[0], labelVersion)
+		return base.Errorf(base.ErrNewerFormat, "the escrow copy has format %.10q and this release reads %q; upgrade Sealdex", r.version[0], labelVersion)
 	case len(r.version) != 1 || !r.sound:
 		return errDamaged
 	}

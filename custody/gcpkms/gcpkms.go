@@ -20,7 +20,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 const service = "Google Cloud KMS"
@@ -47,7 +47,7 @@ type wrapper struct {
 // client, which it never closes.
 func New(client *kms.KeyManagementClient, name string) (custody.KeyWrapper, error) {
 	if client == nil {
-		return nil, kind.Errorf(kind.Invalid, "the Google Cloud KMS client is nil; make one with kms.NewKeyManagementClient")
+		return nil, base.Errorf(base.ErrInvalid, "the Google Cloud KMS client is nil; make one with kms.NewKeyManagementClient")
 	}
 	return newWrapper(name, false, func(context.Context) (*kms.KeyManagementClient, error) { return client, nil })
 }
@@ -55,7 +55,7 @@ func New(client *kms.KeyManagementClient, name string) (custody.KeyWrapper, erro
 func newWrapper(name string, owned bool, connect func(context.Context) (*kms.KeyManagementClient, error)) (custody.KeyWrapper, error) {
 	parts := keyName.FindStringSubmatch(name)
 	if parts == nil {
-		return nil, kind.Errorf(kind.Invalid, "that is not the name of a Google Cloud KMS key; write projects/P/locations/L/keyRings/R/cryptoKeys/K")
+		return nil, base.Errorf(base.ErrInvalid, "that is not the name of a Google Cloud KMS key; write projects/P/locations/L/keyRings/R/cryptoKeys/K")
 	}
 	return &wrapper{name: parts[1], client: adapter.NewLazy(connect), owned: owned}, nil
 }
@@ -127,13 +127,13 @@ func (w *wrapper) classify(ctx context.Context, err error) error {
 	case code == codes.InvalidArgument && strings.Contains(strings.ToLower(message), "checksum"):
 		return adapter.Unreachable(ctx, service, errGarbled)
 	case code == codes.InvalidArgument:
-		return kind.Errorf(custody.ErrWrongKey, "%s did not wrap this key for this place (%s)", w.name, code)
+		return base.Errorf(custody.ErrWrongKey, "%s did not wrap this key for this place (%s)", w.name, code)
 	case code == codes.NotFound:
-		return kind.Errorf(custody.ErrWrongKey, "%s has no key %s; check the name", service, w.name)
+		return base.Errorf(custody.ErrWrongKey, "%s has no key %s; check the name", service, w.name)
 	case code == codes.FailedPrecondition:
-		return kind.Errorf(custody.ErrDenied, "%s cannot be used (%s); ask its owner to enable it", w.name, message)
+		return base.Errorf(custody.ErrDenied, "%s cannot be used (%s); ask its owner to enable it", w.name, message)
 	case code == codes.PermissionDenied, code == codes.Unauthenticated:
-		return kind.Errorf(custody.ErrDenied, "Google refused the use of %s (%s); check the credentials and the key's IAM policy", w.name, message)
+		return base.Errorf(custody.ErrDenied, "Google refused the use of %s (%s); check the credentials and the key's IAM policy", w.name, message)
 	}
 	return adapter.Unreachable(ctx, service, err)
 }

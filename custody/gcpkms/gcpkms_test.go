@@ -19,7 +19,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/gcpkms"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 func TestMain(m *testing.M) { os.Exit(kmstest.Main(m.Run)) }

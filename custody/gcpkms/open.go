@@ -14,7 +14,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Open returns the KEK of "gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/K". It uses
@@ -46,7 +46,7 @@ func WithToken(token func(context.Context) (string, error)) custody.Opener {
 		}
 		if endpoint != nil && endpoint.Scheme == "http" {
 			if identity != nil {
-				return nil, kind.Errorf(kind.Invalid, "a credential is never sent without TLS; use an https endpoint")
+				return nil, base.Errorf(base.ErrInvalid, "a credential is never sent without TLS; use an https endpoint")
 			}
 			return newWrapper(name, true, func(ctx context.Context) (*kms.KeyManagementClient, error) { return connectPlain(ctx, endpoint) })
 		}
@@ -63,7 +63,7 @@ func federation(settings url.Values, token adapter.Token) (*externalaccount.Opti
 		token = adapter.TokenFile(settings.Get("token_file"))
 	}
 	if settings.Get("audience") == "" || token == nil {
-		return nil, kind.Errorf(kind.Invalid, "workload identity takes an audience and a token; give both audience and token_file")
+		return nil, base.Errorf(base.ErrInvalid, "workload identity takes an audience and a token; give both audience and token_file")
 	}
 	identity := &externalaccount.Options{
 		Audience:             settings.Get("audience"),
@@ -92,7 +92,7 @@ func connect(ctx context.Context, endpoint *url.URL, identity *externalaccount.O
 	if identity != nil {
 		credentials, err := externalaccount.NewCredentials(identity)
 		if err != nil {
-			return nil, kind.Errorf(kind.Invalid, "the workload identity is not usable (%w); check the audience", err)
+			return nil, base.Errorf(base.ErrInvalid, "the workload identity is not usable (%w); check the audience", err)
 		}
 		options = append(options, option.WithAuthCredentials(credentials))
 	}

@@ -22,7 +22,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/vault"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 // method enables a login method at a mount named after a new key, and returns the key and its URL.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 const serviceAccountToken = "/var/run/secrets/kubernetes.io/serviceaccount/token"
@@ -50,7 +50,7 @@ func WithToken(token func(context.Context) (string, error)) custody.Opener {
 		}
 		label := settings.Get("label")
 		if label != "" && !keyName.MatchString(label) {
-			return nil, kind.Errorf(kind.Invalid, "the label is not a word; use letters, digits, dots and hyphens")
+			return nil, base.Errorf(base.ErrInvalid, "the label is not a word; use letters, digits, dots and hyphens")
 		}
 		mount, key := path.Split(name)
 		return newWrapper(label, l.namespace, mount, key, l.begin)
@@ -84,7 +84,7 @@ func newLogin(settings url.Values, credential adapter.Token) (*login, error) {
 		l.credential = adapter.TokenFile(serviceAccountToken)
 	case "jwt":
 	default:
-		return nil, kind.Errorf(kind.Invalid, "the login method is unknown; set auth to token, approle, jwt or kubernetes")
+		return nil, base.Errorf(base.ErrInvalid, "the login method is unknown; set auth to token, approle, jwt or kubernetes")
 	}
 	if settings.Has("token_file") {
 		l.credential = adapter.TokenFile(settings.Get("token_file"))
@@ -94,13 +94,13 @@ func newLogin(settings url.Values, credential adapter.Token) (*login, error) {
 
 	switch l.mount = cmp.Or(settings.Get("auth_mount"), l.method); {
 	case !mountPath.MatchString(l.mount):
-		return nil, kind.Errorf(kind.Invalid, "auth_mount is not a path; give the one that `vault auth list` shows, with no slash at the end")
+		return nil, base.Errorf(base.ErrInvalid, "auth_mount is not a path; give the one that `vault auth list` shows, with no slash at the end")
 	case l.credential == nil:
-		return nil, kind.Errorf(kind.Invalid, "a jwt login needs a token; add token_file=PATH")
+		return nil, base.Errorf(base.ErrInvalid, "a jwt login needs a token; add token_file=PATH")
 	case l.method == "token" && l.role != "":
-		return nil, kind.Errorf(kind.Invalid, "a role needs a login method; set auth to approle, jwt or kubernetes")
+		return nil, base.Errorf(base.ErrInvalid, "a role needs a login method; set auth to approle, jwt or kubernetes")
 	case l.method == "kubernetes" && l.role == "":
-		return nil, kind.Errorf(kind.Invalid, "a kubernetes login needs a role; add role=NAME")
+		return nil, base.Errorf(base.ErrInvalid, "a kubernetes login needs a role; add role=NAME")
 	}
 	return l, nil
 }
@@ -110,7 +110,7 @@ func fromVariable(name string) adapter.Token {
 		if value := os.Getenv(name); value != "" {
 			return value, nil
 		}
-		return "", kind.Errorf(custody.ErrDenied, "there is no credential for Vault; set %s, or add token_file=PATH", name)
+		return "", base.Errorf(custody.ErrDenied, "there is no credential for Vault; set %s, or add token_file=PATH", name)
 	}
 }
 
@@ -141,7 +141,7 @@ func (l *login) begin(ctx context.Context) (*session, error) {
 	switch status := refusal(err); status {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound:
 		// The message is left out, since it may quote the credential.
-		return nil, kind.Errorf(custody.ErrDenied,
+		return nil, base.Errorf(custody.ErrDenied,
 			"Vault refused the %s login at auth/%s (status %d); check the role and the credential", l.method, l.mount, status)
 	}
 	return nil, adapter.Unreachable(ctx, "Vault", brief(cmp.Or(err, errNoAnswer)))
@@ -155,7 +155,7 @@ func (l *login) connect() (*api.Client, error) {
 	}
 	client, err := api.NewClient(cfg)
 	if err != nil { // its text may quote an address with a password
-		return nil, kind.Errorf(kind.Invalid, "the Vault client cannot be set up; check VAULT_ADDR, VAULT_CACERT and the other VAULT_ variables")
+		return nil, base.Errorf(base.ErrInvalid, "the Vault client cannot be set up; check VAULT_ADDR, VAULT_CACERT and the other VAULT_ variables")
 	}
 	client.ClearToken() // VAULT_TOKEN may be for another server
 	client.SetWrappingLookupFunc(func(_, _ string) string { return "" })

@@ -20,7 +20,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // segment cannot be "..", nor hold anything that would end a path.
@@ -41,7 +41,7 @@ type wrapper struct {
 // as it is, so its namespace applies, and keeping its token alive is the host's job.
 func New(client *api.Client, mount, key string) (custody.KeyWrapper, error) {
 	if client == nil {
-		return nil, kind.Errorf(kind.Invalid, "the Vault client is nil; make one with api.NewClient")
+		return nil, base.Errorf(base.ErrInvalid, "the Vault client is nil; make one with api.NewClient")
 	}
 	return newWrapper("", client.Namespace(), mount, key, func(context.Context) (*session, error) { return &session{client: client}, nil })
 }
@@ -50,7 +50,7 @@ func New(client *api.Client, mount, key string) (custody.KeyWrapper, error) {
 func newWrapper(label, namespace, mount, key string, begin func(context.Context) (*session, error)) (custody.KeyWrapper, error) {
 	mount, namespace = strings.Trim(mount, "/"), strings.Trim(namespace, "/")
 	if !mountPath.MatchString(mount) || !keyName.MatchString(key) || namespace != "" && !mountPath.MatchString(namespace) {
-		return nil, kind.Errorf(kind.Invalid, "that is not the name of a transit key; write vault://MOUNT/KEY, and a namespace as a plain path")
+		return nil, base.Errorf(base.ErrInvalid, "that is not the name of a transit key; write vault://MOUNT/KEY, and a namespace as a plain path")
 	}
 	id := "vault:" + path.Join(namespace, mount, key)
 	if label != "" {
@@ -128,7 +128,7 @@ func (w *wrapper) checkBound(ctx context.Context, wrapped []byte, b custody.Bind
 	clear(secret)
 	switch {
 	case err == nil:
-		return kind.Errorf(custody.ErrWrongKey, "%s ignores associated data; use Vault 1.13 or later, and a key of the type aes256-gcm96", w.id)
+		return base.Errorf(custody.ErrWrongKey, "%s ignores associated data; use Vault 1.13 or later, and a key of the type aes256-gcm96", w.id)
 	case errors.Is(err, custody.ErrWrongKey):
 		w.bound.Store(true)
 		return nil
@@ -187,13 +187,13 @@ func refusal(err error) int {
 func (w *wrapper) classify(ctx context.Context, err error) error {
 	switch refusal(err) {
 	case http.StatusBadRequest:
-		return kind.Errorf(custody.ErrWrongKey, "%s does not exist, or did not wrap this key for this place (%w)", w.id, brief(err))
+		return base.Errorf(custody.ErrWrongKey, "%s does not exist, or did not wrap this key for this place (%w)", w.id, brief(err))
 	case http.StatusNotFound:
-		return kind.Errorf(custody.ErrWrongKey, "Vault has no transit engine for %s; check the mount and the namespace", w.id)
+		return base.Errorf(custody.ErrWrongKey, "Vault has no transit engine for %s; check the mount and the namespace", w.id)
 	case http.StatusForbidden:
-		return kind.Errorf(custody.ErrDenied, "Vault refused the use of %s; check that the token is live and its policy allows encrypt and decrypt", w.id)
+		return base.Errorf(custody.ErrDenied, "Vault refused the use of %s; check that the token is live and its policy allows encrypt and decrypt", w.id)
 	}
-	if kind.Of(err) != nil {
+	if base.KindOf(err) != nil {
 		return err
 	}
 	return adapter.Unreachable(ctx, "Vault", brief(err))

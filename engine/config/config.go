@@ -10,7 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Load reads the file at path, and opens the custodians that it lists with mux. It contacts
@@ -43,7 +43,7 @@ func Load(ctx context.Context, path string, mux custody.Mux) (engine.Config, err
 		}
 	}
 	if f.check(&r); len(r.problems) > 0 {
-		err := kind.Errorf(kind.Invalid, "%s: %s", path, strings.Join(r.problems, "\n"+path+": "))
+		err := base.Errorf(base.ErrInvalid, "%s: %s", path, strings.Join(r.problems, "\n"+path+": "))
 		return engine.Config{}, errors.Join(err, custody.Close(cfg.Custody...))
 	}
 	return cfg, nil
@@ -92,4 +92,4 @@ func (f *file) check(r *resolver) {
 	}
 }
 
-func problem(err error) string { return strings.TrimPrefix(err.Error(), kind.Invalid.Error()+": ") }
+func problem(err error) string { return strings.TrimPrefix(err.Error(), base.ErrInvalid.Error()+": ") }

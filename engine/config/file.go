@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // file is the layout of sealdex.toml.
@@ -60,21 +60,21 @@ const maxFile = 1 << 20
 func read(path string) (*file, error) {
 	in, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, kind.Errorf(kind.NotInitialised, "%s does not exist; run `sealdex init`, or give the path of an instance's configuration", path)
+		return nil, base.Errorf(base.ErrNotInitialised, "%s does not exist; run `sealdex init`, or give the path of an instance's configuration", path)
 	} else if err != nil {
-		return nil, kind.Errorf(kind.Invalid, "%w; check the file's owner and mode", err)
+		return nil, base.Errorf(base.ErrInvalid, "%w; check the file's owner and mode", err)
 	}
 	defer in.Close()
 	document, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxFile+1))
 	if err != nil {
-		return nil, kind.Errorf(kind.Invalid, "%w; give the path of the configuration file itself", err)
+		return nil, base.Errorf(base.ErrInvalid, "%w; give the path of the configuration file itself", err)
 	}
 	if len(document) > maxFile {
-		return nil, kind.Errorf(kind.Invalid, "%s is larger than 1 MiB; check that it is the configuration file", path)
+		return nil, base.Errorf(base.ErrInvalid, "%s is larger than 1 MiB; check that it is the configuration file", path)
 	}
 	var f file
 	if err := toml.NewDecoder(bytes.NewReader(document)).DisallowUnknownFields().Decode(&f); err != nil {
-		return nil, kind.Errorf(kind.Invalid, "%s", explain(path, err))
+		return nil, base.Errorf(base.ErrInvalid, "%s", explain(path, err))
 	}
 	return &f, nil
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 )
 
 // Validate reports every problem in the declaration.
@@ -32,7 +32,7 @@ func (s Schema) AllPurposes() (map[string]Purpose, error) {
 		v.table(name, s.Tables[name], s.Corpora)
 	}
 	if len(v.problems) > 0 {
-		return nil, kind.Errorf(kind.Invalid, "correct the declaration:\n%w", errors.Join(v.problems...))
+		return nil, base.Errorf(base.ErrInvalid, "correct the declaration:\n%w", errors.Join(v.problems...))
 	}
 	return v.purposes, nil
 }
@@ -49,7 +49,7 @@ func (v *validator) fail(where, problem string) {
 
 func (v *validator) name(where, what, name string) {
 	if err := limit.CheckName(what, name); err != nil {
-		v.fail(where, strings.TrimPrefix(err.Error(), kind.Invalid.Error()+": "))
+		v.fail(where, strings.TrimPrefix(err.Error(), base.ErrInvalid.Error()+": "))
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/filter"
-	"github.com/sealdex/sealdex/internal/nanos"
+	"github.com/sealdex/sealdex/internal/base/nanos"
+	"github.com/sealdex/sealdex/internal/search/filter"
 )
 
 // Filter fixes the set of records that a search may consider. The zero Filter admits everything.

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
 

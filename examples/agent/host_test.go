@@ -22,9 +22,9 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/config"
-	"github.com/sealdex/sealdex/internal/enginetest"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
 func TestMain(m *testing.M) { os.Exit(kmstest.Main(func() int { return pgtest.Main(m) })) }

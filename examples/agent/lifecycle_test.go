@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/testenv/kmstest"
-	"github.com/sealdex/sealdex/internal/testenv/pgtest"
+	"github.com/sealdex/sealdex/internal/test/kmstest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
 func TestDeletionsReachEveryReplica(t *testing.T) {

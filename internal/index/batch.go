@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/nanos"
-	"github.com/sealdex/sealdex/internal/rank"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/nanos"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -42,11 +42,11 @@ type opened struct {
 }
 
 // openRows fails only for what is not a row's own fault, such as a custodian's outage.
-func openRows(ctx context.Context, codec *record.Codec, rows []store.Row) ([]opened, error) {
+func openRows(ctx context.Context, codec *records.Codec, rows []store.Row) ([]opened, error) {
 	out := make([]opened, len(rows))
 	for i, row := range rows {
 		rec, err := codec.Open(ctx, row)
-		if err != nil && !errors.Is(err, kind.Corrupt) {
+		if err != nil && !errors.Is(err, base.ErrCorrupt) {
 			return nil, err
 		}
 		out[i] = opened{Record: rec, err: err, visible: row.Host != nil}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/rank"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -18,7 +18,7 @@ import (
 type loaded struct {
 	set    *Set
 	name   store.Index
-	codec  *record.Codec
+	codec  *records.Codec
 	ranker *rank.Ranker
 	made   int64 // by Set.clock
 

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/parallel"
+	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
 // guarded makes an error of a panic. The host cannot recover one on a goroutine of ours, and the

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sealdex/sealdex/internal/parallel"
+	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
 func culprit(int) { panic("a private word") }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
@@ -21,8 +21,8 @@ var (
 	// errAgain says that the head has moved, and must be read again.
 	errAgain = errors.New("the manifest has changed")
 
-	errContended = kind.Errorf(kind.Unavailable, "other replicas keep changing the index; try again")
-	errForeign   = kind.Errorf(kind.InUse,
+	errContended = base.Errorf(base.ErrUnavailable, "other replicas keep changing the index; try again")
+	errForeign   = base.Errorf(base.ErrInUse,
 		"a replica with another analyser or segment version keeps this index; finish the deploy, or run reindex to take it over")
 )
 
@@ -75,7 +75,7 @@ func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*
 
 	m, err := ix.openManifest(ctx, changes)
 	switch {
-	case errors.Is(err, kind.Corrupt):
+	case errors.Is(err, base.ErrCorrupt):
 		ix.warn("the manifest is damaged; rebuilding the index", err)
 		return ix.startRebuild(ctx, head, need)
 	case err != nil:
@@ -89,7 +89,7 @@ func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*
 	}
 
 	st, err := ix.stateOf(ctx, m)
-	if !errors.Is(err, kind.NotFound) && !errors.Is(err, kind.Corrupt) {
+	if !errors.Is(err, base.ErrNotFound) && !errors.Is(err, base.ErrCorrupt) {
 		return st, err
 	}
 	// If a compaction has removed the segment, the head has moved and this commits nothing.
@@ -113,7 +113,7 @@ func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
 		}
 		if listed.Deleted != nil {
 			if p.Deleted, err = postings.DecodeSet(listed.Deleted, p.Segment.Len()); err != nil {
-				return nil, kind.Errorf(kind.Corrupt, "the tombstones of segment %s are malformed; run reindex", listed.ID)
+				return nil, base.Errorf(base.ErrCorrupt, "the tombstones of segment %s are malformed; run reindex", listed.ID)
 			}
 		}
 		st.pieces = append(st.pieces, p)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Manifest lists the segments of an index. It is stored as sealed JSON, so that a replica of any
@@ -42,7 +42,7 @@ func DecodeManifest(plain []byte) (*Manifest, error) {
 	var m Manifest
 	if json.Unmarshal(plain, &m) != nil || !m.distinct() {
 		// The decoder's own message may quote a tag value.
-		return nil, kind.Errorf(kind.Corrupt, "the manifest is malformed; run reindex")
+		return nil, base.Errorf(base.ErrCorrupt, "the manifest is malformed; run reindex")
 	}
 	return &m, nil
 }

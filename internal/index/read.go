@@ -5,10 +5,10 @@ import (
 	"iter"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/filter"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/search/filter"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -20,7 +20,7 @@ type Read struct {
 
 // NotFound is the answer for a record that is missing, and for one that is not the caller's.
 func NotFound() error {
-	return kind.Errorf(kind.NotFound, "there is no such record; check the ID, the namespace and the corpus")
+	return base.Errorf(base.ErrNotFound, "there is no such record; check the ID, the namespace and the corpus")
 }
 
 // Get opens one record, if the filter admits it.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -100,5 +100,5 @@ func (s *Set) Reindex(ctx context.Context, name store.Index) error {
 }
 
 func (ix *loaded) warn(message string, err error) {
-	ix.set.Log.Warn(message, "namespace", ix.name.Namespace, "corpus", ix.name.Corpus, "error", kind.Class(err))
+	ix.set.Log.Warn(message, "namespace", ix.name.Namespace, "corpus", ix.name.Corpus, "error", base.ErrorClass(err))
 }

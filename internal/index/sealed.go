@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -39,17 +39,17 @@ func (ix *loaded) seal(ctx context.Context, purpose string, id uuid.UUID, payloa
 	plain := make([]byte, bucket(frameHeader+len(payload)))
 	binary.LittleEndian.PutUint64(plain[3:], uint64(len(payload)))
 	copy(plain[frameHeader:], payload)
-	return ix.set.Sealer.Seal(ctx, Class, purpose, record.Key(ix.name, id.String()), plain)
+	return ix.set.Sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
 }
 
 // open overwrites sealed, and returns the payload within it.
 func (ix *loaded) open(ctx context.Context, purpose string, id uuid.UUID, sealed []byte) ([]byte, error) {
-	plain, err := ix.set.Sealer.OpenInPlace(ctx, purpose, record.Key(ix.name, id.String()), sealed)
+	plain, err := ix.set.Sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
 	if err != nil {
 		return nil, err
 	}
 	if len(plain) < frameHeader || binary.LittleEndian.Uint64(plain[3:]) > uint64(len(plain)-frameHeader) {
-		return nil, kind.Errorf(kind.Corrupt, "%s %s has a bad length; run reindex", purpose, id)
+		return nil, base.Errorf(base.ErrCorrupt, "%s %s has a bad length; run reindex", purpose, id)
 	}
 	return plain[frameHeader:][:binary.LittleEndian.Uint64(plain[3:])], nil
 }
@@ -69,7 +69,7 @@ func (ix *loaded) openSegment(ctx context.Context, id uuid.UUID, sealed []byte) 
 	}
 	seg, err := segment.Open(plain)
 	if err != nil {
-		return nil, kind.Errorf(kind.Corrupt, "segment %s is malformed; run reindex", id)
+		return nil, base.Errorf(base.ErrCorrupt, "segment %s is malformed; run reindex", id)
 	}
 	return seg, nil
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -12,7 +12,7 @@ import (
 // envelope, or cannot be read. It does not load the index.
 func (s *Set) NeedsRewrite(ctx context.Context, name store.Index, outdated func(envelope []byte) bool) (bool, error) {
 	needed, err := s.anyEnvelope(ctx, name, outdated)
-	if errors.Is(err, kind.Corrupt) || errors.Is(err, kind.NotFound) {
+	if errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrNotFound) {
 		return true, nil
 	}
 	return needed, err

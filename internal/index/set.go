@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/cache"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/rank"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/index/cache"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -35,7 +35,7 @@ type Store interface {
 // Config is what a Set works with. Only Cache, Takeover and IdleSweepEvery may be zero.
 type Config struct {
 	Store  Store
-	Sealer record.Sealer
+	Sealer records.Sealer
 	Cache  *cache.Cache
 	Schema schema.Schema
 	Log    *slog.Logger
@@ -71,7 +71,7 @@ type Set struct {
 	cacheHits, cacheMisses atomic.Int64
 }
 
-var errClosed = kind.Errorf(kind.Invalid, "the engine is closed; open it again")
+var errClosed = base.Errorf(base.ErrInvalid, "the engine is closed; open it again")
 
 // New returns a Set and starts its upkeep.
 func New(cfg Config) *Set {
@@ -131,7 +131,9 @@ func (s *Set) index(name store.Index) (*loaded, error) {
 	return ix, nil
 }
 
-func (s *Set) codec(name store.Index) *record.Codec { return record.NewCodec(s.Sealer, s.Schema, name) }
+func (s *Set) codec(name store.Index) *records.Codec {
+	return records.NewCodec(s.Sealer, s.Schema, name)
+}
 
 // What an index holds besides its segments, in bytes: for itself, for each log entry, and for
 // each row that did not open.

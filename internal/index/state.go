@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -73,7 +73,7 @@ func (s *Set) keepUp(ctx context.Context) {
 			return
 		}
 		if err != nil {
-			s.Log.Warn("index upkeep failed and will be tried again", "error", kind.Class(err))
+			s.Log.Warn("index upkeep failed and will be tried again", "error", base.ErrorClass(err))
 		}
 		s.upkeep.mu.Lock()
 		s.upkeep.failure = err

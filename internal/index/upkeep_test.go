@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/core"
-	"github.com/sealdex/sealdex/internal/enginetest"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 var (
@@ -49,7 +49,7 @@ func (w watched) Commit(ctx context.Context, ix store.Index, c store.Commit) err
 }
 
 func newSet(t *testing.T) *index.Set {
-	return core.Of(enginetest.Create(t, enginetest.Embedded(t))).Indexes
+	return instance.Of(enginetest.Create(t, enginetest.Embedded(t))).Indexes
 }
 
 // replica returns another Set over the same store.
@@ -152,7 +152,7 @@ func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
 				return nil
 			}
 			commits.Add(1)
-			return kind.Errorf(kind.Unavailable, "the disk is full")
+			return base.Errorf(base.ErrUnavailable, "the disk is full")
 		}}
 	})
 	// Each evicts the other, so each flush loads its index again.

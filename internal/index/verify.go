@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/rank"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -32,7 +32,7 @@ func (t *Tally) count(id string, err error) error {
 	switch {
 	case err == nil:
 		t.Opened++
-	case errors.Is(err, kind.Corrupt) || errors.Is(err, kind.NotFound):
+	case errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrNotFound):
 		t.Corrupt = append(t.Corrupt, id)
 	default:
 		return err

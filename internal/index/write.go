@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
-	"github.com/sealdex/sealdex/internal/rank"
-	"github.com/sealdex/sealdex/internal/record"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -22,24 +22,24 @@ import (
 type Writer func(context.Context, store.Index, []store.Write) error
 
 // Put seals and stores the records, all or none.
-func (s *Set) Put(ctx context.Context, name store.Index, records []search.Record, write Writer) error {
-	records, now, size := slices.Clone(records), time.Now(), 0
-	for i := range records {
-		if err := record.Check(&records[i]); err != nil {
-			return fmt.Errorf("record %d of %d: %w", i+1, len(records), err)
+func (s *Set) Put(ctx context.Context, name store.Index, recs []search.Record, write Writer) error {
+	recs, now, size := slices.Clone(recs), time.Now(), 0
+	for i := range recs {
+		if err := records.Check(&recs[i]); err != nil {
+			return fmt.Errorf("record %d of %d: %w", i+1, len(recs), err)
 		}
-		size += record.Size(&records[i])
+		size += records.Size(&recs[i])
 		if err := limit.CheckSize("batch", size, limit.Batch); err != nil {
 			return err
 		}
-		if records[i].Time.IsZero() {
-			records[i].Time = now
+		if recs[i].Time.IsZero() {
+			recs[i].Time = now
 		}
 	}
-	if err := s.checkDimensions(ctx, name.Corpus, records); err != nil {
+	if err := s.checkDimensions(ctx, name.Corpus, recs); err != nil {
 		return err
 	}
-	writes, err := s.codec(name).Seal(ctx, records)
+	writes, err := s.codec(name).Seal(ctx, recs)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s *Set) apply(ctx context.Context, name store.Index, writes []store.Write,
 func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
 	codec, old := s.codec(name), search.Until(before)
 	if codec.Tracked() {
-		return 0, kind.Errorf(kind.Invalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
+		return 0, base.Errorf(base.ErrInvalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
 	}
 	var ids []string
 	if err := s.run(ctx, &Request{Index: name}, func(text, _ *rank.Source) (err error) {
@@ -91,7 +91,7 @@ func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (pu
 		for _, row := range rows {
 			swap := store.Swap{ID: row.ID, Old: bytes.Clone(row.Envelope)}
 			rec, err := codec.Open(ctx, row)
-			if err != nil && !errors.Is(err, kind.Corrupt) {
+			if err != nil && !errors.Is(err, base.ErrCorrupt) {
 				return purged, err
 			}
 			// One that has been damaged since it was indexed goes by its indexed time.
@@ -107,7 +107,7 @@ func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (pu
 	}
 	status, err := s.Status(ctx, name)
 	if n := len(status.Corrupt); n > 0 {
-		err = kind.Errorf(kind.Corrupt, "records that were kept because they do not open, so that their age is unknown: %d; "+
+		err = base.Errorf(base.ErrCorrupt, "recs that were kept because they do not open, so that their age is unknown: %d; "+
 			"verify lists them, to delete or restore", n)
 	}
 	return purged, err
@@ -126,13 +126,13 @@ func (s *Set) Drop(ctx context.Context, name store.Index) error {
 }
 
 // checkDimensions holds every vector of a model to one length.
-func (s *Set) checkDimensions(ctx context.Context, corpus string, records []search.Record) error {
+func (s *Set) checkDimensions(ctx context.Context, corpus string, recs []search.Record) error {
 	wrong := func(model string, got, want int) error {
-		return kind.Errorf(kind.Invalid,
+		return base.Errorf(base.ErrInvalid,
 			"a vector has %d dimensions and model %q has %d; embed it again, or label it with its own model", got, model, want)
 	}
 	lengths := map[string]int{}
-	for _, rec := range records {
+	for _, rec := range recs {
 		if n := len(rec.Vector); n > 0 {
 			if first, ok := lengths[rec.Model]; ok && first != n {
 				return wrong(rec.Model, n, first)
@@ -171,7 +171,7 @@ func (s *Set) dimension(ctx context.Context, corpus, model string, first int) (i
 	}
 	n, err := strconv.Atoi(string(note))
 	if err != nil {
-		return 0, kind.Errorf(kind.Corrupt, "the stored dimension of model %q is unreadable; declare it in the corpus", model)
+		return 0, base.Errorf(base.ErrCorrupt, "the stored dimension of model %q is unreadable; declare it in the corpus", model)
 	}
 	s.dimensions.Store(name, n)
 	return n, nil

@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"sync"
 
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base/limit"
 )
 
 // A token is

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/envelope"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 

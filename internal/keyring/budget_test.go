@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -70,7 +70,7 @@ func TestRacingRotationsEndWithOneActiveKey(t *testing.T) {
 			}
 		}
 		w.recorded("mint", "retire", "activate")
-		fails(w, w.open().Rotate(w.ctx, "mistyped"), kind.NotFound)
+		fails(w, w.open().Rotate(w.ctx, "mistyped"), base.ErrNotFound)
 	})
 }
 
@@ -108,7 +108,7 @@ func TestWithNoKeyLeftWaitersShareOneOutage(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() {
-				if _, err := w.trySeal(r); !errors.Is(err, kind.Unavailable) {
+				if _, err := w.trySeal(r); !errors.Is(err, base.ErrUnavailable) {
 					w.Errorf("got %v", err)
 				}
 			})
@@ -158,7 +158,7 @@ func TestARetiredKeySealsNoMoreAndStillOpens(t *testing.T) {
 		if retired := must(here.Retired(w.ctx)); !retired.Sealed(old) || retired.Sealed(next) || retired.Sealed(nil) {
 			w.Errorf("retired: %v", retired)
 		}
-		fails(w, here.Retire(w.ctx, uuid.New()), kind.NotFound)
+		fails(w, here.Retire(w.ctx, uuid.New()), base.ErrNotFound)
 	})
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -24,12 +24,12 @@ func (r *Ring) Check(ctx context.Context) (store.KeyState, []error, error) {
 		secret, err := r.secretOf(ctx, row)
 		clear(secret)
 		switch {
-		case errors.Is(err, kind.Unavailable):
+		case errors.Is(err, base.ErrUnavailable):
 			return state, nil, err
 		case err != nil:
 			failed = append(failed, fmt.Errorf("data key %s of class %q: %w", row.ID, row.Class, err))
 		case row.KEK != state.Descriptor.KEK:
-			failed = append(failed, kind.Errorf(kind.RecoveryRequired,
+			failed = append(failed, base.Errorf(base.ErrRecoveryRequired,
 				"the data key %s is wrapped under %s, which is not the current KEK; rewrap to the current one", row.ID, row.KEK))
 		}
 	}

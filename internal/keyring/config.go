@@ -10,8 +10,8 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine/schema"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -58,13 +58,13 @@ type Config struct {
 func (c Config) complete() (Config, error) {
 	errs := []error{limit.CheckName("instance ID", c.Instance)}
 	if len(c.Custodians) == 0 || slices.Contains(c.Custodians, nil) {
-		errs = append(errs, kind.Errorf(kind.Invalid, "a custodian is missing; list the KEKs that this process may use"))
+		errs = append(errs, base.Errorf(base.ErrInvalid, "a custodian is missing; list the KEKs that this process may use"))
 	}
 	if c.MaxSeals < 0 || c.MaxSeals > sealCeiling {
-		errs = append(errs, kind.Errorf(kind.Invalid, "a data key cannot serve %d seals; choose from 1 to %d", c.MaxSeals, int64(sealCeiling)))
+		errs = append(errs, base.Errorf(base.ErrInvalid, "a data key cannot serve %d seals; choose from 1 to %d", c.MaxSeals, int64(sealCeiling)))
 	}
 	if c.MaxAge < 0 || c.Recheck < 0 || c.Release < 0 {
-		errs = append(errs, kind.Errorf(kind.Invalid, "the key age, re-check interval or release is negative; use zero for the default"))
+		errs = append(errs, base.Errorf(base.ErrInvalid, "the key age, re-check interval or release is negative; use zero for the default"))
 	}
 	c.Classes = slices.Concat(c.Classes, []string{schema.DefaultClass, IndexClass})
 	c.Classes = slices.Compact(slices.Sorted(slices.Values(c.Classes)))
@@ -89,7 +89,7 @@ func (c Config) complete() (Config, error) {
 
 func checkClass(class string) error {
 	if class == BlindClass {
-		return kind.Errorf(kind.Invalid, "the class %q makes tokens, and neither seals nor rotates; name another", class)
+		return base.Errorf(base.ErrInvalid, "the class %q makes tokens, and neither seals nor rotates; name another", class)
 	}
 	return limit.CheckName("class", class)
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/retry"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/retry"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -68,13 +68,13 @@ func (c *custodians) find(ctx context.Context, id string) (*kek, error) {
 	heard := strings.Join(answers, "; ")
 	switch {
 	case ctx.Err() != nil:
-		return nil, kind.Errorf(kind.Unavailable, "the KEK %q was not reached (%s): %w", id, heard, ctx.Err())
-	case met(kind.Unavailable):
-		return nil, kind.Errorf(kind.Unavailable, "the KEK %q was not reached (%s); try again", id, heard)
-	case met(kind.Denied):
-		return nil, kind.Errorf(kind.Denied, "the KEK %q was not granted (%s)", id, heard)
+		return nil, base.Errorf(base.ErrUnavailable, "the KEK %q was not reached (%s): %w", id, heard, ctx.Err())
+	case met(base.ErrUnavailable):
+		return nil, base.Errorf(base.ErrUnavailable, "the KEK %q was not reached (%s); try again", id, heard)
+	case met(base.ErrDenied):
+		return nil, base.Errorf(base.ErrDenied, "the KEK %q was not granted (%s)", id, heard)
 	}
-	return nil, kind.Errorf(kind.RecoveryRequired,
+	return nil, base.Errorf(base.ErrRecoveryRequired,
 		"the KEK %q is not among those configured (%s); add it to the custody list, or recover it from escrow", id, heard)
 }
 
@@ -92,7 +92,7 @@ func (c *custodians) prove(ctx context.Context, d store.Descriptor) (*kek, []byt
 		}
 	}
 	if errors.Is(err, custody.ErrWrongKey) {
-		err = kind.Errorf(kind.RecoveryRequired,
+		err = base.Errorf(base.ErrRecoveryRequired,
 			"the KEK %s does not open the instance's check value (%w); restore the original key, or the database from a backup", k.id, err)
 	}
 	return k, integrityKey, err
@@ -121,7 +121,7 @@ func (c *custodians) proveTwin(ctx context.Context, d store.Descriptor, failed *
 // cannotWrap gives a kind to the failure of a KEK that nothing depends on yet.
 func cannotWrap(err error) error {
 	if errors.Is(err, custody.ErrWrongKey) {
-		return kind.Errorf(kind.Invalid, "the KEK cannot be used: %w", err)
+		return base.Errorf(base.ErrInvalid, "the KEK cannot be used: %w", err)
 	}
 	return err
 }

@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 func (c Config) checkDescriptor(d store.Descriptor) error {
 	switch {
 	case d.Format > store.Format:
-		return kind.Errorf(kind.NewerFormat, "the store has format %d and this release reads %d; upgrade Sealdex", d.Format, store.Format)
+		return base.Errorf(base.ErrNewerFormat, "the store has format %d and this release reads %d; upgrade Sealdex", d.Format, store.Format)
 	case d.Instance != c.Instance:
-		return kind.Errorf(kind.RecoveryRequired,
+		return base.Errorf(base.ErrRecoveryRequired,
 			"the store holds the instance %q, not %q; correct the instance ID or the store's address", d.Instance, c.Instance)
 	case d.Destroyed:
 		return destroyed(d)
@@ -23,7 +23,7 @@ func (c Config) checkDescriptor(d store.Descriptor) error {
 
 func (c Config) checkRelease(d store.Descriptor) error {
 	if c.Release != 0 && c.Release < d.OldestRelease {
-		return kind.Errorf(kind.NewerFormat,
+		return base.Errorf(base.ErrNewerFormat,
 			"this is host release %d and the data needs release %d or later; deploy one of those", c.Release, d.OldestRelease)
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -39,7 +39,7 @@ func ok(t testing.TB, err error) {
 
 func fails(t testing.TB, err, want error) {
 	t.Helper()
-	if !errors.Is(kind.Of(err), want) {
+	if !errors.Is(base.KindOf(err), want) {
 		t.Fatalf("got the error %v, want %v", err, want)
 	}
 }
@@ -73,7 +73,7 @@ func (s *table) restore(backup store.KeyState) {
 
 func (s *table) reach(ctx context.Context) error {
 	if s.calls.Add(1); s.down.Load() {
-		return kind.Errorf(kind.Unavailable, "the store is down")
+		return base.Errorf(base.ErrUnavailable, "the store is down")
 	}
 	return ctx.Err()
 }

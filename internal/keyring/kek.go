@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/retry"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/retry"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -59,7 +59,7 @@ func (k *kek) wrap(ctx context.Context, secret []byte, b custody.Binding) ([]byt
 	}
 	defer clear(opened)
 	if subtle.ConstantTimeCompare(opened, secret) != 1 {
-		return nil, kind.Errorf(custody.ErrWrongKey, "the KEK %s unwraps something other than it wrapped; check the custodian", k.id)
+		return nil, base.Errorf(custody.ErrWrongKey, "the KEK %s unwraps something other than it wrapped; check the custodian", k.id)
 	}
 	return wrapped, nil
 }
@@ -73,7 +73,7 @@ func (k *kek) unwrap(ctx context.Context, wrapped []byte, b custody.Binding) ([]
 func (k *kek) unwrapKey(ctx context.Context, row store.Key) ([]byte, error) {
 	secret, err := k.unwrap(ctx, row.Wrapped, k.binding(row.ID, row.Class))
 	if err == nil && len(secret) != envelope.KeySize {
-		return nil, kind.Errorf(custody.ErrWrongKey, "what it wraps is not a data key")
+		return nil, base.Errorf(custody.ErrWrongKey, "what it wraps is not a data key")
 	}
 	return secret, err
 }
@@ -91,7 +91,7 @@ func (k *kek) unwrapCheck(ctx context.Context, wrapped []byte) ([]byte, error) {
 	}
 	integrityKey, ok := bytes.CutPrefix(check, []byte(checkLabel))
 	if !ok || len(integrityKey) != envelope.KeySize {
-		return nil, kind.Errorf(custody.ErrWrongKey, "what it wraps is not a check value")
+		return nil, base.Errorf(custody.ErrWrongKey, "what it wraps is not a check value")
 	}
 	return integrityKey, nil
 }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -33,7 +33,7 @@ func (r *Ring) discover(ctx context.Context, id uuid.UUID) (*dataKey, error) {
 }
 
 func unknownKey(id uuid.UUID) error {
-	return kind.Errorf(kind.Corrupt,
+	return base.Errorf(base.ErrCorrupt,
 		"the envelope names the data key %s, which this instance does not have; restore the value, or that key's row, from a backup", id)
 }
 
@@ -71,8 +71,8 @@ func (r *Ring) unwrapAll(ctx context.Context, rows []store.Key) (added []uuid.UU
 		}
 		group.Go(func() (err error) {
 			keys[i], err = r.unwrap(ctx, row)
-			if errors.Is(err, kind.Corrupt) || errors.Is(err, kind.RecoveryRequired) {
-				r.cfg.Log.WarnContext(ctx, "a data key does not unwrap; run keys check", "key", row.ID, "error", kind.Class(err))
+			if errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrRecoveryRequired) {
+				r.cfg.Log.WarnContext(ctx, "a data key does not unwrap; run keys check", "key", row.ID, "error", base.ErrorClass(err))
 				return nil
 			}
 			return err
@@ -106,7 +106,7 @@ func (r *Ring) unwrap(ctx context.Context, row store.Key) (*dataKey, error) {
 		return nil, damagedKey(row)
 	}
 	secret, err := r.secretOf(ctx, row)
-	if errors.Is(err, kind.Corrupt) {
+	if errors.Is(err, base.ErrCorrupt) {
 		r.mu.Lock()
 		r.damaged[row.ID] = row.Wrapped
 		r.mu.Unlock()
@@ -136,7 +136,7 @@ func (r *Ring) secretOf(ctx context.Context, row store.Key) ([]byte, error) {
 }
 
 func damagedKey(row store.Key) error {
-	return kind.Errorf(kind.Corrupt,
+	return base.Errorf(base.ErrCorrupt,
 		"the data key %s does not unwrap: its row was changed, or the KEK version that wrapped it is gone; restore either", row.ID)
 }
 

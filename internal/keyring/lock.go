@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-var errClosed = kind.Errorf(kind.Invalid, "the engine is closed; open it again")
+var errClosed = base.Errorf(base.ErrInvalid, "the engine is closed; open it again")
 
 // Locked returns nil unless the KEK is revoked, the instance destroyed or the ring closed.
 func (r *Ring) Locked() error { return r.memory.Load().locked }
@@ -77,12 +77,12 @@ func (r *Ring) recheck(ctx context.Context) {
 			r.event(ctx, "unlock", d.KEK)
 		}
 		r.requestUpkeep() // to fetch whatever keys are not in memory while the custodian is up
-	case errors.Is(err, kind.Denied) || errors.Is(err, kind.RecoveryRequired):
+	case errors.Is(err, base.ErrDenied) || errors.Is(err, base.ErrRecoveryRequired):
 		if sameWrap(d, r.currentDescriptor(ctx)) { // or a rewrap has just made this refusal moot
-			r.lock(kind.Errorf(kind.Denied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
+			r.lock(base.Errorf(base.ErrDenied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
 		}
 	case ctx.Err() == nil:
-		r.cfg.Log.WarnContext(ctx, "the custodian did not answer a re-check; nothing changes", "error", kind.Class(err))
+		r.cfg.Log.WarnContext(ctx, "the custodian did not answer a re-check; nothing changes", "error", base.ErrorClass(err))
 	}
 }
 
@@ -124,6 +124,6 @@ func (r *Ring) Destroy(ctx context.Context) (store.Descriptor, error) {
 }
 
 func destroyed(d store.Descriptor) error {
-	return kind.Errorf(kind.RecoveryRequired,
+	return base.Errorf(base.ErrRecoveryRequired,
 		"the instance %q was destroyed; its earlier backups stay readable until the KEKs %q and their escrow copies are destroyed too", d.Instance, keksOf(d))
 }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -55,7 +55,7 @@ func (r *Ring) mint(ctx context.Context, d store.Descriptor, classes []string) (
 	}
 	minted, err := k.mint(ctx, classes)
 	if errors.Is(err, custody.ErrWrongKey) {
-		return nil, kind.Errorf(kind.RecoveryRequired, "the KEK %s cannot wrap a new key (%w); restore it", k.id, err)
+		return nil, base.Errorf(base.ErrRecoveryRequired, "the KEK %s cannot wrap a new key (%w); restore it", k.id, err)
 	}
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -45,7 +45,7 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 		}
 		// The proof comes last, so that it covers the key which made the other wraps.
 		if _, err = named.unwrapCheck(ctx, check); errors.Is(err, custody.ErrWrongKey) {
-			return kind.Errorf(kind.Invalid, "two different keys go by the ID %s; give the new one a name or label of its own", named.id)
+			return base.Errorf(base.ErrInvalid, "two different keys go by the ID %s; give the new one a name or label of its own", named.id)
 		}
 		done = Rewrapped{From: state.Descriptor.KEK, To: target.id, Keys: len(state.Keys)}
 		if err != nil || dryRun {
@@ -73,13 +73,13 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 // work, since its credentials are those of the next start.
 func (r *Ring) destination(ctx context.Context, to custody.KeyWrapper) (named, configured *kek, err error) {
 	if to == nil {
-		return nil, nil, kind.Errorf(kind.Invalid, "the new KEK is missing; name one of the configured custodians")
+		return nil, nil, base.Errorf(base.ErrInvalid, "the new KEK is missing; name one of the configured custodians")
 	}
 	if named, err = r.custodians.identify(ctx, to); err != nil {
 		return nil, nil, cannotWrap(err)
 	}
-	if configured, err = r.custodians.find(ctx, named.id); errors.Is(err, kind.RecoveryRequired) {
-		err = kind.Errorf(kind.Invalid,
+	if configured, err = r.custodians.find(ctx, named.id); errors.Is(err, base.ErrRecoveryRequired) {
+		err = base.Errorf(base.ErrInvalid,
 			"the KEK %s is not among the configured custodians, so the next start would fail; add it to the custody list of every replica first", named.id)
 	}
 	return named, configured, err

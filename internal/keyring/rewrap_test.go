@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -60,9 +60,9 @@ func TestARewrapThatShouldNotCommit(t *testing.T) {
 	simulate(t, Config{}, func(w *world) {
 		bad := liar{newCustodian()}
 		r, before := w.open(w.a, w.b, bad), w.table.snapshot()
-		fails(w, errOf(r.Rewrap(w.ctx, bad, false)), kind.Invalid)
-		fails(w, errOf(r.Rewrap(w.ctx, newCustodian(), false)), kind.Invalid)
-		fails(w, errOf(r.Rewrap(w.ctx, nil, false)), kind.Invalid)
+		fails(w, errOf(r.Rewrap(w.ctx, bad, false)), base.ErrInvalid)
+		fails(w, errOf(r.Rewrap(w.ctx, newCustodian(), false)), base.ErrInvalid)
+		fails(w, errOf(r.Rewrap(w.ctx, nil, false)), base.ErrInvalid)
 		if done := must(r.Rewrap(w.ctx, w.b, true)); done != (Rewrapped{From: w.a.id(), To: w.b.id(), Keys: len(before.Keys)}) {
 			w.Errorf("the dry run gave %+v", done)
 		}
@@ -101,7 +101,7 @@ func TestAKeyMintedAcrossARewrapIsNotStored(t *testing.T) {
 	simulate(t, Config{}, func(w *world) {
 		mover, outdated := w.open(), w.open(w.a)
 		during(w.a, func() { must(mover.Rewrap(w.ctx, w.b, false)) })
-		fails(w, outdated.Rotate(w.ctx), kind.RecoveryRequired)
+		fails(w, outdated.Rotate(w.ctx), base.ErrRecoveryRequired)
 		w.settled()
 	})
 }
@@ -110,7 +110,7 @@ func TestNoKeyIsMintedUnderAKEKThatWasMadeAgain(t *testing.T) {
 	simulate(t, Config{}, func(w *world) {
 		r, before := w.open(), w.table.snapshot()
 		w.a.KeyWrapper = renamed{w.b, w.a.id()}
-		if fails(w, r.Rotate(w.ctx), kind.RecoveryRequired); !reflect.DeepEqual(w.table.snapshot(), before) {
+		if fails(w, r.Rotate(w.ctx), base.ErrRecoveryRequired); !reflect.DeepEqual(w.table.snapshot(), before) {
 			w.Error("the keys were changed")
 		}
 	})

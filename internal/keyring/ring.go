@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -121,7 +121,7 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	if blind := find(&state, BlindClass, store.KeyActive); blind != nil && r.held(blind.ID) != nil {
 		r.blindID = blind.ID
 	} else {
-		return nil, kind.Errorf(kind.RecoveryRequired, "the key of the class %q is missing or damaged; restore its row from a backup", BlindClass)
+		return nil, base.Errorf(base.ErrRecoveryRequired, "the key of the class %q is missing or damaged; restore its row from a backup", BlindClass)
 	}
 	if err := activate(ctx, integrityKey); err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -25,29 +25,29 @@ func TestOpenRefusesBeforeItActivatesOrWrites(t *testing.T) {
 		spoil func(*world)
 		want  error
 	}{
-		"another instance": {func(w *world) { w.cfg.Instance = "other" }, kind.RecoveryRequired},
+		"another instance": {func(w *world) { w.cfg.Instance = "other" }, base.ErrRecoveryRequired},
 		"a renamed instance": {func(w *world) {
 			w.cfg.Instance, w.table.state.Descriptor.Instance = "other", "other"
-		}, kind.RecoveryRequired},
-		"another KEK":   {func(w *world) { w.cfg.Custodians = w.cfg.Custodians[1:] }, kind.RecoveryRequired},
-		"a missing KEK": {func(w *world) { w.a.fail(custody.ErrWrongKey) }, kind.RecoveryRequired},
+		}, base.ErrRecoveryRequired},
+		"another KEK":   {func(w *world) { w.cfg.Custodians = w.cfg.Custodians[1:] }, base.ErrRecoveryRequired},
+		"a missing KEK": {func(w *world) { w.a.fail(custody.ErrWrongKey) }, base.ErrRecoveryRequired},
 		"a key made again under its name": {func(w *world) {
 			w.cfg.Custodians = []custody.KeyWrapper{renamed{w.b, w.a.id()}}
-		}, kind.RecoveryRequired},
+		}, base.ErrRecoveryRequired},
 		"a data key as the check value": {func(w *world) {
 			w.table.state.Descriptor.Check = w.table.state.Keys[0].Wrapped
-		}, kind.RecoveryRequired},
+		}, base.ErrRecoveryRequired},
 		"no blind key": {func(w *world) {
 			w.table.state.Keys = slices.DeleteFunc(w.table.state.Keys, func(row store.Key) bool { return row.Class == BlindClass })
-		}, kind.RecoveryRequired},
-		"destroyed":             {descriptor(func(d *store.Descriptor) { d.Destroyed = true }), kind.RecoveryRequired},
-		"a newer format":        {descriptor(func(d *store.Descriptor) { d.Format++ }), kind.NewerFormat},
-		"too old a release":     {descriptor(func(d *store.Descriptor) { d.OldestRelease = 8 }), kind.NewerFormat},
-		"an outage":             {func(w *world) { w.a.fail(custody.ErrUnavailable) }, kind.Unavailable},
-		"an error with no kind": {func(w *world) { w.a.fail(errors.New("odd")) }, kind.Unavailable},
-		"a refusal":             {func(w *world) { w.a.fail(custody.ErrDenied) }, kind.Denied},
-		"too many seals":        {func(w *world) { w.cfg.MaxSeals = 1<<32 + 1 }, kind.Invalid},
-		"no custodian":          {func(w *world) { w.cfg.Custodians = nil }, kind.Invalid},
+		}, base.ErrRecoveryRequired},
+		"destroyed":             {descriptor(func(d *store.Descriptor) { d.Destroyed = true }), base.ErrRecoveryRequired},
+		"a newer format":        {descriptor(func(d *store.Descriptor) { d.Format++ }), base.ErrNewerFormat},
+		"too old a release":     {descriptor(func(d *store.Descriptor) { d.OldestRelease = 8 }), base.ErrNewerFormat},
+		"an outage":             {func(w *world) { w.a.fail(custody.ErrUnavailable) }, base.ErrUnavailable},
+		"an error with no kind": {func(w *world) { w.a.fail(errors.New("odd")) }, base.ErrUnavailable},
+		"a refusal":             {func(w *world) { w.a.fail(custody.ErrDenied) }, base.ErrDenied},
+		"too many seals":        {func(w *world) { w.cfg.MaxSeals = 1<<32 + 1 }, base.ErrInvalid},
+		"no custodian":          {func(w *world) { w.cfg.Custodians = nil }, base.ErrInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, Config{Release: 7}, func(w *world) {
@@ -99,7 +99,7 @@ func TestOfTwoCustodiansWithOneIDTheWorkingOneIsUsed(t *testing.T) {
 		w.a.on(func(string) error { time.Sleep(time.Millisecond); return nil })
 		r := w.open(impostor, w.a)
 		ok(w, r.Rotate(w.ctx))
-		fails(w, errOf(r.Rewrap(w.ctx, impostor, false)), kind.Invalid)
+		fails(w, errOf(r.Rewrap(w.ctx, impostor, false)), base.ErrInvalid)
 		w.opens(w.open(w.a), w.seal(r))
 	})
 }
@@ -112,12 +112,12 @@ func TestKeysOfOtherReplicasAreFoundAndUnknownOnesAreCorrupt(t *testing.T) {
 		w.opens(reader, sealed, must(writer.Seal(w.ctx, "new class", "p", "r", []byte("value"))))
 
 		copy(sealed[1:], reader.blindID[:])
-		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), kind.Corrupt)
+		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), base.ErrCorrupt)
 		sealed[5]++
-		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), kind.Corrupt)
+		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), base.ErrCorrupt)
 		w.table.down.Store(true)
-		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), kind.Unavailable)
-		fails(w, errOf(writer.Seal(w.ctx, BlindClass, "p", "r", nil)), kind.Invalid)
+		fails(w, errOf(reader.Open(w.ctx, "p", "r", sealed)), base.ErrUnavailable)
+		fails(w, errOf(writer.Seal(w.ctx, BlindClass, "p", "r", nil)), base.ErrInvalid)
 	})
 }
 
@@ -134,13 +134,13 @@ func TestADamagedKeyCostsOnlyItsOwnEnvelopes(t *testing.T) {
 		r := w.open()
 		w.opens(r, kept)
 		calls := w.a.calls.Load()
-		if fails(w, errOf(r.Open(w.ctx, "p", "r", lost)), kind.Corrupt); w.a.calls.Load() != calls {
+		if fails(w, errOf(r.Open(w.ctx, "p", "r", lost)), base.ErrCorrupt); w.a.calls.Load() != calls {
 			w.Error("the custodian was asked again")
 		}
 		if _, failed, err := r.Check(w.ctx); len(failed) != 1 || err != nil {
 			w.Errorf("Check found %v, %v", failed, err)
 		}
-		fails(w, errOf(r.Rewrap(w.ctx, w.b, false)), kind.Corrupt)
+		fails(w, errOf(r.Rewrap(w.ctx, w.b, false)), base.ErrCorrupt)
 		w.table.restore(sound)
 		w.opens(r, lost)
 	})
@@ -160,7 +160,7 @@ func TestTheReleaseGate(t *testing.T) {
 			w.open()
 		}
 		w.cfg.Release = 6
-		fails(w, errOf(w.try()), kind.NewerFormat)
+		fails(w, errOf(w.try()), base.ErrNewerFormat)
 		ok(w, tool.SetOldestRelease(w.ctx, 0))
 		w.open()
 	})
@@ -181,8 +181,8 @@ func TestTokensOutliveRotationAndRewrap(t *testing.T) {
 		token := must(r.Blind(w.ctx, "p", []byte("v")))
 		ok(w, r.Rotate(w.ctx))
 		must(r.Rewrap(w.ctx, w.b, false))
-		fails(w, r.Rotate(w.ctx, BlindClass), kind.Invalid)
-		fails(w, r.Retire(w.ctx, r.blindID), kind.Invalid)
+		fails(w, r.Rotate(w.ctx, BlindClass), base.ErrInvalid)
+		fails(w, r.Retire(w.ctx, r.blindID), base.ErrInvalid)
 		if r = w.open(w.b); !bytes.Equal(token, must(r.Blind(w.ctx, "p", []byte("v")))) {
 			w.Error("the token has changed")
 		}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/envelope"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -52,7 +52,7 @@ func (r *Ring) choose(ctx context.Context, state store.KeyState, named []string)
 			return nil, err
 		}
 		if !slices.Contains(known, class) && find(&state, class, store.KeyActive) == nil {
-			return nil, kind.Errorf(kind.NotFound, "there is no class %q; choose among %q", class, known)
+			return nil, base.Errorf(base.ErrNotFound, "there is no class %q; choose among %q", class, known)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(named))), nil
@@ -63,10 +63,10 @@ func (r *Ring) Retire(ctx context.Context, id uuid.UUID) error {
 	state, err := r.update(ctx, func(s *store.KeyState) error {
 		row := findID(s, id)
 		if row == nil {
-			return kind.Errorf(kind.NotFound, "there is no data key %s; list the keys", id)
+			return base.Errorf(base.ErrNotFound, "there is no data key %s; list the keys", id)
 		}
 		if row.Class == BlindClass {
-			return kind.Errorf(kind.Invalid, "the key %s makes blind tokens, which must never change; it cannot be retired", id)
+			return base.Errorf(base.ErrInvalid, "the key %s makes blind tokens, which must never change; it cannot be retired", id)
 		}
 		row.Status = store.KeyRetired
 		r.cfg.promote(s, row.Class)

@@ -3,7 +3,7 @@ package keyring
 import (
 	"context"
 
-	"github.com/sealdex/sealdex/internal/envelope"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 )
 
 // Seal returns an envelope under the active key of a class, and counts it against that key.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -98,7 +98,7 @@ func (r *Ring) recordChanges(ctx context.Context, before, after store.KeyState) 
 func (r *Ring) recognise(s *store.KeyState) error {
 	err := r.cfg.checkDescriptor(s.Descriptor)
 	if blind := find(s, BlindClass, store.KeyActive); err == nil && blind != nil && findID(s, r.blindID) == nil {
-		err = kind.Errorf(kind.RecoveryRequired, "the store now holds another instance named %q; restart this process", r.cfg.Instance)
+		err = base.Errorf(base.ErrRecoveryRequired, "the store now holds another instance named %q; restart this process", r.cfg.Instance)
 	}
 	if s.Descriptor.Destroyed && s.Descriptor.Instance == r.cfg.Instance {
 		r.lock(err, true)
@@ -205,5 +205,5 @@ func retryConflicts(ctx context.Context, attempt func() error) error {
 			return err
 		}
 	}
-	return kind.Errorf(kind.Unavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
+	return base.Errorf(base.ErrUnavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -72,7 +72,7 @@ func TestKeysAreNotPutBackIntoAnotherInstanceOfTheSameName(t *testing.T) {
 		ok(w, err)
 		w.table.restore(again)
 		time.Sleep(BlockLifetime)
-		fails(w, errOf(w.trySeal(r)), kind.RecoveryRequired)
+		fails(w, errOf(w.trySeal(r)), base.ErrRecoveryRequired)
 		if synctest.Wait(); !reflect.DeepEqual(w.table.snapshot(), again) {
 			w.Error("the new instance was changed")
 		}
@@ -87,17 +87,17 @@ func TestDestructionIsForGood(t *testing.T) {
 		synctest.Wait()
 		backup := w.table.snapshot()
 		must(here.Destroy(w.ctx))
-		fails(w, errOf(here.Open(w.ctx, "p", "r", sealed)), kind.RecoveryRequired)
+		fails(w, errOf(here.Open(w.ctx, "p", "r", sealed)), base.ErrRecoveryRequired)
 		time.Sleep(BlockLifetime)
-		fails(w, errOf(w.trySeal(there)), kind.RecoveryRequired)
-		fails(w, errOf(there.Open(w.ctx, "p", "r", sealed)), kind.RecoveryRequired)
-		fails(w, errOf(w.try()), kind.RecoveryRequired)
+		fails(w, errOf(w.trySeal(there)), base.ErrRecoveryRequired)
+		fails(w, errOf(there.Open(w.ctx, "p", "r", sealed)), base.ErrRecoveryRequired)
+		fails(w, errOf(w.try()), base.ErrRecoveryRequired)
 		synctest.Wait()
 		if state := w.table.snapshot(); len(state.Keys)+len(state.Descriptor.Check) > 0 || locks.Load() != 2 {
 			w.Errorf("%d keys remain, and %d rings locked", len(state.Keys), locks.Load())
 		}
 		w.table.restore(backup)
-		fails(w, errOf(w.trySeal(there)), kind.RecoveryRequired)
+		fails(w, errOf(w.trySeal(there)), base.ErrRecoveryRequired)
 		w.recorded("destroy", "lock")
 	})
 }
@@ -119,9 +119,9 @@ func TestRevocationLocksAndAnOutageDoesNot(t *testing.T) {
 			w.table.down.Store(i == 1) // which must not hide it
 			after(refusal)
 			after(custody.ErrUnavailable)
-			fails(w, errOf(w.trySeal(r)), kind.Denied)
-			fails(w, errOf(r.Open(w.ctx, "p", "r", sealed)), kind.Denied)
-			fails(w, errOf(r.Blind(w.ctx, "p", nil)), kind.Denied)
+			fails(w, errOf(w.trySeal(r)), base.ErrDenied)
+			fails(w, errOf(r.Open(w.ctx, "p", "r", sealed)), base.ErrDenied)
+			fails(w, errOf(r.Blind(w.ctx, "p", nil)), base.ErrDenied)
 			if m := r.memory.Load(); len(m.keys)+len(m.blocks) > 0 || int(locks.Load()) != i+1 {
 				w.Fatalf("%d keys are held after %d locks", len(m.keys), locks.Load())
 			}
@@ -133,7 +133,7 @@ func TestRevocationLocksAndAnOutageDoesNot(t *testing.T) {
 		}
 		w.recorded("lock", "unlock")
 		r.Close()
-		fails(w, r.Locked(), kind.Invalid)
+		fails(w, r.Locked(), base.ErrInvalid)
 	})
 }
 
@@ -142,12 +142,12 @@ func TestTheRecheckFollowsARewrap(t *testing.T) {
 		idle, outdated := w.open(), w.open(w.a)
 		must(w.open().Rewrap(w.ctx, w.b, false))
 		time.Sleep(90 * time.Second)
-		fails(w, outdated.Locked(), kind.Denied)
+		fails(w, outdated.Locked(), base.ErrDenied)
 		w.a.fail(custody.ErrDenied)
 		time.Sleep(time.Minute)
 		ok(w, idle.Locked())
 		w.b.fail(custody.ErrDenied)
 		time.Sleep(time.Minute)
-		fails(w, idle.Locked(), kind.Denied)
+		fails(w, idle.Locked(), base.ErrDenied)
 	})
 }

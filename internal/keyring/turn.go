@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // turn lets one caller at a time do something slow. Those who waited through an outage share its
@@ -29,7 +29,7 @@ func (t *turn) do(ctx context.Context, work func() error) error {
 		return *since
 	}
 	err := work()
-	if errors.Is(err, kind.Unavailable) && ctx.Err() == nil {
+	if errors.Is(err, base.ErrUnavailable) && ctx.Err() == nil {
 		t.outage.Store(&err)
 	} else {
 		t.outage.Store(nil)

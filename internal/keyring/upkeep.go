@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -37,7 +37,7 @@ func (r *Ring) lastLook() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastLookTimeout)
 	defer cancel()
 	if _, err := r.State(ctx); err != nil {
-		r.cfg.Log.WarnContext(ctx, "the keys were not compared with the store before closing; if it was just restored, run verify", "error", kind.Class(err))
+		r.cfg.Log.WarnContext(ctx, "the keys were not compared with the store before closing; if it was just restored, run verify", "error", base.ErrorClass(err))
 	}
 }
 
@@ -56,8 +56,8 @@ func (r *Ring) keepUp(ctx context.Context) {
 		if err == nil || r.Locked() != nil {
 			continue
 		}
-		r.cfg.Log.WarnContext(ctx, "the next data keys could not be prepared; run keys check", "error", kind.Class(err))
-		if errors.Is(err, kind.Unavailable) {
+		r.cfg.Log.WarnContext(ctx, "the next data keys could not be prepared; run keys check", "error", base.ErrorClass(err))
+		if errors.Is(err, base.ErrUnavailable) {
 			again = time.After(upkeepRetry)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -51,7 +51,7 @@ func TestAReplicaThatOnlyReadsFollowsTheStore(t *testing.T) {
 
 		must(operator.Destroy(w.ctx))
 		read()
-		fails(w, errOf(reader.Open(w.ctx, "p", "r", old)), kind.RecoveryRequired)
+		fails(w, errOf(reader.Open(w.ctx, "p", "r", old)), base.ErrRecoveryRequired)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // ParseURL splits "scheme://name?settings", and refuses a setting that is not allowed. Its errors
@@ -18,15 +18,15 @@ import (
 func ParseURL(raw, scheme string, allowed ...string) (name string, settings url.Values, err error) {
 	rest, ok := strings.CutPrefix(raw, scheme+":")
 	if !ok {
-		return "", nil, kind.Errorf(kind.Invalid, "the URL is for another custodian; begin it with %s://", scheme)
+		return "", nil, base.Errorf(base.ErrInvalid, "the URL is for another custodian; begin it with %s://", scheme)
 	}
 	name, query, _ := strings.Cut(rest, "?")
 	if settings, err = url.ParseQuery(query); err != nil {
-		return "", nil, kind.Errorf(kind.Invalid, "the %s URL has a malformed query; write ?name=value&name=value, percent-encoded", scheme)
+		return "", nil, base.Errorf(base.ErrInvalid, "the %s URL has a malformed query; write ?name=value&name=value, percent-encoded", scheme)
 	}
 	for setting, values := range settings {
 		if !slices.Contains(allowed, setting) || len(values) > 1 {
-			return "", nil, kind.Errorf(kind.Invalid,
+			return "", nil, base.Errorf(base.ErrInvalid,
 				"the %s URL has an unknown or repeated setting; it takes %s", scheme, strings.Join(allowed, ", "))
 		}
 	}
@@ -40,7 +40,7 @@ func Endpoint(settings url.Values) (*url.URL, error) {
 	}
 	u, err := url.Parse(settings.Get("endpoint"))
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" {
-		return nil, kind.Errorf(kind.Invalid, "the endpoint is not an address; write https://HOST:PORT, with no user or password")
+		return nil, base.Errorf(base.ErrInvalid, "the endpoint is not an address; write https://HOST:PORT, with no user or password")
 	}
 	return u, nil
 }
@@ -61,7 +61,7 @@ func TokenFile(path string) Token {
 			err = errors.New("it is empty")
 		}
 		if err != nil {
-			return "", kind.Errorf(kind.Unavailable, "the credential's file is not ready (%w); check its path, or wait for it", err)
+			return "", base.Errorf(base.ErrUnavailable, "the credential's file is not ready (%w); check its path, or wait for it", err)
 		}
 		return token, nil
 	}
@@ -117,5 +117,5 @@ func Unreachable(ctx context.Context, custodian string, cause error) error {
 	if ctx.Err() != nil {
 		cause = ctx.Err()
 	}
-	return kind.Errorf(kind.Unavailable, "%s gave no answer (%w); check its address and credentials, and try again", custodian, cause)
+	return base.Errorf(base.ErrUnavailable, "%s gave no answer (%w); check its address and credentials, and try again", custodian, cause)
 }

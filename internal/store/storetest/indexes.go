@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -135,14 +135,14 @@ func testCommit(f *fixture) {
 		equal(f, "rows", f.collect(table{}, changes.Rows), table{"a": "2", "b": "1"})
 		equal(f, "segment", f.segment(chats, segments[0].ID), segments[0].Envelope)
 		_, err := f.store.Segment(f.ctx, chats, segments[2].ID)
-		f.fails(err, kind.NotFound)
+		f.fails(err, base.ErrNotFound)
 		_, err = f.store.Segment(f.ctx, notes, segments[0].ID)
-		f.fails(err, kind.NotFound)
+		f.fails(err, base.ErrNotFound)
 	})
 
 	f.commit(chats, store.Commit{Add: segments[2:], Keep: []uuid.UUID{segments[1].ID}})
 	_, err := f.store.Segment(f.ctx, chats, segments[0].ID)
-	f.fails(err, kind.NotFound)
+	f.fails(err, base.ErrNotFound)
 	for _, kept := range segments[1:] {
 		equal(f, "segment", f.segment(chats, kept.ID), kept.Envelope)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
-	"github.com/sealdex/sealdex/internal/limit"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -220,7 +220,7 @@ func testDrop(f *fixture) {
 			f.Fatalf("after a drop the changes are %+v", changes)
 		}
 		_, err := f.store.Segment(f.ctx, chats, segment.ID)
-		f.fails(err, kind.NotFound)
+		f.fails(err, base.ErrNotFound)
 		equal(f, "rows", f.scan(chats, 10), nil)
 		equal(f, "rows of another index", f.scan(notes, 10), table{"a": "2"})
 		equal(f, "indexes", f.list(), []store.Index{notes})

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/sealdex/sealdex/internal/kind"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -156,7 +156,7 @@ func calls(ctx context.Context, s store.Store) map[string]error {
 func (f *fixture) allRefused() {
 	f.Helper()
 	for call, err := range calls(f.ctx, f.store) {
-		if kind.Of(err) == nil || errors.Is(err, kind.NotFound) {
+		if base.KindOf(err) == nil || errors.Is(err, base.ErrNotFound) {
 			f.Errorf("%s returned %v, want a refusal with a kind", call, err)
 		}
 	}

@@ -1,3 +1,0 @@
-// Package custodymove holds the tests of whole engines changing custodian, losing one and being
-// destroyed, on both stores and with every adapter.
-package custodymove

@@ -1,0 +1,215 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// window is the rows whose keys follow after (nil for the start), up to and including through.
+type window struct {
+	after, through []string
+	rows           int
+}
+
+// window finds the next rows, no further than limit if that is set. It has none at the end.
+func (r *run) window(ctx context.Context, after, limit []string, rows int) (window, error) {
+	next := window{after: after}
+	sql, args := r.sql.window(after, limit, rows)
+	err := r.transact(ctx, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, sql, args...).Scan(&next.through, &next.rows)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		return err
+	})
+	return next, err
+}
+
+// do works through a window. When one of its rows spoils the batch, it finds which by halves.
+func (r *run) do(ctx context.Context, w window) error {
+	var done []*Row
+	var faults []Fault
+	err := r.transact(ctx, func(tx pgx.Tx) (err error) {
+		done, faults, err = r.batch(ctx, tx, w)
+		return err
+	})
+	fault := faultIn(err)
+	switch {
+	case err == nil:
+		r.record(done, faults...)
+		return nil
+	case fault == nil:
+		return err
+	case w.rows == 1:
+		return r.refuse(ctx, w, *fault)
+	}
+	for after := w.after; ; {
+		half, err := r.window(ctx, after, w.through, w.rows/2)
+		if err != nil || half.rows == 0 {
+			return err
+		}
+		if err := r.do(ctx, half); err != nil {
+			return err
+		}
+		after = half.through
+	}
+}
+
+// faultIn returns nil unless err could be the doing of a single row: bad data, a constraint, an
+// index's size limit or a trigger's exception.
+func faultIn(err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	}
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return nil
+	}
+	for _, class := range []string{"22", "23", "54", "P0"} {
+		if strings.HasPrefix(refused.Code, class) {
+			return &Fault{Reason: strings.TrimSpace(fmt.Sprintf("Postgres refused it with SQLSTATE %s %s", refused.Code, refused.ConstraintName))}
+		}
+	}
+	return nil
+}
+
+func (r *run) refuse(ctx context.Context, w window, fault Fault) error {
+	var key []byte
+	sql, args := r.sql.lastKey(w)
+	err := r.transact(ctx, func(tx pgx.Tx) error { return tx.QueryRow(ctx, sql, args...).Scan(&key) })
+	if err != nil {
+		return err
+	}
+	fault.Key = string(key)
+	r.record(nil, fault)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.refused++
+	return nil
+}
+
+func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faults []Fault, err error) {
+	var heaps []uint32
+	var places []pgtype.TID
+	sql, args := r.sql.read(w)
+	rows, _ := tx.Query(ctx, sql, args...)
+	defer rows.Close()
+	for rows.Next() {
+		var heap uint32
+		var place pgtype.TID
+		if err := rows.Scan(r.targets(&heap, &place)...); err != nil {
+			return nil, nil, err
+		}
+		cells := copyCells(rows.RawValues()[2:])
+		row := &Row{Key: string(cells[0]), Cells: cells[1:], Values: make([][]byte, r.job.Values)}
+		if cells[0] == nil {
+			err = &Fault{Reason: fmt.Sprintf("the row at ctid (%d,%d) has NULL in its key", place.BlockNumber, place.OffsetNumber)}
+		} else {
+			err = r.job.Visit(ctx, row)
+		}
+		if fault, ok := errors.AsType[*Fault](err); ok {
+			fault.Key = row.Key
+			faults = append(faults, *fault)
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		done, heaps, places = append(done, row), append(heaps, heap), append(places, place)
+	}
+	if err := rows.Err(); err != nil || r.job.Set == "" || len(done) == 0 {
+		return done, faults, err
+	}
+	if done, err = r.write(ctx, tx, done, heaps, places); err == nil && r.job.Commit != nil {
+		err = r.job.Commit(ctx, done)
+	}
+	return done, faults, err
+}
+
+// write returns the rows that were written: a trigger of the host's may pass over some.
+func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, heaps []uint32, places []pgtype.TID) (written []*Row, err error) {
+	args := []any{heaps, places}
+	for i := range r.job.Values {
+		values := make([][]byte, len(rows))
+		for j, row := range rows {
+			values[j] = row.Values[i]
+		}
+		args = append(args, values)
+	}
+	stored, _ := tx.Query(ctx, r.sql.write(), args...)
+	defer stored.Close()
+	for stored.Next() {
+		var ordinal int
+		if err := stored.Scan(r.targets(&ordinal)...); err != nil {
+			return nil, err
+		}
+		row, cells := rows[ordinal-1], stored.RawValues()[1:]
+		if string(cells[0]) != row.Key {
+			return nil, &Fault{Reason: "a trigger changed its key"}
+		}
+		if err := r.job.Confirm(ctx, row, cells[1:]); err != nil {
+			return nil, err
+		}
+		written = append(written, row)
+	}
+	return written, stored.Err()
+}
+
+// targets pads a Scan's list, to skip the key and the cells. Those are bytea in binary form, so
+// their raw bytes are their values.
+func (r *run) targets(first ...any) []any {
+	return append(first, make([]any, 1+len(r.job.Read))...)
+}
+
+// copyCells copies a row out of the connection's buffer, keeping NULL apart from empty.
+func copyCells(raw [][]byte) [][]byte {
+	size := 0
+	for _, cell := range raw {
+		size += len(cell)
+	}
+	cells, all := make([][]byte, len(raw)), make([]byte, 0, size)
+	for i, cell := range raw {
+		if cell != nil {
+			all = append(all, cell...)
+			cells[i] = all[len(all)-len(cell) : len(all) : len(all)]
+		}
+	}
+	return cells
+}
+
+func (r *run) pending(ctx context.Context) (count int64, err error) {
+	err = r.transact(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "SET LOCAL enable_seqscan = on"); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, r.sql.count()).Scan(&count)
+	})
+	return count, err
+}
+
+// Settings begins the transactions that read a host's rows. Row security would hide some without
+// a word, and the text of a value or of a cursor must not depend on the role's settings.
+const Settings = `SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL jit = off;
+SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres'; SET LOCAL TimeZone = 'UTC';
+SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex';`
+
+// Migrating is the condition by which a trigger knows a job's own update, which changes no content.
+// It is false of whatever the host's triggers go on to write. depth is 0 in a trigger's WHEN
+// clause, and 1 in its function.
+func Migrating(depth int) string {
+	return fmt.Sprintf("current_setting('sealdex.migrating', true) = 'on' AND pg_trigger_depth() = %d", depth)
+}
+
+func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
+	// Left to itself the planner scans a table of moderate size once for every batch.
+	begin := "BEGIN ISOLATION LEVEL READ COMMITTED;" + Settings + `SET LOCAL enable_seqscan = off;
+		SET LOCAL idle_in_transaction_session_timeout = '1min'; SET LOCAL sealdex.migrating = 'on';` + r.Patience.LockTimeoutSQL()
+	return r.Patience.Retry(ctx, func() error {
+		return pgx.BeginTxFunc(ctx, r.Pool, pgx.TxOptions{BeginQuery: begin}, work)
+	})
+}

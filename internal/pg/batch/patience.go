@@ -1,0 +1,66 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/store/postgres"
+)
+
+// Patience says how to wait for the host's locks. Whoever waits for a strong lock holds up
+// everyone behind it, so each wait is short, and there are many.
+type Patience struct {
+	LockTimeout time.Duration // for one wait
+	GiveUpAfter time.Duration
+}
+
+// LockTimeoutSQL applies the timeout to the current transaction.
+func (p Patience) LockTimeoutSQL() string {
+	return fmt.Sprintf("SET LOCAL lock_timeout = '%dms'", max(p.LockTimeout.Milliseconds(), 1))
+}
+
+// A lock timeout, a deadlock, and a row that moved to another partition.
+var contention = []string{"55P03", "40P01", "40001"}
+
+// ErrBusy is for work that finds out by itself that it must try again.
+var ErrBusy = errors.New("other transactions are in the way")
+
+// Retry repeats work while it loses to other transactions. Its error is safe to show.
+func (p Patience) Retry(ctx context.Context, work func() error) error {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, max(8*p.LockTimeout, 100*time.Millisecond)
+	for deadline := time.Now().Add(p.GiveUpAfter); ; {
+		err := work()
+		refused, ok := errors.AsType[*pgconn.PgError](err)
+		_, faulty := errors.AsType[*Fault](err)
+		switch busy := errors.Is(err, ErrBusy) || ok && slices.Contains(contention, refused.Code); {
+		case err == nil || faulty:
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !busy:
+			return postgres.Failure(err)
+		case time.Now().After(deadline):
+			return base.Errorf(base.ErrUnavailable, "%w, and were for %s; end the long ones (see pg_stat_activity) and run it again", ErrBusy, p.GiveUpAfter)
+		}
+		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,164 @@
+package convert
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+)
+
+func (v *Converter) verify(columns []*Column) *batch.Job {
+	job := newJob(columns)
+	job.Where = "true"
+	job.Visit = func(ctx context.Context, row *batch.Row) error {
+		for i := range columns {
+			cellAt(columns, i, row.Cells).tally(row)
+		}
+		return v.checkAll(ctx, row.Key, columns, row.Cells)
+	}
+	return job
+}
+
+// unsealed is the condition for a row with plaintext that lacks its envelope or token.
+func unsealed(columns []*Column) string {
+	conditions := make([]string, len(columns))
+	for i, c := range columns {
+		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", quote(c.Name), each(c.Into(), "% IS NULL", " OR "))
+	}
+	return strings.Join(conditions, " OR ")
+}
+
+// fill assigns a row's value to a column, if the row has one for it.
+func fill(column string, value int) string {
+	return fmt.Sprintf("%s = coalesce(%s, %[1]s)", quote(column), batch.Value(value))
+}
+
+// cursorName names the note that keeps a job's place in the table.
+func (t *Table) cursorName(job string) string { return "migrate/" + job + "/" + tag(t.SQL()) }
+
+func (v *Converter) backfill(t *Table, columns []*Column) *batch.Job {
+	job := newJob(columns)
+	job.Cursor, job.Where = t.cursorName("backfill"), unsealed(columns)
+	var set []string
+	for _, c := range columns {
+		for _, into := range c.Into() {
+			set, job.Values = append(set, fill(into, job.Values)), job.Values+1
+		}
+		if c.keepsClear() {
+			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", quote(c.Seal.ClearInto), c.clearSQL(quote(c.Name))))
+		}
+	}
+	job.Set = strings.Join(set, ", ")
+	job.Visit = func(ctx context.Context, row *batch.Row) error {
+		row.Values = row.Values[:0]
+		for i := range columns {
+			made, err := v.complete(ctx, row.Key, cellAt(columns, i, row.Cells))
+			if err != nil {
+				return err
+			}
+			if made.tally(row); made.Seal != nil {
+				row.Values = append(row.Values, made.envelope)
+			}
+			if made.Blind != nil {
+				row.Values = append(row.Values, made.token)
+			}
+		}
+		return nil
+	}
+	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
+		for i := range columns {
+			if c := cellAt(columns, i, stored); c.raw != nil {
+				if err := v.check(ctx, row.Key, c); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	return job
+}
+
+// complete makes the parts that a cell lacks, and returns only those.
+func (v *Converter) complete(ctx context.Context, key string, c cell) (made cell, err error) {
+	made.Column = c.Column
+	value, err := c.plain()
+	if value != nil && c.Seal != nil && c.envelope == nil {
+		if len(key) > limit.RecordKey {
+			return made, c.fault(fmt.Sprintf("its key is longer than %d bytes", limit.RecordKey))
+		}
+		made.envelope, err = v.Ring.Seal(ctx, c.Seal.Class, c.Seal.Purpose, key, value)
+	}
+	if err == nil && value != nil && c.Blind != nil && c.token == nil {
+		made.token, err = v.Ring.Blind(ctx, c.Blind.Purpose, value)
+	}
+	return made, err
+}
+
+func (v *Converter) scrub(t *Table, columns []*Column) *batch.Job {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	job := v.verify(columns)
+	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), each(names, "% IS NOT NULL", " OR "), each(names, "% = NULL", ", ")
+	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
+		return v.checkAll(ctx, row.Key, columns, stored)
+	}
+	return job
+}
+
+// Reencrypt moves the table's envelopes off the retired keys, at any stage of a conversion or
+// without one.
+func (v *Converter) Reencrypt(t *Table, retired keyring.KeySet) []Step {
+	var ids []string
+	for id := range retired {
+		ids = append(ids, fmt.Sprintf(`decode('%x', 'hex')`, id[:]))
+	}
+	slices.Sort(ids)
+	var columns []*Column
+	var where, set []string
+	for _, c := range t.Treated {
+		if c.Seal != nil && t.Column(c.Seal.Into) != nil {
+			where = append(where, fmt.Sprintf("substring(%s FROM 2 FOR 16) IN (%s)", quote(c.Seal.Into), strings.Join(ids, ", ")))
+			set = append(set, fill(c.Seal.Into, len(columns)))
+			columns = append(columns, &Column{Name: c.Name, Seal: c.Seal})
+		}
+	}
+	if len(ids) == 0 || len(columns) == 0 {
+		return nil
+	}
+	job := newJob(columns)
+	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("reencrypt"), strings.Join(where, " OR "), strings.Join(set, ", "), len(columns)
+	job.Visit = func(ctx context.Context, row *batch.Row) error {
+		for i := range columns {
+			c := cellAt(columns, i, row.Cells)
+			if !retired.Sealed(c.envelope) {
+				continue
+			}
+			value, err := v.open(ctx, row.Key, c)
+			if err != nil {
+				return err
+			}
+			if row.Values[i], err = v.Ring.Seal(ctx, c.Seal.Class, c.Seal.Purpose, row.Key, value); err != nil {
+				return err
+			}
+			c.tally(row)
+		}
+		return nil
+	}
+	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
+		for i := range columns {
+			if row.Values[i] != nil {
+				if _, err := v.open(ctx, row.Key, cellAt(columns, i, stored)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	return []Step{{Table: t, What: "seal again each value that is under a retired key", Lock: lockRows, Job: job}}
+}

@@ -1,0 +1,159 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/store/postgres"
+)
+
+// Scrub and Drop leave the old bytes in dead rows and free space. Only a rewrite into new files
+// removes them, and it copies any dead row that some transaction might still see.
+
+// Rewrite replaces the planner's samples, waits until nobody can see the old samples or the old
+// rows, and copies what is live into new files. It notes its progress in the ledger.
+func (v *Converter) Rewrite(tables []*Table) (steps []Step, err error) {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool {
+		return !t.Converting() || !t.Record.StatisticsRewritten.IsZero()
+	})
+	if len(tables) == 0 {
+		return nil, nil
+	}
+	for _, t := range tables {
+		steps = append(steps, Step{Table: t, What: "replace the planner's samples", Lock: LockNone, bare: true, sql: []string{"ANALYZE " + t.SQL()}})
+	}
+	steps = append(steps, Step{
+		What: "wait until no transaction, standby or replication slot can see a dead row", Lock: LockNone,
+		bare: true, sql: []string{"-- polls pg_stat_activity and pg_replication_slots"}, run: v.awaitOldSnapshots,
+	})
+	for _, t := range tables {
+		if t.Record.Rewritten.IsZero() {
+			heaps, err := v.rewriteHeaps(t)
+			if err != nil {
+				return nil, err
+			}
+			steps = append(steps, heaps...)
+		}
+	}
+	steps = append(steps, v.rewriteCatalogue("pg_statistic"), v.rewriteCatalogue("pg_statistic_ext_data"))
+	steps[len(steps)-1].then = func(ctx context.Context) error {
+		var failures []error
+		for _, t := range tables {
+			failures = append(failures, v.confirmStatistics(ctx, t))
+		}
+		return errors.Join(failures...)
+	}
+	return steps, nil
+}
+
+// This session's own xmin stands for the running and prepared transactions of every database.
+const oldSnapshotsSQL = `
+SELECT 'process ' || pid FROM pg_stat_activity
+WHERE age(backend_xmin) > age($1::text::xid8::xid) AND (datname = current_database() OR datname IS NULL)
+  AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum) AND pid <> pg_backend_pid()
+UNION ALL SELECT 'replication slot ' || slot_name FROM pg_replication_slots
+WHERE greatest(age(xmin), age(catalog_xmin)) > age($1::text::xid8::xid)
+UNION ALL SELECT 'transaction ' || pg_snapshot_xmin(pg_current_snapshot())
+WHERE pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8`
+
+func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
+	var now string
+	if err := v.Walker.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
+		return postgres.Failure(err)
+	}
+	var holders []string
+	err := v.Walker.Patience.Retry(ctx, func() (err error) {
+		rows, _ := v.Walker.Pool.Query(ctx, oldSnapshotsSQL, now)
+		if holders, err = pgx.CollectRows(rows, pgx.RowTo[string]); len(holders) > 0 {
+			return batch.ErrBusy
+		}
+		return err
+	})
+	if errors.Is(err, batch.ErrBusy) {
+		return base.Errorf(base.ErrUnavailable, "%s can still see the plaintext, so a rewrite would copy it; let that end or catch up, and run it again", holders[0])
+	}
+	return err
+}
+
+// rewriteHeaps goes a partition at a time. It uses CLUSTER, which is VACUUM FULL in index order,
+// because that can run under SET LOCAL lock_timeout.
+func (v *Converter) rewriteHeaps(t *Table) (steps []Step, err error) {
+	for _, heap := range t.Heaps {
+		if heap.AnyIndex == "" {
+			return nil, base.Errorf(base.ErrInvalid, "%s has no unique index to rewrite it by; add a primary key", heap)
+		}
+		forget := "SET WITHOUT CLUSTER"
+		if heap.ClusteredOn != "" {
+			forget = "CLUSTER ON " + quote(heap.ClusteredOn)
+		}
+		steps = append(steps, t.alter(
+			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %s of free disk", heap, humanize.IBytes(uint64(heap.Bytes))), lockThrough,
+			"CLUSTER "+heap.SQL()+" USING "+quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
+	}
+	if len(steps) > 0 {
+		steps[len(steps)-1].then = func(ctx context.Context) error {
+			return v.Note(ctx, t, func(r *Record) { r.Rewritten = Now() })
+		}
+	}
+	return steps, nil
+}
+
+func (v *Converter) rewriteCatalogue(name string) Step {
+	relation := catalog.Relation{Schema: "pg_catalog", Name: name}
+	vacuum := "VACUUM (FULL, SKIP_LOCKED) " + relation.SQL()
+	return Step{
+		What: "rewrite " + name, Lock: lockCatalogue, bare: true, sql: []string{vacuum},
+		run: func(ctx context.Context) error { return v.vacuum(ctx, relation, vacuum) },
+	}
+}
+
+// vacuum looks at the file's number, since a VACUUM that is skipped reports success.
+func (v *Converter) vacuum(ctx context.Context, relation catalog.Relation, sql string) error {
+	const file = `SELECT pg_relation_filenode($1::text::regclass), pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()`
+	return v.Walker.Patience.Retry(ctx, func() error {
+		var before, after uint32
+		var allowed bool
+		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&before, &allowed); err != nil {
+			return err
+		}
+		if !allowed {
+			return base.Errorf(base.ErrDenied, "only the database's owner may rewrite %s, which still holds samples of the plaintext; run rewrite again as that role", relation.Name)
+		}
+		if _, err := v.Walker.Pool.Exec(ctx, sql); err != nil {
+			return err
+		}
+		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&after, nil); err != nil || after != before {
+			return err
+		}
+		return batch.ErrBusy
+	})
+}
+
+// confirmStatistics looks for live samples of the plaintext. ANALYZE leaves those of an empty table
+// or partition, and of a column whose statistics target is zero.
+func (v *Converter) confirmStatistics(ctx context.Context, t *Table) error {
+	rows, _ := v.Walker.Pool.Query(ctx, `
+		SELECT format('%s.%s.%s', schemaname, tablename, attname) FROM pg_stats
+		JOIN pg_namespace n ON n.nspname = schemaname JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = tablename
+		WHERE (c.oid = $1::text::regclass OR c.oid IN (SELECT relid FROM pg_partition_tree($1::text::regclass)))
+		AND attname::text = ANY ($2) AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0 ORDER BY 1`,
+		t.SQL(), t.Doomed())
+	stale, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	switch {
+	case err != nil:
+		return postgres.Failure(err)
+	case len(stale) > 0:
+		return base.Errorf(base.ErrInvalid, "pg_statistic keeps samples of %s, which ANALYZE does not replace; run drop, and then rewrite again", strings.Join(stale, ", "))
+	}
+	return v.Note(ctx, t, func(r *Record) { r.Rewritten, r.StatisticsRewritten = cmp.Or(r.Rewritten, Now()), Now() })
+}

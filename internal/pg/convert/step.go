@@ -1,0 +1,187 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/store/postgres"
+)
+
+// Converter plans and runs steps. Planning a stage leaves the Table as the stage would, so that
+// the next can be planned too: load it afresh before acting on it again.
+type Converter struct {
+	Ring   *keyring.Ring
+	Store  *postgres.Store
+	Walker batch.Walker
+	Audit  func(context.Context, store.Event) error
+}
+
+// The locks that steps take, as an operator needs to know them.
+const (
+	LockNone      = "none that blocks reads or writes"
+	lockRows      = "the rows of one batch at a time"
+	lockMoment    = "ACCESS EXCLUSIVE, which blocks reads and writes, for a moment"
+	lockThrough   = "ACCESS EXCLUSIVE, which blocks reads and writes until the step ends"
+	lockCatalogue = "ACCESS EXCLUSIVE on that catalogue, which holds up query planning in this database until the step ends"
+)
+
+// Step is one transaction, a few statements that cannot run in one, or a job.
+type Step struct {
+	Table      *Table // nil for one that concerns the whole database
+	What, Lock string
+	Job        *batch.Job
+
+	sql  []string
+	bare bool
+	// run takes the place of sql, which it then only describes.
+	run func(context.Context) error
+	// then follows a success.
+	then func(context.Context) error
+	// undo follows a failure. unmet is the error when a row breaks a constraint that the step validates.
+	undo  []string
+	unmet string
+}
+
+// alter returns the step that runs DDL in one transaction, or none if there is none to run.
+func (t *Table) alter(what, lock string, sql ...string) []Step {
+	for i := range sql {
+		sql[i] = strings.TrimRight(sql[i], ";\n")
+	}
+	sql = slices.DeleteFunc(sql, func(statement string) bool { return statement == "" })
+	if len(sql) == 0 {
+		return nil
+	}
+	return []Step{{Table: t, What: what, Lock: lock, sql: sql}}
+}
+
+// alterSQL joins changes to the table into one statement.
+func (t *Table) alterSQL(changes ...string) string {
+	if len(changes) == 0 {
+		return ""
+	}
+	return "ALTER TABLE " + t.SQL() + "\n  " + strings.Join(changes, ",\n  ")
+}
+
+// prove makes a condition hold of new rows at once, and then checks the old ones with no strong
+// lock. The steps that follow must drop holdCheck, and make something else keep the condition true.
+func (t *Table) prove(what, condition, unmet string, following []Step) []Step {
+	held := append([]Step{t.validate("check that "+what, unmet, holdCheck)}, following...)
+	for i := range held {
+		held[i].undo = []string{t.alterSQL(dropHold)}
+	}
+	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))), held...)
+}
+
+// dropStrayHold removes the constraint of a stage that was killed before it could.
+func (t *Table) dropStrayHold() []string {
+	if slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Name == holdCheck }) {
+		return []string{dropHold}
+	}
+	return nil
+}
+
+// validate checks the existing rows against constraints, whose names are quoted.
+func (t *Table) validate(what, unmet string, constraints ...string) Step {
+	sql := t.alterSQL("VALIDATE CONSTRAINT " + strings.Join(constraints, ", VALIDATE CONSTRAINT "))
+	return Step{Table: t, What: what, Lock: LockNone, sql: []string{sql}, unmet: unmet}
+}
+
+// The names of our constraints. The last two end in the tag of a column.
+const (
+	holdCheck    = "sealdex_hold"
+	presentCheck = "sealdex_present_"
+	sealedCheck  = "sealdex_no_plaintext_"
+
+	dropHold = "DROP CONSTRAINT IF EXISTS " + holdCheck
+)
+
+func addCheck(name, condition string) string {
+	return fmt.Sprintf("ADD CONSTRAINT %s CHECK (%s) NOT VALID", name, condition)
+}
+
+// SQL returns the step as a script. That of a job is one batch.
+func (v *Converter) SQL(s Step) (string, error) {
+	sql := s.sql
+	switch {
+	case s.Job != nil:
+		table, err := s.Table.Walk()
+		if err != nil {
+			return "", err
+		}
+		// Commented out, since only this process can supply the values.
+		return "-- " + commented.Replace(strings.Join(batch.SQL(table, *s.Job), ";\n")) + ";", nil
+	case !s.bare:
+		sql = slices.Concat([]string{"BEGIN"}, v.guarded(s.Table, sql), []string{"COMMIT"})
+	}
+	return strings.Join(sql, ";\n") + ";", nil
+}
+
+var commented = strings.NewReplacer("\n", "\n-- ", "\r", "\n-- ")
+
+// guarded puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
+// for it past deadlock_timeout is what makes autovacuum give way.
+func (v *Converter) guarded(t *Table, sql []string) []string {
+	return append([]string{
+		"SET LOCAL statement_timeout = 0",
+		"SET LOCAL lock_timeout = '3s'",
+		"LOCK TABLE " + t.SQL() + " IN SHARE UPDATE EXCLUSIVE MODE",
+		v.Walker.Patience.LockTimeoutSQL(),
+	}, sql...)
+}
+
+// Run does a step. Only a job has a result.
+func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
+	if s.Job != nil {
+		table, err := s.Table.Walk()
+		if err != nil {
+			return batch.Result{}, err
+		}
+		return v.Walker.Run(ctx, table, *s.Job)
+	}
+	var err error
+	switch {
+	case s.run != nil:
+		err = s.run(ctx)
+	case s.bare:
+		err = v.Walker.Patience.Retry(ctx, func() error {
+			for _, statement := range s.sql {
+				if _, err := v.Walker.Pool.Exec(ctx, statement); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	default:
+		err = v.transact(ctx, s.Table, s.sql)
+	}
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == "23514" && s.unmet != "" {
+		err = base.Errorf(base.ErrInvalid, "%s", s.unmet)
+	}
+	if err != nil && s.undo != nil {
+		err = errors.Join(err, v.transact(context.WithoutCancel(ctx), s.Table, s.undo))
+	}
+	if err == nil && s.then != nil {
+		err = s.then(ctx)
+	}
+	return batch.Result{}, err
+}
+
+func (v *Converter) transact(ctx context.Context, t *Table, sql []string) error {
+	return v.Walker.Patience.Retry(ctx, func() error {
+		return pgx.BeginFunc(ctx, v.Walker.Pool, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, strings.Join(v.guarded(t, sql), ";\n"))
+			return err
+		})
+	})
+}

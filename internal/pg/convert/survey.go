@@ -1,0 +1,145 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/pg/batch"
+)
+
+// Count says where the values of one purpose are.
+type Count struct {
+	Purpose, Column            string
+	Plaintext, Sealed, Pending int64
+}
+
+// Count reads the whole table once.
+func (v *Converter) Count(ctx context.Context, t *Table) ([]Count, error) {
+	var counts []Count
+	var selected []string
+	holds := func(column string) string {
+		if t.Column(column) == nil {
+			return "false"
+		}
+		return quote(column) + " IS NOT NULL"
+	}
+	add := func(c *Column, purpose, into string) {
+		counts = append(counts, Count{Purpose: purpose, Column: c.Name})
+		for _, condition := range []string{holds(c.Name), holds(into), holds(c.Name) + " AND NOT (" + holds(into) + ")"} {
+			selected = append(selected, "count(*) FILTER (WHERE "+condition+")")
+		}
+	}
+	for _, c := range t.Treated {
+		if c.Seal != nil {
+			add(c, c.Seal.Purpose, c.Seal.Into)
+		}
+		if c.Blind != nil {
+			add(c, c.Blind.Purpose, c.Blind.Into)
+		}
+	}
+	if counts == nil {
+		return nil, nil
+	}
+	var targets []any
+	for i := range counts {
+		targets = append(targets, &counts[i].Plaintext, &counts[i].Sealed, &counts[i].Pending)
+	}
+	return counts, v.read(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+t.SQL()).Scan(targets...)
+	})
+}
+
+// CountSealed counts the rows that have an envelope.
+func (v *Converter) CountSealed(ctx context.Context, t *Table) (rows int64, err error) {
+	sealed := []string{"false"}
+	for _, c := range t.reversible() {
+		if c.Seal != nil {
+			sealed = append(sealed, quote(c.Seal.Into)+" IS NOT NULL")
+		}
+	}
+	err = v.read(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT count(*) FROM "+t.SQL()+" WHERE "+strings.Join(sealed, " OR ")).Scan(&rows)
+	})
+	return rows, err
+}
+
+func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {
+	return v.Walker.Patience.Retry(ctx, func() error {
+		return pgx.BeginTxFunc(ctx, v.Walker.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + batch.Settings}, work)
+	})
+}
+
+// OldSearch is what Postgres's full-text search finds among a sample of rows.
+type OldSearch struct {
+	// Keys are those of the sample that still have plaintext, and Matches those that each query finds.
+	Keys    []string
+	Matches map[string][]string
+}
+
+const sampleQueries = 40
+
+// The words are picked by the server, from its own plaintext, so that none is sent to it.
+const oldSearchSQL = `
+WITH config AS (
+	SELECT coalesce((SELECT min(oid) FROM pg_ts_config WHERE cfgname = $3::text)::regconfig, 'simple') AS sealdex_config
+), sample AS MATERIALIZED (
+	SELECT %[1]s AS key, %[2]s AS words, %[3]s AS lexemes FROM %[4]s, config WHERE %[1]s = ANY ($1) AND %[5]s
+), queries AS (
+	SELECT unnest($2::text[]) AS query
+	UNION (SELECT substring(words FROM '[[:alpha:]]{5,30}') FROM sample WHERE $2::text[] IS NULL ORDER BY sha256(key) LIMIT %[6]d)
+)
+SELECT NULL, array_agg(key) FROM sample
+UNION ALL SELECT query, ARRAY(SELECT key FROM sample WHERE lexemes @@ parsed)
+FROM queries, config, websearch_to_tsquery(sealdex_config, query) parsed WHERE numnode(parsed) > 0`
+
+// OldSearch runs queries, or words drawn from the rows if there are none, over the rows with the
+// given record keys. It uses the table's own tsvector column if it has one.
+func (v *Converter) OldSearch(ctx context.Context, t *Table, language string, keys, queries []string) (old OldSearch, err error) {
+	var present []string
+	for _, name := range t.Spec.Index.Text {
+		if t.Column(name) == nil {
+			return old, nil
+		}
+		present = append(present, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", quote(name), quote(t.Spec.Seal[name].Into)))
+	}
+	table, err := t.Walk()
+	if err != nil || present == nil {
+		return old, err
+	}
+	words := "concat_ws(' ', " + each(t.Spec.Index.Text, "%::text", ", ") + ")"
+	lexemes := "to_tsvector(sealdex_config, left(" + words + ", 100000))" // a tsvector holds at most 1 MiB
+	for _, c := range t.copies() {
+		if c.Base == "tsvector" && !c.Array && (!c.Generated || overlaps(c.From, t.Spec.Index.Text)) {
+			lexemes = quote(c.Name)
+		}
+	}
+	sql := fmt.Sprintf(oldSearchSQL, table.Key, words, lexemes, t.SQL(), strings.Join(present, " AND "), sampleQueries)
+	wanted := make([][]byte, len(keys))
+	for i, key := range keys {
+		wanted[i] = []byte(key)
+	}
+	err = v.read(ctx, func(tx pgx.Tx) error {
+		old.Matches = map[string][]string{}
+		var query *string
+		var found [][]byte
+		rows, _ := tx.Query(ctx, sql, wanted, append([]string(nil), queries...), cmp.Or(language, "english"))
+		_, err := pgx.ForEachRow(rows, []any{&query, &found}, func() error {
+			matches := make([]string, len(found))
+			for i, key := range found {
+				matches[i] = string(key)
+			}
+			if query == nil {
+				old.Keys = matches
+			} else {
+				old.Matches[*query] = matches
+			}
+			return nil
+		})
+		return err
+	})
+	return old, err
+}

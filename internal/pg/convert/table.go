@@ -1,0 +1,315 @@
+// Package convert turns a table's plaintext columns into envelopes and tokens, and back. Each
+// stage is a list of steps, worked out from the declaration and from what the catalogue shows to
+// be done already. So a stage is idempotent, and what it prints is what it runs.
+package convert
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/store/postgres"
+)
+
+// State is how far a column has come.
+type State int
+
+// The states, in order.
+const (
+	Plain    State = iota // it has only its plaintext
+	Expanded              // either column may hold the value
+	Enforced              // plaintext can no longer be written
+	Scrubbed              // no live row holds plaintext
+	Sealed                // it has no plaintext column, and perhaps never had
+)
+
+func (s State) String() string {
+	return [...]string{"plain", "expanded", "enforced", "scrubbed", "sealed"}[s]
+}
+
+// Table is a declared table as it now stands.
+type Table struct {
+	*catalog.Table
+	Declared string
+	Spec     schema.Table
+	Treated  []*Column
+	// Record is the table's entry in the ledger.
+	Record Record
+
+	copiesDropped bool   // by a step that has been planned
+	hadPlaintext  bool   // when it was loaded
+	home          string // the engine's schema, which holds the trigger functions
+}
+
+// Column is a plaintext column that is sealed, blinded or both.
+type Column struct {
+	Name  string
+	State State
+	Old   *catalog.Column // nil once it is gone
+	Seal  *schema.Sealed
+	Blind *schema.Blinded
+}
+
+// Load describes the named tables of a declaration, in the order of their names.
+func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.Schema, names []string) ([]*Table, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	relations := make([]catalog.Relation, len(names))
+	for i, name := range names {
+		relations[i] = catalog.Named(name)
+	}
+	found, err := catalog.Read(ctx, pool, relations...)
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]*Table, len(names))
+	for i, name := range names {
+		at := slices.IndexFunc(found, func(t *catalog.Table) bool { return t.Relation == relations[i] })
+		if at < 0 {
+			return nil, base.Errorf(base.ErrNotFound, "the declared table %s does not exist; create it, or correct its name", name)
+		}
+		tables[i] = New(found[at], name, declared.Tables[name], home)
+	}
+	return tables, nil
+}
+
+// New joins a table's declaration to what the catalogue says of it.
+func New(found *catalog.Table, declared string, spec schema.Table, home string) *Table {
+	t := &Table{Table: found, Declared: declared, Spec: spec, home: home}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(spec.Seal)), maps.Keys(spec.Blind))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		c := &Column{Name: name, Old: t.Column(name)}
+		if seal, ok := spec.Seal[name]; ok {
+			seal.Class = cmp.Or(seal.Class, spec.Class, schema.DefaultClass)
+			c.Seal = &seal
+		}
+		if blind, ok := spec.Blind[name]; ok {
+			c.Blind = &blind
+		}
+		c.State = t.stateOf(c)
+		t.Treated = append(t.Treated, c)
+	}
+	t.hadPlaintext = len(t.Doomed()) > 0
+	return t
+}
+
+func (t *Table) stateOf(c *Column) State {
+	watched := slices.ContainsFunc(t.Triggers, func(g catalog.Trigger) bool {
+		return strings.HasPrefix(g.Name, notePrefix) && g.Enabled && slices.Contains(g.Uses, c.Name)
+	})
+	switch check := t.constraint(sealedCheck, c.Name); {
+	case slices.ContainsFunc(c.Added(), func(name string) bool { return t.Column(name) == nil }):
+		return Plain
+	case c.Old == nil:
+		return Sealed
+	case check != nil && check.Valid:
+		return Scrubbed
+	case check != nil:
+		return Enforced
+	case watched:
+		return Expanded
+	}
+	return Plain
+}
+
+// State is that of the column that has come least far.
+func (t *Table) State() State {
+	state := Sealed
+	for _, c := range t.Treated {
+		state = min(state, c.State)
+	}
+	for _, c := range t.copies() {
+		if state = min(state, Enforced); c.NotNull {
+			state = Plain
+		}
+	}
+	return state
+}
+
+// Furthest is the state of the column that has come furthest.
+func (t *Table) Furthest() State {
+	state := Plain
+	for _, c := range t.Treated {
+		state = max(state, c.State)
+	}
+	return state
+}
+
+// Converting reports whether the table has, or has had, a plaintext column to convert.
+func (t *Table) Converting() bool { return t.Record.Table != "" || t.hadPlaintext }
+
+// Purposes lists the table's purposes, sorted.
+func (t *Table) Purposes() []string {
+	var purposes []string
+	for _, c := range t.Treated {
+		if c.Seal != nil {
+			purposes = append(purposes, c.Seal.Purpose)
+		}
+		if c.Blind != nil {
+			purposes = append(purposes, c.Blind.Purpose)
+		}
+	}
+	slices.Sort(purposes)
+	return slices.Compact(purposes)
+}
+
+// Into lists the column's envelope and token columns.
+func (c *Column) Into() []string {
+	var names []string
+	if c.Seal != nil {
+		names = append(names, c.Seal.Into)
+	}
+	if c.Blind != nil {
+		names = append(names, c.Blind.Into)
+	}
+	return names
+}
+
+// Added lists every column that conversion adds for this one.
+func (c *Column) Added() []string {
+	if c.keepsClear() {
+		return append(c.Into(), c.Seal.ClearInto)
+	}
+	return c.Into()
+}
+
+func (c *Column) keepsClear() bool { return c.Seal != nil && c.Seal.ClearInto != "" }
+
+// within returns the columns that still have their plaintext column, in a range of states.
+func (t *Table) within(from, to State) []*Column {
+	var columns []*Column
+	for _, c := range t.Treated {
+		if c.Old != nil && from <= c.State && c.State <= to {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// copies returns the columns declared under drop that are still there.
+func (t *Table) copies() []*catalog.Column {
+	var columns []*catalog.Column
+	for _, name := range t.Spec.Drop {
+		if c := t.Column(name); c != nil && !t.copiesDropped {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// Doomed lists the columns that conversion will remove.
+func (t *Table) Doomed() []string {
+	var names []string
+	for _, c := range t.within(Plain, Scrubbed) {
+		names = append(names, c.Name)
+	}
+	for _, c := range t.copies() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// constraint finds one of ours by its column, since a column's name may change.
+func (t *Table) constraint(prefix, column string) *catalog.Constraint {
+	for i, k := range t.Constraints {
+		if k.On == t.Relation && strings.HasPrefix(k.Name, prefix) && slices.Contains(k.Uses, column) {
+			return &t.Constraints[i]
+		}
+	}
+	return nil
+}
+
+// order returns the key to walk the table by: the first unique one that conversion leaves alone.
+func (t *Table) order() []string {
+	for _, key := range t.UniqueKeys() {
+		if !overlaps(key, t.Doomed()) {
+			return key
+		}
+	}
+	return nil
+}
+
+// ProposeKey returns the first unique key that can be a record key, or nil. It leaves out a
+// partition key that cannot, such as a time.
+func (t *Table) ProposeKey() []string {
+	for _, key := range t.UniqueKeys() {
+		key = slices.DeleteFunc(slices.Clone(key), func(name string) bool {
+			_, err := typed(t.Column(name)).TextSQL("")
+			return err != nil && slices.Contains(t.PartitionKey, name)
+		})
+		if _, err := t.described().KeySQL("", key); err == nil && len(key) > 0 && !overlaps(key, t.Doomed()) {
+			return key
+		}
+	}
+	return nil
+}
+
+// Walk describes the table to a job.
+func (t *Table) Walk() (batch.Table, error) {
+	key, err := t.described().KeySQL("", t.Spec.Key)
+	if err != nil {
+		return batch.Table{}, err
+	}
+	table := batch.Table{Name: t.SQL(), Key: key}
+	for _, name := range t.order() {
+		table.Order = append(table.Order, batch.Column{Name: quote(name), Type: t.Column(name).Type})
+	}
+	if table.Order == nil {
+		return table, base.Errorf(base.ErrInvalid, "%s has no primary key among its visible columns; add one, or a unique index on NOT NULL columns", t)
+	}
+	return table, nil
+}
+
+func (t *Table) described() *postgres.Table {
+	described := &postgres.Table{Name: pgx.Identifier{t.Schema, t.Name}, Columns: map[string]postgres.Column{}}
+	for i, c := range t.Columns {
+		described.Columns[c.Name] = typed(&t.Columns[i])
+	}
+	return described
+}
+
+// typed gives a column in the terms of the package that defines its plaintext bytes.
+func typed(c *catalog.Column) postgres.Column {
+	column := postgres.Column{Name: c.Name, Type: c.Type, Base: c.Base, Array: c.Array, NotNull: c.NotNull}
+	switch {
+	case c.Array:
+		column.Base = "_" + c.Base
+	case c.Category == "E":
+		column.Base = "enum"
+	}
+	return column
+}
+
+func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// tag stands for a name in the name of something else, where the whole might not fit.
+func tag(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(sum[:6])
+}
+
+func overlaps(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// each formats every quoted name, in place of the % in pattern, and joins the results.
+func each(names []string, pattern, separator string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = strings.ReplaceAll(pattern, "%", quote(name))
+	}
+	return strings.Join(parts, separator)
+}

@@ -1,0 +1,142 @@
+// Package records turns records into envelopes, and stored rows back into records: the engine's
+// own and those of a tracked table alike.
+package records
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/vector"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Purpose is what the engine's own records are sealed for.
+const Purpose = "sealdex.record"
+
+// Sealer is the key ring, without its keys.
+type Sealer interface {
+	Seal(ctx context.Context, class, purpose, recordKey string, plain []byte) ([]byte, error)
+	OpenInPlace(ctx context.Context, purpose, recordKey string, envelope []byte) ([]byte, error)
+}
+
+// Key returns the record key that binds an envelope to one ID of one index.
+func Key(ix store.Index, id string) string {
+	return ix.Namespace + "\x00" + ix.Corpus + "\x00" + id
+}
+
+// Class returns the class of data keys that seals a corpus's records.
+func Class(corpus schema.Corpus) string { return cmp.Or(corpus.Class, schema.DefaultClass) }
+
+// Codec seals and opens the records of one index.
+type Codec struct {
+	sealer Sealer
+	index  store.Index
+	corpus schema.Corpus
+
+	tracked       bool
+	textPurposes  []string
+	vectorPurpose string
+}
+
+// NewCodec returns the codec that the declaration gives an index.
+func NewCodec(sealer Sealer, declared schema.Schema, ix store.Index) *Codec {
+	c := &Codec{sealer: sealer, index: ix, corpus: declared.Corpora[ix.Corpus]}
+	for _, table := range declared.Tables {
+		if table.Index == nil || table.Index.Corpus != ix.Corpus {
+			continue
+		}
+		c.tracked = true
+		c.vectorPurpose = table.Seal[table.Index.Vector].Purpose
+		for _, column := range table.Index.Text {
+			c.textPurposes = append(c.textPurposes, table.Seal[column].Purpose)
+		}
+	}
+	return c
+}
+
+// Tracked reports whether the index's records are rows of a host's table.
+func (c *Codec) Tracked() bool { return c.tracked }
+
+// Seal turns checked records into writes.
+func (c *Codec) Seal(ctx context.Context, records []search.Record) ([]store.Write, error) {
+	writes := make([]store.Write, len(records))
+	var plain []byte
+	for i := range records {
+		rec := &records[i]
+		plain = Append(plain[:0], rec)
+		sealed, err := c.sealer.Seal(ctx, Class(c.corpus), Purpose, Key(c.index, rec.ID), plain)
+		if err != nil {
+			return nil, err
+		}
+		writes[i] = store.Write{ID: rec.ID, Envelope: sealed}
+	}
+	return writes, nil
+}
+
+// Open opens a row, and overwrites its envelopes in doing so. When the row is corrupt, the record
+// that comes with the error holds what is known without opening it: the ID, and for a tracked
+// table the time and tags.
+func (c *Codec) Open(ctx context.Context, row store.Row) (rec search.Record, err error) {
+	visible := search.Record{ID: row.ID}
+	if row.Host == nil {
+		rec, err = c.openOwn(ctx, row)
+	} else {
+		visible.Time, visible.Tags = row.Host.Time.UTC(), row.Host.Tags
+		rec, err = c.openHost(ctx, visible, row.Host)
+	}
+	if errors.Is(err, base.ErrCorrupt) {
+		return visible, fmt.Errorf("record %q: %w", row.ID, err)
+	}
+	return rec, err
+}
+
+func (c *Codec) openOwn(ctx context.Context, row store.Row) (search.Record, error) {
+	plain, err := c.sealer.OpenInPlace(ctx, Purpose, Key(c.index, row.ID), row.Envelope)
+	if err != nil {
+		return search.Record{}, err
+	}
+	if len(plain) > 0 && plain[0] > version {
+		return search.Record{}, base.Errorf(base.ErrNewerFormat,
+			"record %q has format %d and this release reads %d; upgrade Sealdex", row.ID, plain[0], version)
+	}
+	rec, err := Decode(row.ID, plain)
+	if err != nil {
+		return rec, base.Errorf(base.ErrCorrupt, "%w; write it again or restore a backup", err)
+	}
+	return rec, nil
+}
+
+func (c *Codec) openHost(ctx context.Context, rec search.Record, row *store.HostRow) (search.Record, error) {
+	for i, cell := range row.Text {
+		plain, err := c.openCell(ctx, c.textPurposes[i], row.Key, cell)
+		if err != nil {
+			return rec, err
+		}
+		if len(plain) > 0 && rec.Text != "" {
+			rec.Text += "\n"
+		}
+		rec.Text += string(plain)
+	}
+	plain, err := c.openCell(ctx, c.vectorPurpose, row.Key, row.Vector)
+	if err != nil || len(plain) == 0 {
+		return rec, err
+	}
+	v, ok := DecodeVector(plain)
+	if want, declared := c.corpus.Dimensions[row.Model]; !ok || vector.Check(v) != nil || declared && len(v) != want {
+		return rec, base.Errorf(base.ErrCorrupt, "its vector is zero, not finite or of the wrong dimension; embed it again")
+	}
+	rec.Vector, rec.Model = v, row.Model
+	return rec, nil
+}
+
+func (c *Codec) openCell(ctx context.Context, purpose, key string, cell store.Cell) ([]byte, error) {
+	if cell.Envelope == nil {
+		return cell.Plain, nil
+	}
+	return c.sealer.OpenInPlace(ctx, purpose, key, cell.Envelope)
+}

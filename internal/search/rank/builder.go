@@ -1,0 +1,98 @@
+package rank
+
+import (
+	"encoding/binary"
+	"maps"
+	"math"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base/nanos"
+	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/segment"
+)
+
+// documentVersion changes with the way a record becomes a document: with Version, vectorTag
+// or analysis.Pairs.
+const documentVersion = 1
+
+// reservedTags begins the names of the engine's own tags. No record's tag name may hold it.
+const reservedTags = "\x00"
+
+// vectorTag marks the documents that a model embedded, with the vector's length as its value.
+// A search then knows which records to load without opening the others.
+func vectorTag(model string) string { return reservedTags + "vector:" + model }
+
+// Builder turns records into a segment. Use it from one goroutine at a time.
+type Builder struct {
+	language  *language
+	tokenizer *analysis.Tokenizer
+	numbering analysis.Numbering
+	segment   *segment.Builder
+	terms     []uint32
+}
+
+// NewBuilder returns an empty builder.
+func (r *Ranker) NewBuilder() *Builder {
+	b := &Builder{language: r.language, tokenizer: r.language.borrow(), segment: segment.NewBuilder(r.language.Name())}
+	b.numbering = b.tokenizer.Numbering(b.segment.Number)
+	return b
+}
+
+// Add indexes a record, in place of any earlier one with its ID.
+func (b *Builder) Add(rec search.Record) {
+	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
+	if len(rec.Vector) > 0 {
+		doc.Tags = search.Tags{vectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
+		maps.Copy(doc.Tags, rec.Tags)
+	}
+	var pairs analysis.Pairs
+	b.terms, doc.Length, pairs = b.numbering.Terms(b.terms[:0], rec.Text)
+	doc.Terms, doc.Sketch = b.terms, uint64(pairs)
+	b.segment.Add(doc)
+}
+
+// Build returns the segment, and ends the builder's use.
+func (b *Builder) Build() (*segment.Segment, error) {
+	b.language.giveBack(b.tokenizer)
+	b.tokenizer, b.numbering = nil, analysis.Numbering{}
+	return b.segment.Build()
+}
+
+// Version fingerprints all of a record that a search depends on, which is all but its Data.
+// Segments store it, so it is the same in every process.
+func Version(rec *search.Record) uint32 {
+	// A sum does not depend on the order in which the map is read.
+	var tags uint64
+	for name, values := range rec.Tags {
+		for _, value := range values {
+			tags += hashPair(xxhash.Sum64String(name), xxhash.Sum64String(value))
+		}
+	}
+	sum := hashPair(hashPair(xxhash.Sum64String(rec.Text), uint64(nanos.Clamp(rec.Time))), tags)
+	if len(rec.Vector) > 0 {
+		sum = hashPair(hashPair(sum, xxhash.Sum64String(rec.Model)), hashVector(rec.Vector))
+	}
+	return uint32(sum)
+}
+
+func hashPair(a, b uint64) uint64 {
+	var pair [16]byte
+	binary.LittleEndian.PutUint64(pair[:], a)
+	binary.LittleEndian.PutUint64(pair[8:], b)
+	return xxhash.Sum64(pair[:])
+}
+
+func hashVector(v []float32) (sum uint64) {
+	var block [1024]byte
+	for len(v) > 0 {
+		n := min(len(v), len(block)/4)
+		for i, x := range v[:n] {
+			binary.LittleEndian.PutUint32(block[4*i:], math.Float32bits(x))
+		}
+		sum, v = hashPair(sum, xxhash.Sum64(block[:4*n])), v[n:]
+	}
+	return sum
+}

@@ -1,0 +1,187 @@
+package rank
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/vector"
+	"github.com/sealdex/sealdex/postings"
+)
+
+// nearest is the ranking by cosine.
+type nearest struct {
+	ctx      context.Context
+	view     *View
+	eligible eligibility
+	query    []float32
+	// holder has the embeddings. If it is a second index, it only lends them to the records of the
+	// first that have the same IDs: the filter, times and records are all the first's.
+	holder *Source
+	// needed are the documents, in each of the holder's parts, that belong to eligible records.
+	needed []*postings.Set // nil for all
+
+	parts []vector.Part
+	rows  []rowsOf // for each of parts
+}
+
+// rowsOf says which of the holder's documents the rows of a matrix are.
+type rowsOf struct {
+	part int
+	docs []uint32
+}
+
+func (r *run) newNearest(eligible eligibility) (*nearest, error) {
+	n := &nearest{ctx: r.ctx, view: r.view, eligible: eligible, query: r.q.Vector, holder: r.source}
+	if r.vectors == nil {
+		n.needed = eligible.sets()
+	} else {
+		n.holder, n.needed = r.vectors, r.vectors.embeddingsOf(r.source, eligible)
+		for _, u := range r.vectors.View.unreadable {
+			if _, ok := n.find(u.ID); ok {
+				r.unchecked = append(r.unchecked, u.ID)
+			}
+		}
+	}
+	sp := space{r.q.Model, len(r.q.Vector)}
+	strays, err := n.strays(sp)
+	if err != nil {
+		return nil, err
+	}
+	r.unchecked = append(r.unchecked, strays...)
+
+	for part, p := range n.holder.View.parts {
+		if !n.needsAny(part, p.Segment.Tag(vectorTag(sp.model), strconv.Itoa(sp.dimensions))) {
+			continue
+		}
+		cached, err := n.holder.embeddings(r.ctx, part, sp)
+		if err != nil {
+			return nil, err
+		}
+		again, got, err := cached.retry(r.ctx, n.holder, part, func(doc uint32) bool { return n.needs(part, doc) })
+		if err == nil {
+			err = n.holder.staleError(got)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.unchecked = append(r.unchecked, got.corrupt...)
+		if n.add(part, cached); again != nil {
+			n.add(part, again)
+		}
+	}
+	return n, nil
+}
+
+func (n *nearest) add(part int, e *embeddings) {
+	scanned := vector.Part{Matrix: e.matrix}
+	if n.needed[part] != nil {
+		scanned.Eligible = func(row int) bool { return n.needs(part, e.docs[row]) }
+	}
+	n.parts, n.rows = append(n.parts, scanned), append(n.rows, rowsOf{part, e.docs})
+}
+
+// owner returns the record that a needed document is the embedding of.
+func (n *nearest) owner(part int, doc uint32) ref {
+	d := ref{uint32(part), doc}
+	if n.holder.View != n.view {
+		d, _ = n.find(n.holder.View.id(d))
+	}
+	return d
+}
+
+func (n *nearest) find(id string) (ref, bool) {
+	for part, p := range n.view.parts {
+		if doc, ok := p.Segment.Find(id); ok && n.eligible[part].has(doc) {
+			return ref{uint32(part), doc}, true
+		}
+	}
+	return ref{}, false
+}
+
+func (n *nearest) needs(part int, doc uint32) bool {
+	return n.needed[part] == nil || n.needed[part].Contains(doc)
+}
+
+func (n *nearest) needsAny(part int, docs postings.List) bool {
+	if n.needed[part] == nil || docs.Count() == 0 {
+		return docs.Count() > 0
+	}
+	both := postings.NewSet(n.holder.View.parts[part].Segment.Len())
+	docs.AddTo(both)
+	both.And(n.needed[part])
+	return both.Count() > 0
+}
+
+// strays returns the eligible records that the model embedded at another length than the query's.
+// Only a tracked table can hold both. Where no length is declared, the commoner is the model's.
+func (n *nearest) strays(sp space) ([]string, error) {
+	wrong := func(want string) error {
+		return base.Errorf(base.ErrInvalid,
+			"the query's vector has %d dimensions and model %q has %s; embed the query with that model",
+			sp.dimensions, sp.model, want)
+	}
+	declared, isDeclared := n.holder.Ranker.corpus.Dimensions[sp.model]
+	if isDeclared && declared != sp.dimensions {
+		return nil, wrong(strconv.Itoa(declared))
+	}
+
+	var ids []string
+	tag, length, counts := vectorTag(sp.model), strconv.Itoa(sp.dimensions), map[string]int{}
+	count := func(others bool) {
+		for part, p := range n.holder.View.parts {
+			for value, docs := range p.Segment.TagValues(tag) {
+				if others == (value == length) {
+					continue
+				}
+				for doc := range docs.All() {
+					if !n.needs(part, doc) {
+						continue
+					}
+					if counts[value]++; others {
+						ids = append(ids, p.Segment.ID(doc))
+					}
+				}
+			}
+		}
+	}
+	if count(true); len(ids) == 0 || isDeclared {
+		return ids, nil
+	}
+	count(false)
+	commonest := length
+	for value, records := range counts {
+		if records > counts[commonest] {
+			commonest = value
+		}
+	}
+	if commonest != length {
+		return nil, wrong(commonest)
+	}
+	return ids, nil
+}
+
+func (n *nearest) top(k int, after *position) ([]hit, error) {
+	// The scan cannot start at a position, so a later page goes deeper until it has passed it.
+	depth := k
+	if after != nil {
+		depth = 4 * k
+	}
+	for ; ; depth *= 4 {
+		depth = min(depth, n.eligible.count()+1)
+		found, err := vector.TopK(n.ctx, n.query, depth, n.parts)
+		if err != nil {
+			return nil, err
+		}
+		hits := make([]hit, len(found))
+		for i, f := range found {
+			rows := n.rows[f.Part]
+			hits[i] = n.owner(rows.part, rows.docs[f.Row]).scored(f.Score)
+		}
+		slices.SortFunc(hits, n.view.compare)
+		if hits = n.view.following(hits, after); len(hits) >= k || len(found) < depth {
+			return hits[:min(k, len(hits))], nil
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package rank
+
+import (
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/postings"
+)
+
+// BM25's parameters for a threaded corpus, which are Anserini's defaults. A longer message says
+// more, where a longer article mostly says it again, so length counts against it less. Other
+// corpora have the textbook 1.2 and 0.75.
+const (
+	chatK1 = 0.9
+	chatB  = 0.4
+)
+
+// probeShare says when a condition leaves so few documents that looking each up in each term is
+// quicker than scoring the terms' whole lists: at one probe for this many documents of the segment.
+const probeShare = 32
+
+// words is the ranking by BM25.
+type words struct {
+	view     *View
+	eligible eligibility
+	query    analysis.Query
+	scorer   *postings.Scorer
+	// where holds, for each part, the eligible documents that satisfy query.Where. It is nil when
+	// any term will do.
+	where []*postings.Set
+	// wordless says that a document can match with no scored term, as for "-draft".
+	wordless bool
+}
+
+func (r *run) newWords() *words {
+	q := postings.Query{Terms: make([]postings.Term, len(r.query.Terms)), NoStatistics: r.q.NoStatistics}
+	for i, t := range r.query.Terms {
+		q.Terms[i] = postings.Term{Text: t.Text, Weight: t.Weight, Prefix: t.Prefix, Also: t.Stems}
+	}
+	if r.source.Ranker.corpus.Thread != "" {
+		q.K1, q.B = chatK1, chatB
+	}
+	scopes := make([]*postings.Scope, len(r.eligible))
+	for i, docs := range r.eligible {
+		scopes[i] = docs.scope
+	}
+	w := &words{view: r.view, eligible: r.eligible, query: r.query, scorer: postings.NewScorer(scopes, q)}
+	if where := r.query.Where; where != nil {
+		w.wordless = !w.needsScoredTerm(*where)
+		w.where = make([]*postings.Set, len(scopes))
+		for part := range w.where {
+			w.where[part] = w.satisfying(part, *where)
+		}
+	}
+	return w
+}
+
+func (w *words) needsScoredTerm(c analysis.Condition) bool {
+	switch c.Op {
+	case analysis.Has:
+		return w.query.Terms[c.Term].Weight > 0
+	case analysis.All:
+		return slices.ContainsFunc(c.Of, w.needsScoredTerm)
+	case analysis.Any:
+		return !slices.ContainsFunc(c.Of, func(c analysis.Condition) bool { return !w.needsScoredTerm(c) })
+	}
+	return false
+}
+
+// satisfying returns a new set of the part's eligible documents that satisfy c.
+func (w *words) satisfying(part int, c analysis.Condition) *postings.Set {
+	size := w.view.parts[part].Segment.Len()
+	switch {
+	case c.Op == analysis.Has:
+		return w.scorer.Having(part, c.Term)
+	case c.Op == analysis.Any && len(c.Of) == 0:
+		return postings.NewSet(size)
+	case c.Op == analysis.Not || len(c.Of) == 0:
+		set := fullSet(size)
+		if eligible := w.eligible[part].set; eligible != nil {
+			set.And(eligible)
+		}
+		if c.Op == analysis.Not {
+			set.AndNot(w.satisfying(part, c.Of[0]))
+		}
+		return set
+	}
+	set := w.satisfying(part, c.Of[0])
+	for _, operand := range c.Of[1:] {
+		switch {
+		case c.Op == analysis.Any:
+			set.Or(w.satisfying(part, operand))
+		case set.Count() == 0:
+		case operand.Op == analysis.Not:
+			set.AndNot(w.satisfying(part, operand.Of[0]))
+		default:
+			set.And(w.satisfying(part, operand))
+		}
+	}
+	return set
+}
+
+// scoredTerms is the condition that a document has a term that scores.
+func (w *words) scoredTerms() analysis.Condition {
+	some := analysis.Condition{Op: analysis.Any}
+	for i, t := range w.query.Terms {
+		if t.Weight > 0 {
+			some.Of = append(some.Of, analysis.Condition{Op: analysis.Has, Term: i})
+		}
+	}
+	return some
+}
+
+// matching returns the part's documents whose terms match, in a set that must not be changed.
+func (w *words) matching(part int) *postings.Set {
+	if w.where != nil {
+		return w.where[part]
+	}
+	return w.satisfying(part, w.scoredTerms())
+}
+
+func (w *words) top(k int, after *position) ([]hit, error) {
+	var hits []hit
+	if after == nil {
+		hits = w.scorer.Top(k, w.where)
+	} else if after.score > 0 {
+		// Pruning cannot start from a position.
+		best, scratch := w.view.selection(k, after), borrowScratch()
+		defer scratch.giveBack()
+		scratch.matches = w.appendScored(scratch.matches[:0])
+		for _, h := range scratch.matches {
+			best.offer(h)
+		}
+		hits = best.sorted()
+	}
+	if !w.wordless || len(hits) == k {
+		return hits, nil
+	}
+	rest, err := w.unscored().top(k-len(hits), after)
+	return append(hits, rest...), err
+}
+
+// appendScored appends every match that has a scored term, in no order.
+func (w *words) appendScored(hits []hit) []hit {
+	for part, p := range w.view.parts {
+		switch {
+		case w.where == nil:
+			hits = w.scorer.AppendAll(hits, part)
+		case w.where[part].Count()*len(w.query.Terms) <= p.Segment.Len()/probeShare:
+			for doc := range w.where[part].All() {
+				if score := w.scorer.Score(part, doc); score > 0 {
+					hits = append(hits, hit{Score: score, Scope: uint32(part), Doc: doc})
+				}
+			}
+		default:
+			start := len(hits)
+			hits = w.scorer.AppendAll(hits, part)
+			kept := slices.DeleteFunc(hits[start:], func(h hit) bool { return !w.where[part].Contains(h.Doc) })
+			hits = hits[:start+len(kept)]
+		}
+	}
+	return hits
+}
+
+// unscored ranks the other matches.
+func (w *words) unscored() newest {
+	docs := make([]*postings.Set, len(w.where))
+	for part, where := range w.where {
+		docs[part] = where.Clone()
+		docs[part].AndNot(w.satisfying(part, w.scoredTerms()))
+	}
+	return newest{w.view, docs}
+}
+
+// unexcluded returns the eligible documents that have no word which the query rules out with a
+// minus. The vector half of a hybrid search ranks only these.
+func (w *words) unexcluded() eligibility {
+	where := w.query.Where
+	if where == nil {
+		return w.eligible
+	}
+	minus := analysis.Condition{Op: analysis.All}
+	var collect func(analysis.Condition)
+	collect = func(c analysis.Condition) {
+		switch c.Op {
+		case analysis.Not:
+			minus.Of = append(minus.Of, c)
+		case analysis.All:
+			for _, operand := range c.Of {
+				collect(operand)
+			}
+		}
+	}
+	if collect(*where); len(minus.Of) == 0 {
+		return w.eligible
+	}
+	left := make(eligibility, len(w.eligible))
+	for part := range left {
+		set := w.satisfying(part, minus)
+		left[part] = eligibleDocs{set, w.view.parts[part].Segment.Scope(set)}
+	}
+	return left
+}

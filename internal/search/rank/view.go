@@ -1,0 +1,124 @@
+package rank
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/segment"
+)
+
+// View is an index at one moment. An ID is live in at most one of its parts.
+type View struct {
+	parts      []segment.Part
+	unreadable []Unreadable
+}
+
+// NewView keeps its arguments, which must not change afterwards.
+func NewView(parts []segment.Part, unreadable []Unreadable) *View {
+	return &View{parts: parts, unreadable: unreadable}
+}
+
+// Unreadable is a record that did not open when it was to be indexed.
+type Unreadable struct {
+	ID string
+	// Known says that the time and tags were not sealed with it, and are given here.
+	Known bool
+	Time  int64
+	Tags  map[string][]string
+}
+
+// Source is a view and the way to its records.
+type Source struct {
+	Ranker *Ranker
+	View   *View
+	// Fetch opens records for the reader, and Load for the vector cache. Both leave out the IDs
+	// that do not exist.
+	Load, Fetch func(ctx context.Context, ids []string) (Fetched, error)
+	// DropStale leaves out a record that has changed since the view, instead of failing.
+	DropStale bool
+}
+
+// Fetched is records, in any order, and the IDs of those that did not open.
+type Fetched struct {
+	Records []search.Record
+	Corrupt []string
+}
+
+// StaleError says that records were deleted or changed after the view was taken. The caller
+// catches up and searches again.
+type StaleError struct {
+	Source *Source
+	IDs    []string
+}
+
+func (e *StaleError) Error() string {
+	return fmt.Sprintf("%v: %d records changed during the search; try again", base.ErrUnavailable, len(e.IDs))
+}
+
+func (e *StaleError) Unwrap() error { return base.ErrUnavailable }
+
+// Count returns how many indexed records the filter admits.
+func (s *Source) Count(f search.Filter) (int, error) {
+	if err := validateFilter(f); err != nil {
+		return 0, err
+	}
+	return s.eligible(f).count(), nil
+}
+
+// IDs returns their IDs, in order.
+func (s *Source) IDs(f search.Filter) ([]string, error) {
+	if err := validateFilter(f); err != nil {
+		return nil, err
+	}
+	eligible := s.eligible(f)
+	ids := make([]string, 0, eligible.count())
+	for i, part := range s.View.parts {
+		for doc := range eligible[i].all() {
+			ids = append(ids, part.Segment.ID(doc))
+		}
+	}
+	slices.Sort(ids)
+	return ids, nil
+}
+
+func (v *View) holds(seg *segment.Segment) bool {
+	return slices.ContainsFunc(v.parts, func(p segment.Part) bool { return p.Segment == seg })
+}
+
+// A ref is one document of a view.
+type ref struct{ part, doc uint32 }
+
+func (v *View) id(d ref) string  { return v.parts[d.part].Segment.ID(d.doc) }
+func (v *View) time(d ref) int64 { return v.parts[d.part].Segment.Time(d.doc) }
+
+func (v *View) compareIDs(a, b ref) int {
+	return v.parts[a.part].Segment.CompareIDs(a.doc, v.parts[b.part].Segment, b.doc)
+}
+
+// An idBuffer gathers IDs, so that they cost one allocation between them.
+type idBuffer struct {
+	text  []byte
+	ends  []int
+	times []int64
+}
+
+var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
+
+func (v *View) ids(docs []ref) []string {
+	buf := idBuffers.Get().(*idBuffer)
+	defer idBuffers.Put(buf)
+	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
+	for _, d := range docs {
+		buf.text = v.parts[d.part].Segment.AppendID(buf.text, d.doc)
+		buf.ends = append(buf.ends, len(buf.text))
+	}
+	ids, text, start := make([]string, len(docs)), string(buf.text), 0
+	for i, end := range buf.ends {
+		ids[i], start = text[start:end], end
+	}
+	return ids
+}

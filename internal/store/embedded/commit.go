@@ -1,0 +1,157 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/store/embedded/boltfile"
+	"github.com/sealdex/sealdex/internal/store/embedded/merkle"
+)
+
+// A checkpoint is due at either size of the log. They bound memory, recovery, and the pause that
+// writers see: each frame may have changed a different part of the tree.
+const (
+	checkpointBytes  = 16 << 20
+	checkpointFrames = 4096
+)
+
+// write applies what change does, atomically and durably. Writers take turns to make their
+// versions, each on top of the last, and then wait together for the log.
+func (s *Store) write(ctx context.Context, change func(*txn) error) error {
+	s.queued.Add(1)
+	err := s.takeWriting(ctx)
+	if s.queued.Add(-1); err != nil {
+		return err
+	}
+	err = s.stage(change)
+	tip := s.tip
+	s.writing.give()
+	if s.queued.Load() > 0 {
+		// The next writer has been handed this thread, and would otherwise wait out the sync.
+		runtime.Gosched()
+	}
+	// Even a change that did nothing waits, since it may have read what is not durable yet.
+	if failure := s.await(tip); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// takeWriting takes the writing turn, if the store can be written to.
+func (s *Store) takeWriting(ctx context.Context) error {
+	if err := s.writing.take(ctx); err != nil {
+		return err
+	}
+	err := s.usable(ctx)
+	if err == nil {
+		err = s.Stopped()
+	}
+	if err != nil {
+		s.writing.give()
+	}
+	return err
+}
+
+// stage moves the tip, or fails and leaves it.
+func (s *Store) stage(change func(*txn) error) error {
+	if s.tip.logged >= checkpointBytes || len(s.tip.frames) >= checkpointFrames {
+		if err := s.settle(); err != nil {
+			return err
+		}
+	}
+	tx := s.begin()
+	err := boltfile.Guard(func() error { return change(tx) })
+	if tx.err != nil {
+		return tx.err
+	}
+	if err != nil || len(tx.edits) == 0 && !tx.large {
+		return err
+	}
+	if tx.moved != nil {
+		s.cursors.move(*tx.moved, tx.movedTo)
+	}
+	if tx.large {
+		return s.checkpoint(tx.result(), *s.tip.anchor)
+	}
+	frame := tx.frame()
+	position, err := s.log.Append(frame)
+	if err != nil {
+		return err
+	}
+	s.tip = tx.result(frame)
+	s.tip.position = position
+	return nil
+}
+
+// await returns once a version is durable and visible.
+func (s *Store) await(v *version) error {
+	if err := s.log.Sync(v.position); err != nil {
+		return s.stop(err)
+	}
+	for {
+		if seen := s.visible.Load(); seen.position >= v.position || s.visible.CompareAndSwap(seen, v) {
+			return nil
+		}
+	}
+}
+
+// settle checkpoints the tip, unless the data file is up to date.
+func (s *Store) settle() error {
+	if len(s.tip.frames) == 0 && len(s.withheld) == 0 {
+		return nil
+	}
+	return s.checkpoint(s.tip, *s.tip.anchor)
+}
+
+// checkpoint saves v, which is the tip or builds on it, with the keys of a. Readers carry on.
+func (s *Store) checkpoint(v *version, a anchor) error {
+	if err := s.await(s.tip); err != nil {
+		return err
+	}
+	garbage := slices.Concat(s.withheld, v.tree.Garbage())
+	var withheld []merkle.Object
+	if s.pinned {
+		garbage, withheld = nil, garbage
+	}
+	err := s.file.Update(func(b *boltfile.Batch) {
+		for _, o := range append(garbage, merkle.Object{Shelf: boltfile.Nodes, Ref: merkle.Ref{Number: anchorNumber}}) {
+			if b.Delete(o.Shelf, o.Number); o.Shelf == boltfile.Nodes {
+				b.Delete(boltfile.Spares, o.Number)
+			}
+		}
+		a.checkpoint, a.root, a.counters = a.checkpoint+1, v.tree.Save(b), v.counters
+		a.seal(s.integrityKey)
+		b.Put(boltfile.Nodes, anchorNumber, a.stored)
+		b.Put(boltfile.Spares, anchorNumber, a.stored)
+	})
+	if err != nil && !errors.Is(err, boltfile.ErrUncertain) {
+		return err
+	}
+	if err == nil {
+		s.withheld = withheld
+		err = s.adopt(&a)
+	}
+	if err == nil {
+		err = s.log.Reset(a.checkpoint)
+	}
+	if err != nil {
+		return s.stop(base.Errorf(base.ErrUnavailable, "writes have stopped after a failed checkpoint; close and reopen: %w", err))
+	}
+	return nil
+}
+
+// adopt moves readers to the checkpoint just made. It waits for those of the one before, whose
+// pages the next commit may use again.
+func (s *Store) adopt(a *anchor) error {
+	s.mapping.Lock()
+	defer s.mapping.Unlock()
+	if err := s.file.Refresh(); err != nil {
+		return err
+	}
+	s.tip = &version{anchor: a, tree: merkle.At(a.root), counters: a.counters, position: s.tip.position}
+	s.visible.Store(s.tip)
+	return nil
+}

@@ -1,0 +1,94 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/base"
+)
+
+// ScanColumn calls each with the envelopes of a declared column, which is named as in the
+// declaration's seal: all of them, or a random sample of so many. The envelope is each's to keep.
+// A column that a conversion has yet to add has none.
+func (s *Store) ScanColumn(ctx context.Context, table, sealColumn string, sample int, each func(recordKey string, envelope []byte) error) error {
+	if err := s.usable(ctx); err != nil {
+		return err
+	}
+	declared := s.cfg.Declared.Tables[table]
+	sealed, ok := declared.Seal[sealColumn]
+	if !ok {
+		return base.Errorf(base.ErrInvalid, "table %s seals no column %q; declare it", table, sealColumn)
+	}
+	t, err := Describe(ctx, s.pool, table)
+	switch {
+	case err != nil:
+		return err
+	case !t.has(sealed.Into) && t.has(sealColumn):
+		return nil
+	case !t.has(sealed.Into):
+		return t.errNoColumn(sealed.Into)
+	}
+	recordKey, err := t.KeySQL("", declared.Key)
+	if err != nil {
+		return err
+	}
+	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s IS NOT NULL", recordKey, quote(sealed.Into), t.Name.Sanitize())
+	if sample > 0 {
+		query += fmt.Sprintf(" ORDER BY random() LIMIT %d", sample)
+	}
+
+	// Closing a result reads the rest of it, unless its context has ended.
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	var key, envelope []byte
+	var refused error // the caller's own, which is not to be scrubbed
+	if err = pgx.BeginTxFunc(reading, s.pool, unhurried, func(tx pgx.Tx) error {
+		rows, _ := tx.Query(reading, query) // the rows report its error
+		_, err := pgx.ForEachRow(rows, []any{&key, &envelope}, func() error {
+			if refused = each(string(key), envelope); refused != nil {
+				stop()
+			}
+			return refused
+		})
+		return err
+	}); refused != nil {
+		return refused
+	}
+	return s.failure(ctx, err)
+}
+
+// checkNothingSealed refuses a database that has been another instance's: new keys would open
+// none of its envelopes, and match none of its tokens.
+func (s *Store) checkNothingSealed(ctx context.Context, tx pgx.Tx) error {
+	for _, name := range slices.Sorted(maps.Keys(s.cfg.Declared.Tables)) {
+		t, err := Describe(ctx, tx, name)
+		if errors.Is(err, base.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		var columns []string
+		for _, sealed := range s.cfg.Declared.Tables[name].Seal {
+			columns = append(columns, sealed.Into)
+		}
+		for _, blinded := range s.cfg.Declared.Tables[name].Blind {
+			columns = append(columns, blinded.Into)
+		}
+		for _, column := range slices.DeleteFunc(distinct(columns), func(column string) bool { return !t.has(column) }) {
+			var used bool
+			if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s IS NOT NULL)", t.Name.Sanitize(), quote(column))).Scan(&used); err != nil {
+				return err
+			}
+			if used {
+				return base.Errorf(base.ErrAlreadyExists, "column %q of table %s already holds sealed values, which a new instance could not read; restore schema %q from the same backup",
+					column, name, s.cfg.Schema)
+			}
+		}
+	}
+	return nil
+}

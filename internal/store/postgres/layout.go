@@ -1,0 +1,199 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+)
+
+// A layout is a declaration resolved against its table. Its SQL names columns without an alias.
+type layout struct {
+	*tracking
+	*Table
+	recordKey, id key
+
+	namespace, time, model, live string // text, timestamptz, text, boolean
+	tagValues                    []tagSQL
+}
+
+// tagSQL gives a tag's values: text, or text[] when there may be several.
+type tagSQL struct {
+	name, sql string
+	several   bool
+}
+
+// safePath is the search path of the triggers, under which no other role can put a function or an
+// operator in their way.
+const safePath = "pg_catalog, pg_temp"
+
+// resolve checks a declaration against the catalogue. The transaction keeps the triggers' search path.
+func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error) {
+	if _, err := tx.Exec(ctx, "SET LOCAL search_path = "+safePath); err != nil {
+		return nil, err
+	}
+	l = &layout{tracking: t}
+	if l.Table, err = Describe(ctx, tx, t.name); err != nil {
+		if errors.Is(err, base.ErrNotFound) {
+			err = base.Errorf(base.ErrInvalid, "there is no table %s to track; create it, or correct the declaration", t.name)
+		}
+		return nil, err
+	}
+	if l.recordKey, err = l.key(t.table.Key); err != nil {
+		return nil, err
+	}
+	if l.id, err = l.key(t.index.ID); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Concat(t.table.Key, t.index.ID, l.columnsOf(t.index.Namespace)) {
+		if l.Columns[name].virtual {
+			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, t.name)
+		}
+	}
+	for _, column := range t.sealed() {
+		switch into := t.table.Seal[column].Into; {
+		case !l.has(into) && !l.has(column):
+			return nil, l.errNoColumn(into)
+		case l.has(into) && l.Columns[into].Base != "bytea":
+			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is to hold envelopes; make it bytea", into, t.name)
+		}
+	}
+	return l, l.resolveExpressions(ctx, tx)
+}
+
+// awaitsExpand reports whether the table has plaintext, and no column for its envelopes yet.
+func (l *layout) awaitsExpand() bool {
+	return slices.ContainsFunc(l.sealed(), func(column string) bool { return !l.has(l.table.Seal[column].Into) })
+}
+
+// plaintext returns the indexed columns that the table still has in the clear.
+func (l *layout) plaintext() []string {
+	return slices.DeleteFunc(slices.Clone(l.sealed()), func(column string) bool { return !l.has(column) })
+}
+
+// expression returns the SQL of a column's name or of an expression, which may end in a comment.
+func (l *layout) expression(declared string) string {
+	switch {
+	case l.has(declared):
+		return quote(declared)
+	case strings.Contains(declared, "--"):
+		return "(" + declared + "\n)"
+	}
+	return "(" + declared + ")"
+}
+
+var identifiers = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'|[\pL_][\pL\pN_$]*`)
+
+// columnsOf returns the table's columns that the expressions read, and any that they only seem to.
+func (l *layout) columnsOf(declared ...string) []string {
+	found := map[string]bool{}
+	for _, expression := range declared {
+		for _, word := range identifiers.FindAllString(l.expression(expression), -1) {
+			if word[0] == '"' {
+				found[strings.ReplaceAll(word[1:len(word)-1], `""`, `"`)] = true
+			} else {
+				found[word], found[strings.ToLower(word)] = true, true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(name string) bool { return !l.has(name) })
+}
+
+// over returns a FROM clause in which an expression sees only its columns of row.
+func (l *layout) over(row, declared string) string {
+	var columns []string
+	for _, name := range l.columnsOf(declared) {
+		columns = append(columns, l.Columns[name].in(row))
+	}
+	return "(SELECT " + strings.Join(columns, ", ") + ") AS " + quote(l.Name[1])
+}
+
+// typeOf has the server parse an expression as the triggers see it, and returns its type.
+func (l *layout) typeOf(ctx context.Context, tx pgx.Tx, what, declared string) (uint32, error) {
+	sql := fmt.Sprintf("SELECT (SELECT %s FROM %s) FROM %s AS sealdex_row", l.expression(declared), l.over("sealdex_row", declared), l.Name.Sanitize())
+	described, err := tx.Conn().PgConn().Prepare(ctx, "", sql, nil)
+	if refusedAs(err, "42") && !refusedAs(err, "42501") || refusedAs(err, "3F") || refusedAs(err, "22") {
+		return 0, base.Errorf(base.ErrInvalid, "table %s, index: %s is neither a column nor an expression over the row (%s); correct it, and name other tables and functions with their schema",
+			l.name, what, err.Error())
+	}
+	if err != nil {
+		return 0, err
+	}
+	return described.Fields[0].DataTypeOID, nil
+}
+
+func (l *layout) resolveExpressions(ctx context.Context, tx pgx.Tx) (err error) {
+	// as returns an expression in the form that convert gives its type. An empty form is a wrong type.
+	as := func(what, declared, want string, convert func(sql string, oid uint32) string) (sql string) {
+		if err != nil {
+			return ""
+		}
+		var oid uint32
+		if oid, err = l.typeOf(ctx, tx, what, declared); err != nil {
+			return ""
+		}
+		if sql = convert(l.expression(declared), oid); sql == "" {
+			err = base.Errorf(base.ErrInvalid, "table %s, index: %s must be %s; convert it in the expression", l.name, what, want)
+		}
+		return sql
+	}
+	l.namespace = as("namespace", l.index.Namespace, "", asText)
+	l.model = as("model", cmp.Or(l.index.Model, "''"), "", asText)
+	l.time = as("time", cmp.Or(l.index.Time, "NULL::timestamptz"), "a timestamp or a date", asTime)
+	l.live = as("where", cmp.Or(l.index.Where, "true"), "boolean", func(sql string, oid uint32) string {
+		if oid != pgtype.BoolOID {
+			return ""
+		}
+		return sql
+	})
+	for _, name := range l.tagNames() {
+		tag := tagSQL{name: name}
+		tag.sql = as("tag "+name, l.tags[name], "", func(sql string, oid uint32) string {
+			if tag.several = oid == pgtype.JSONOID || oid == pgtype.JSONBOID; tag.several {
+				return "ARRAY(SELECT jsonb_path_query(" + sql + "::jsonb, 'lax $[*]') #>> '{}')"
+			}
+			if err = tx.QueryRow(ctx, `SELECT typcategory = 'A' FROM pg_type WHERE oid = $1`, oid).Scan(&tag.several); tag.several {
+				return sql + "::text[]"
+			}
+			return asText(sql, oid)
+		})
+		l.tagValues = append(l.tagValues, tag)
+	}
+	return err
+}
+
+func asText(sql string, oid uint32) string {
+	switch oid {
+	case pgtype.ByteaOID:
+		return "encode(" + sql + ", 'hex')"
+	case pgtype.JSONOID, pgtype.JSONBOID:
+		return "(" + sql + " #>> '{}')"
+	}
+	return sql + "::text"
+}
+
+// asTime takes a time without a zone as UTC, whatever the session's zone.
+func asTime(sql string, oid uint32) string {
+	switch oid {
+	case pgtype.TimestamptzOID:
+		return sql
+	case pgtype.TimestampOID, pgtype.DateOID:
+		return "(" + sql + "::timestamp AT TIME ZONE 'UTC')"
+	}
+	return ""
+}
+
+// nameable is the condition that a namespace is one that the engine's callers can name.
+func nameable(namespace string) string {
+	return fmt.Sprintf("octet_length(%s) BETWEEN 1 AND %d", namespace, limit.Name)
+}

@@ -1,0 +1,51 @@
+package postgres
+
+import (
+	"encoding/binary"
+
+	"github.com/sealdex/sealdex/internal/base"
+)
+
+// IsVector reports whether the column holds embeddings.
+func (c Column) IsVector() bool {
+	return c.Base == "_float4" || c.Base == "vector" || c.Base == "halfvec"
+}
+
+// PlainSQL returns a plaintext column as bytea, which Plain turns into what its envelope holds.
+func (c Column) PlainSQL(alias string) string {
+	switch {
+	case c.Base == "bytea":
+		return c.in(alias) + "::bytea"
+	case c.IsVector():
+		return "array_send(" + c.in(alias) + "::real[])"
+	case c.Array:
+		return "convert_to(to_json(" + c.in(alias) + ")::text, 'UTF8')"
+	case c.Base == "date" || c.Base == "timestamp" || c.Base == "timestamptz":
+		// JSON's form does not depend on the session's DateStyle.
+		return "convert_to(to_json(" + c.in(alias) + ") #>> '{}', 'UTF8')"
+	}
+	return "convert_to(" + c.in(alias) + "::text, 'UTF8')"
+}
+
+// Plain finishes what PlainSQL began: a vector becomes little-endian float32s. Nil stays nil.
+func (c Column) Plain(raw []byte) ([]byte, error) {
+	if raw == nil || !c.IsVector() {
+		return raw, nil
+	}
+	// An array is sent as big-endian words: dimensions, whether it has a NULL, element type; the
+	// length and lower bound of each dimension; then the size and the value of each element.
+	const header, dimension, element = 12, 8, 8
+	if len(raw) == header {
+		return []byte{}, nil
+	}
+	if len(raw) < header+dimension || binary.BigEndian.Uint32(raw) != 1 ||
+		uint64(len(raw)-header-dimension) != element*uint64(binary.BigEndian.Uint32(raw[header:])) {
+		return nil, base.Errorf(base.ErrInvalid, "a value of column %q has a NULL or a second dimension, so is no vector; correct the row", c.Name)
+	}
+	elements := raw[header+dimension:]
+	plain := make([]byte, 0, len(elements)/2)
+	for ; len(elements) > 0; elements = elements[element:] {
+		plain = binary.LittleEndian.AppendUint32(plain, binary.BigEndian.Uint32(elements[4:]))
+	}
+	return plain, nil
+}

@@ -1,0 +1,158 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+const writeSQL = `
+	WITH written AS (
+		SELECT * FROM unnest($3::text[], $4::bytea[]) AS w (id, envelope)
+		WHERE NOT EXISTS (SELECT FROM {schema}.tracked WHERE corpus = $2)),
+	put AS (
+		INSERT INTO {schema}.records SELECT $1, $2, id, envelope FROM written WHERE envelope IS NOT NULL
+		ON CONFLICT (namespace, corpus, id) DO UPDATE SET envelope = excluded.envelope),
+	deleted AS (
+		DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2
+		AND id = ANY (ARRAY(SELECT id FROM written WHERE envelope IS NULL)))
+	INSERT INTO {schema}.changes (namespace, corpus, id) SELECT $1, $2, id FROM written`
+
+// Write implements store.Records.
+func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write) error {
+	if err := s.checkOwn(ix); err != nil {
+		return err
+	}
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error { return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes) })
+}
+
+// WriteTx is Write inside the host's transaction, which decides whether it lasts.
+func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes []store.Write) error {
+	if err := cmp.Or(s.usable(ctx), s.checkOwn(ix)); err != nil {
+		return err
+	}
+	if tx == nil {
+		return base.Errorf(base.ErrInvalid, "the transaction is nil; begin one, or use Put or Delete")
+	}
+	// Inside a transaction this mode suits any pooler, and asks nothing of the connection's caches.
+	return s.failure(ctx, s.apply(ctx, tx, pgx.QueryExecModeDescribeExec, ix, writes))
+}
+
+func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix store.Index, writes []store.Write) error {
+	ids, envelopes := lastWrites(writes)
+	logged, err := tx.Exec(ctx, s.schema.sql(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
+	if err == nil && logged.RowsAffected() < int64(len(ids)) {
+		return errUndeclared(ix.Corpus)
+	}
+	return err
+}
+
+// lastWrites returns the last write to each ID. They are sorted, so that batches lock rows in one order.
+func lastWrites(writes []store.Write) (ids []string, envelopes [][]byte) {
+	last := make(map[string][]byte, len(writes))
+	for _, w := range writes {
+		last[w.ID] = w.Envelope
+	}
+	ids, envelopes = slices.Sorted(maps.Keys(last)), make([][]byte, len(last))
+	for i, id := range ids {
+		envelopes[i] = last[id]
+	}
+	return ids, envelopes
+}
+
+func (s *Store) checkOwn(ix store.Index) error {
+	if t, ok := s.tracked[ix.Corpus]; ok {
+		return base.Errorf(base.ErrInvalid, "corpus %q tracks the table %s; write to that with SQL", ix.Corpus, t.name)
+	}
+	return nil
+}
+
+// Swap implements store.Records.
+func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (applied int, err error) {
+	if err := s.checkOwn(ix); err != nil {
+		return 0, err
+	}
+	replace := s.schema.sql(`UPDATE {schema}.records SET envelope = $5 WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4`)
+	remove := s.schema.sql(`
+		WITH deleted AS (
+			DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4
+			RETURNING namespace, corpus, id)
+		INSERT INTO {schema}.changes (namespace, corpus, id) SELECT * FROM deleted`)
+	var batch pgx.Batch
+	for _, swap := range slices.SortedStableFunc(slices.Values(swaps), func(a, b store.Swap) int { return cmp.Compare(a.ID, b.ID) }) {
+		if swap.New == nil {
+			batch.Queue(remove, ix.Namespace, ix.Corpus, swap.ID, swap.Old)
+		} else {
+			batch.Queue(replace, ix.Namespace, ix.Corpus, swap.ID, swap.Old, swap.New)
+		}
+	}
+	if err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		results := tx.SendBatch(ctx, &batch)
+		for range swaps {
+			done, _ := results.Exec() // Close reports the first error
+			applied += int(done.RowsAffected())
+		}
+		return results.Close()
+	}); err != nil {
+		return 0, err
+	}
+	return applied, nil
+}
+
+// Drop implements store.Records.
+func (s *Store) Drop(ctx context.Context, ix store.Index) error {
+	if err := s.checkOwn(ix); err != nil {
+		return err
+	}
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		// Records and log go in one snapshot, so a write that races with the drop stays whole.
+		var batch pgx.Batch
+		batch.Queue(`SELECT pg_advisory_xact_lock($1)`, s.indexLock(ix))
+		batch.Queue(s.schema.sql(`
+			WITH manifest AS (DELETE FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2),
+			segments AS (DELETE FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2),
+			log AS (DELETE FROM {schema}.changes WHERE namespace = $1 AND corpus = $2)
+			DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2`), ix.Namespace, ix.Corpus)
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+}
+
+// List implements store.Records.
+func (s *Store) List(ctx context.Context) (all []store.Index, err error) {
+	if err := s.usable(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.read(ctx, s.pool, func() (err error) {
+		// The recursion takes one step through the primary key for each index, whatever its size.
+		all, err = collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], s.schema.sql(`
+			WITH RECURSIVE own AS (
+				(SELECT namespace, corpus FROM {schema}.records ORDER BY 1, 2 LIMIT 1)
+				UNION ALL
+				SELECT next.* FROM own, LATERAL (
+					SELECT namespace, corpus FROM {schema}.records
+					WHERE (namespace, corpus) > (own.namespace, own.corpus) ORDER BY 1, 2 LIMIT 1) next)
+			SELECT * FROM own
+			UNION SELECT namespace, corpus FROM {schema}.changes
+			UNION SELECT namespace, corpus FROM {schema}.index_manifests`))
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for corpus := range s.tracked {
+		tracked, err := s.listTracked(ctx, corpus)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, tracked...)
+	}
+	slices.SortFunc(all, func(a, b store.Index) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Corpus, b.Corpus))
+	})
+	return slices.Compact(all), nil
+}

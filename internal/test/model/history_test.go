@@ -1,0 +1,239 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
+)
+
+// The words have distinct stems and none is a stop word, so the model needs no analysis.
+var (
+	vocabulary = strings.Fields("otter badger heron walrus lemur bison gecko marmot puffin tapir newt ibex")
+	rooms      = []string{"hall", "study", "attic"}
+	namespaces = []string{"a", "ab", "b"}
+)
+
+// A play is one history on one subject. The same seed makes the same choices on every subject.
+type play struct {
+	*subject
+	*rand.Rand
+	ctx    context.Context
+	models map[string]model
+	// answers holds every search's hits and scores, which must be equal on all subjects to the bit.
+	answers []string
+
+	replica   int
+	namespace string
+}
+
+var steps = []struct {
+	name   string
+	weight int
+	run    func(*play) error
+}{
+	{"put", 24, (*play).put},
+	{"delete", 10, (*play).delete},
+	{"purge", 1, (*play).purge},
+	{"drop", 1, (*play).drop},
+	{"search", 28, (*play).search},
+	{"get", 5, (*play).get},
+	{"export", 2, (*play).export},
+	{"flush", 8, func(p *play) error { return p.persist(func() error { return p.index().Flush(p.ctx) }) }},
+	{"compact", 2, func(p *play) error { return p.persist(func() error { return p.index().Compact(p.ctx) }) }},
+	{"reindex", 1, func(p *play) error { return p.persist(func() error { return p.index().Reindex(p.ctx) }) }},
+	{"evict", 3, func(p *play) error { instance.Of(p.engine()).Indexes.EvictAll(); return nil }},
+	{"vacuum", 1, func(p *play) error { return p.engine().Vacuum(p.ctx) }},
+	{"verify", 1, (*play).verify},
+	{"restart", 2, (*play).restart},
+	{"rotate", 2, (*play).rotate},
+	{"rewrap", 1, (*play).rewrap},
+	{"reencrypt", 1, (*play).reencrypt},
+	{"outage", 2, (*play).outage},
+	{"dropped connections", 2, (*play).dropConnections},
+}
+
+func (p *play) step() (name string, err error) {
+	p.replica, p.namespace = p.IntN(2)%len(p.replicas), pick(p, namespaces)
+	total := 0
+	for _, s := range steps {
+		total += s.weight
+	}
+	for i, n := 0, p.IntN(total); ; i++ {
+		if n -= steps[i].weight; n < 0 {
+			return steps[i].name, steps[i].run(p)
+		}
+	}
+}
+
+func pick[T any](p *play, from []T) T { return from[min(p.IntN(len(from)), p.IntN(len(from)))] }
+
+func (p *play) engine() *engine.Engine { return p.replicas[p.replica] }
+func (p *play) index() *engine.Index   { return p.engine().Index(p.namespace, corpus) }
+func (p *play) model() model           { return p.models[p.namespace] }
+func (p *play) id() string             { return fmt.Sprint("r", p.IntN(80)) }
+func (p *play) time() time.Time        { return time.Date(2026, 1, 1+p.IntN(20), 0, 0, 0, 0, time.UTC) }
+
+func (p *play) words(most int) []string {
+	words := make([]string, p.IntN(most+1))
+	for i := range words {
+		words[i] = pick(p, vocabulary)
+	}
+	return words
+}
+
+func (p *play) put() error {
+	records := make([]search.Record, 1+p.IntN(12))
+	for i := range records {
+		records[i] = search.Record{ID: p.id(), Text: strings.Join(p.words(9), " "), Time: p.time(), Tags: search.Tags{"room": {pick(p, rooms)}}}
+		p.model()[records[i].ID] = records[i]
+	}
+	return p.persist(func() error { return p.subject.put(p.ctx, p.engine(), p.namespace, records) })
+}
+
+func (p *play) delete() error {
+	ids := []string{p.id(), p.id(), p.id()}
+	for _, id := range ids {
+		delete(p.model(), id)
+	}
+	if p.tracked {
+		return p.exec(p.ctx, `UPDATE notes SET gone = true WHERE agent = $1 AND id = ANY ($2)`, p.namespace, ids)
+	}
+	return p.persist(func() error { return p.index().Delete(p.ctx, ids...) })
+}
+
+func (p *play) purge() error {
+	before := p.time()
+	maps.DeleteFunc(p.model(), func(_ string, rec search.Record) bool { return rec.Time.Before(before) })
+	if p.tracked {
+		return p.exec(p.ctx, `DELETE FROM notes WHERE agent = $1 AND at < $2`, p.namespace, before)
+	}
+	return p.persist(func() error { return failure(p.index().Purge(p.ctx, before)) })
+}
+
+func (p *play) drop() error {
+	for _, namespace := range namespaces {
+		clear(p.models[namespace])
+		if p.namespace = namespace; !p.tracked {
+			enginetest.Check(p.t, p.persist(func() error { return p.index().Drop(p.ctx) }))
+		}
+	}
+	if p.tracked {
+		return p.exec(p.ctx, `TRUNCATE notes`)
+	}
+	return nil
+}
+
+func (p *play) search() error {
+	q := question{words: p.words(3), allWords: p.IntN(4) == 0, limit: 1 + p.IntN(30)}
+	if len(q.words) > 0 && p.IntN(4) == 0 {
+		q.minus = vocabulary[p.IntN(len(vocabulary))]
+	}
+	if p.IntN(2) == 0 {
+		q.rooms = rooms[p.IntN(len(rooms)+1):]
+	}
+	if p.IntN(4) == 0 {
+		q.since = p.time()
+	}
+	return p.persist(func() error {
+		res, err := p.index().Search(p.ctx, q.query())
+		if err != nil {
+			return err
+		}
+		answer := fmt.Sprintf("%+v:", q)
+		for _, hit := range res.Hits {
+			answer += fmt.Sprintf(" %s=%v", hit.ID, hit.Score)
+		}
+		if err := p.model().judge(q, res); err != nil {
+			return fmt.Errorf("%s\n%w", answer, err)
+		}
+		p.answers = append(p.answers, answer)
+		return nil
+	})
+}
+
+func (p *play) get() error {
+	id := p.id()
+	return p.persist(func() error {
+		got, err := p.index().Get(p.ctx, id)
+		if want, live := p.model()[id]; live && same(got, want) || !live && errors.Is(err, engine.ErrNotFound) {
+			return nil
+		}
+		return errors.Join(err, fmt.Errorf("record %s is %+v; want %+v", id, got, p.model()[id]))
+	})
+}
+
+func (p *play) export() error {
+	return p.persist(func() error {
+		got := model{}
+		for rec, err := range p.index().All(p.ctx) {
+			if err != nil {
+				return err
+			}
+			got[rec.ID] = rec
+		}
+		if !maps.EqualFunc(got, p.model(), same) {
+			return fmt.Errorf("exported %+v; want %+v", got, p.model())
+		}
+		return nil
+	})
+}
+
+func (p *play) verify() error {
+	return p.persist(func() error {
+		if report, err := p.engine().Verify(p.ctx, engine.VerifyOptions{}); err != nil {
+			return fmt.Errorf("%w: %+v", err, report)
+		}
+		return nil
+	})
+}
+
+func (p *play) restart() error {
+	enginetest.Check(p.t, p.engine().Close())
+	return p.persist(func() error {
+		eng, err := engine.Open(p.ctx, p.configs[p.replica])
+		if err == nil {
+			p.replicas[p.replica] = eng
+		}
+		return err
+	})
+}
+
+func (p *play) rotate() error {
+	return p.persist(func() error { return p.engine().Keys().Rotate(p.ctx) })
+}
+
+func (p *play) rewrap() error {
+	to := p.configs[0].Custody[p.IntN(2)]
+	return p.persist(func() error { return failure(p.engine().Keys().Rewrap(p.ctx, to, engine.RewrapOptions{})) })
+}
+
+func (p *play) reencrypt() error {
+	return p.persist(func() error { return failure(p.engine().Keys().Reencrypt(p.ctx, engine.ReencryptOptions{})) })
+}
+
+// outage lasts until a call needs the custodian, and for a moment at most: the engine retries.
+func (p *play) outage() error {
+	p.disturbed = true
+	p.custodianDown.Store(true)
+	time.AfterFunc(time.Duration(p.IntN(200))*time.Millisecond, func() { p.custodianDown.Store(false) })
+	return nil
+}
+
+func (p *play) dropConnections() error {
+	if p.database == "" {
+		return nil
+	}
+	p.disturbed = true
+	return p.exec(p.ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+}
+
+func failure[T any](_ T, err error) error { return err }

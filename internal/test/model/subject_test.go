@@ -1,0 +1,155 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
+)
+
+const corpus = "notes"
+
+// A subject is an instance under test, with one engine for each replica.
+type subject struct {
+	t        *testing.T
+	configs  []engine.Config
+	replicas []*engine.Engine
+	database string // past any pooler; empty for an embedded store
+	tracked  bool
+
+	custodianDown atomic.Bool
+	// disturbed says that a fault has been injected, so that a call may be unavailable for a while.
+	disturbed bool
+}
+
+// restless settings keep every kind of background work going all the time.
+var restless = engine.IndexOptions{
+	FlushRecords: 4, MemoryBytes: 1,
+	SweepEvery: 20 * time.Millisecond, FlushAfter: time.Millisecond, EraseAfter: time.Millisecond, EvictAfter: 30 * time.Millisecond,
+}
+
+var settings = map[string]func(*subject){
+	"embedded": func(s *subject) { s.configs = []engine.Config{{Dir: s.t.TempDir()}} },
+	"embedded, restless": func(s *subject) {
+		s.configs = []engine.Config{{Dir: s.t.TempDir(), Indexes: restless, Keys: engine.KeyOptions{MaxSeals: 60}}}
+	},
+	"postgres, two replicas": func(s *subject) {
+		s.database = pgtest.Database(s.t)
+		s.configs = []engine.Config{
+			{PostgresURL: s.database, CacheDir: s.t.TempDir()},
+			{PostgresURL: s.database, Indexes: engine.IndexOptions{FlushRecords: 8}},
+		}
+	},
+	"tracked table, pooled and restless": func(s *subject) {
+		s.database, s.tracked = pgtest.Database(s.t), true
+		pgtest.Exec(s.t, s.database, `CREATE TABLE notes (
+			agent text, id text, sealed bytea, at timestamptz, room text, gone boolean, PRIMARY KEY (agent, id))`)
+		declared := schema.Schema{Tables: map[string]schema.Table{"notes": {
+			Key:  []string{"agent", "id"},
+			Seal: map[string]schema.Sealed{"body": {Purpose: "notes.body", Into: "sealed"}},
+			Index: &schema.Index{
+				Corpus: corpus, ID: []string{"id"}, Namespace: "agent", Text: []string{"body"},
+				Time: "at", Tags: []string{"room"}, Where: "NOT gone",
+			},
+		}}}
+		pooled := pgtest.Bouncer(s.t, s.database)
+		s.configs = []engine.Config{
+			{PostgresURL: pooled, Schema: declared, Indexes: restless, CacheDir: s.t.TempDir(), CacheBytes: 4 << 10},
+			{PostgresURL: pooled, Schema: declared},
+		}
+	},
+}
+
+func (s *subject) start() {
+	keks := []custody.KeyWrapper{outage{enginetest.KEK(s.t), &s.custodianDown}, outage{enginetest.KEK(s.t), &s.custodianDown}}
+	open := engine.Create
+	for i := range s.configs {
+		s.configs[i].Instance, s.configs[i].Custody = "model", keks
+		s.replicas = append(s.replicas, enginetest.Must(open(s.t.Context(), s.configs[i]))(s.t))
+		open = engine.Open
+	}
+}
+
+func (s *subject) close() {
+	for _, eng := range s.replicas {
+		enginetest.Check(s.t, eng.Close())
+	}
+}
+
+// persist repeats a call for as long as a fault explains its being unavailable, ending any outage.
+func (s *subject) persist(call func() error) error {
+	err := call()
+	for tries := 0; s.disturbed && errors.Is(err, engine.ErrUnavailable) && tries < 100; tries++ {
+		s.custodianDown.Store(false)
+		time.Sleep(10 * time.Millisecond)
+		err = call()
+	}
+	return err
+}
+
+// sql runs statements in one transaction, on a connection that no fault has touched.
+func (s *subject) sql(ctx context.Context, queue func(*pgx.Batch)) error {
+	conn, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	var batch pgx.Batch
+	queue(&batch)
+	return conn.SendBatch(ctx, &batch).Close()
+}
+
+func (s *subject) exec(ctx context.Context, sql string, args ...any) error {
+	return s.sql(ctx, func(b *pgx.Batch) { b.Queue(sql, args...) })
+}
+
+func (s *subject) put(ctx context.Context, eng *engine.Engine, namespace string, records []search.Record) error {
+	if !s.tracked {
+		return eng.Index(namespace, corpus).Put(ctx, records...)
+	}
+	field := enginetest.Must(eng.Field("notes.body"))(s.t)
+	sealed := make([]engine.Ciphertext, len(records))
+	for i, rec := range records {
+		var err error
+		if sealed[i], err = field.Seal(ctx, engine.Key(namespace, rec.ID), []byte(rec.Text)); err != nil {
+			return err
+		}
+	}
+	return s.sql(ctx, func(b *pgx.Batch) {
+		for i, rec := range records {
+			b.Queue(`INSERT INTO notes VALUES ($1, $2, $3, $4, $5, false)
+				ON CONFLICT (agent, id) DO UPDATE SET sealed = $3, at = $4, room = $5, gone = false`,
+				namespace, rec.ID, sealed[i], rec.Time, rec.Tags.Get("room"))
+		}
+	})
+}
+
+// outage is a custodian that can be down.
+type outage struct {
+	custody.KeyWrapper
+	down *atomic.Bool
+}
+
+func (o outage) Wrap(ctx context.Context, key []byte, b custody.Binding) ([]byte, error) {
+	if o.down.Load() {
+		return nil, custody.ErrUnavailable
+	}
+	return o.KeyWrapper.Wrap(ctx, key, b)
+}
+
+func (o outage) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding) ([]byte, error) {
+	if o.down.Load() {
+		return nil, custody.ErrUnavailable
+	}
+	return o.KeyWrapper.Unwrap(ctx, wrapped, b)
+}

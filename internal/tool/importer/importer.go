@@ -1,0 +1,151 @@
+// Package importer reads records from files as people save them, and writes the lines that
+// it reads back unchanged. Start with [New] and [Export].
+//
+// Input passes through four steps: bytes become text (source.go), text becomes rows of named
+// values (json.go, table.go, lines.go), a row becomes a record (mapper.go), and records are
+// stored in batches (batch.go). No error quotes a value from the input.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
+)
+
+// Options say how a file is read. Fields are named without regard to case or surrounding
+// spaces, and "a.b" reaches into a JSON object.
+type Options struct {
+	Format   Format
+	Encoding string // of a file with no byte-order mark; the default is UTF-8
+	NoQuotes bool   // in a table, a quotation mark is an ordinary character
+	Dates    Order
+
+	ID, Time      string   // the defaults are id and time
+	Text          []string // joined by line breaks; the default is text
+	Tags          []string
+	NamespaceFrom string
+	Vector, Model string // the field that holds an embedding, and the label to give it
+
+	// Target receives the rows that name no index of their own, and Override those that do.
+	// Either part of Override may be empty.
+	Target, Override Target
+
+	// Threads gives, for each corpus, a field that becomes a tag wherever a row has it.
+	Threads map[string]string
+
+	// Skip, when set, is told of each bad row, which is then left out. Otherwise the first bad
+	// row stops the import.
+	Skip func(*LineError)
+}
+
+// Target names an index.
+type Target struct{ Namespace, Corpus string }
+
+// Store is where records go. It must be safe for concurrent use.
+type Store interface {
+	// Put stores the records durably, or none of them.
+	Put(ctx context.Context, to Target, records []search.Record) error
+	// Blind returns a digest of value, of at least 16 bytes, that only this instance can compute.
+	Blind(ctx context.Context, value []byte) ([]byte, error)
+}
+
+// Summary says what an import did, whether or not it reached the end.
+type Summary struct {
+	Format  Format
+	Records int // stored
+	Line    int // where the last of them began
+	// Unsure is set when the store failed: rows after Line, up to this line, may have been stored.
+	Unsure  int
+	Indexes map[Target]int // records stored in each
+
+	Skipped  int // bad rows
+	Repeated int // records that replaced an earlier one of this file with the same ID
+	Untimed  int // records that were given the time of the import
+	Empty    int // records with neither a text nor a vector
+	Preamble int // lines above a table's header
+
+	Unused  []string // fields that no option named
+	Missing []string // fields that an option named and no row had
+}
+
+// LineError is a fault in the input.
+type LineError struct {
+	Line    int
+	Problem string // the cause and the fix
+	final   bool   // where the next row begins cannot be told
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
+
+func (e *LineError) Unwrap() error { return base.ErrInvalid }
+
+func badRow(line int, format string, args ...any) *LineError {
+	return &LineError{Line: line, Problem: fmt.Sprintf(format, args...)}
+}
+
+func badFile(line int, format string, args ...any) *LineError {
+	return &LineError{Line: line, Problem: fmt.Sprintf(format, args...), final: true}
+}
+
+// linger is the longest that a row from a slow pipe waits for its batch to fill.
+const linger = 250 * time.Millisecond
+
+// Importer reads one or more files into a store.
+type Importer struct {
+	to   Store
+	opts Options
+	ids  idMaker
+}
+
+// New returns an Importer for one run. Identical rows stay distinct across all of its files.
+func New(to Store, opts Options) *Importer {
+	return &Importer{to: to, opts: opts, ids: idMaker{blind: to.Blind, seen: map[[16]byte]uint64{}}}
+}
+
+// Import stores the records in r, in order. name is only a hint of the format. After an error
+// the Summary says how far it got, one Read of r may be outstanding, and the Importer is spent.
+func (im *Importer) Import(ctx context.Context, r io.Reader, name string) (Summary, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	// Parsing runs beside sealing, and a stalled pipe cannot hold up cancellation.
+	in := newReader(im.opts, &im.ids)
+	go in.run(ctx, r, name)
+
+	b := newBatch(im.to, im.opts)
+	ticker := time.NewTicker(linger)
+	defer ticker.Stop()
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			return b.summary, ctx.Err()
+		case <-ticker.C:
+			err = b.flush(ctx)
+		case it, more := <-in.items:
+			if !more {
+				err = b.flush(ctx)
+				in.describe(&b.summary)
+				if err == nil {
+					err = in.err
+				}
+				return b.summary, err
+			}
+			in.release(it)
+			err = b.add(ctx, it)
+		}
+		if err != nil {
+			return b.summary, err
+		}
+	}
+}
+
+func skippable(err error) (*LineError, bool) {
+	bad, ok := errors.AsType[*LineError](err)
+	return bad, ok && !bad.final
+}
