@@ -31,7 +31,7 @@ func FuzzManifest(f *testing.F) {
 	for id, text := range texts {
 		stored = append(stored, search.Record{ID: id, Text: text})
 	}
-	enginetest.Check(f, ix.Put(ctx, records...))
+	enginetest.Check(f, ix.Put(ctx, stored...))
 	enginetest.Check(f, ix.Flush(ctx))
 	enginetest.Check(f, ix.Delete(ctx, "gone"))
 	enginetest.Check(f, ix.Flush(ctx))
