@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/search/rank"
 )
 
@@ -94,8 +95,8 @@ type IndexOptions struct {
 	SweepEvery time.Duration
 }
 
-func (o IndexOptions) withDefaults() IndexOptions {
-	return IndexOptions{
+func (o IndexOptions) withDefaults() index.Config {
+	return index.Config{
 		MemoryBytes:  cmp.Or(o.MemoryBytes, 512<<20),
 		EvictAfter:   cmp.Or(o.EvictAfter, 30*time.Minute),
 		FlushRecords: cmp.Or(o.FlushRecords, 1000),

@@ -2,23 +2,14 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io"
-	"slices"
-	"sync"
 
 	"github.com/sealdex/sealdex/internal/instance"
 )
 
 // Engine is an open instance. Its own calls are the host's: neither scoped nor audited. Work done
 // for a caller goes through [Engine.As].
-type Engine struct {
-	handle
-
-	closers  []func() error
-	closing  sync.Once
-	closeErr error
-}
+type Engine struct{ handle }
 
 func init() {
 	instance.Of = func(eng io.Closer) *instance.Instance { return eng.(*Engine).instance }
@@ -49,13 +40,4 @@ func (e *Engine) Keys() *Keys { return &Keys{e.handle} }
 
 // Close stops background work, forgets every key and index, and releases the store and the
 // custodians. It loses no acknowledged write, and leaves the host's pool open.
-func (e *Engine) Close() error {
-	e.closing.Do(func() {
-		for _, release := range slices.Backward(e.closers) {
-			e.closeErr = errors.Join(e.closeErr, release())
-		}
-	})
-	return e.closeErr
-}
-
-func (e *Engine) onClose(release func() error) { e.closers = append(e.closers, release) }
+func (e *Engine) Close() error { return e.instance.Close() }

@@ -11,12 +11,7 @@ func (e *Engine) Health(ctx context.Context) error {
 	if err := e.instance.Ring.Locked(); err != nil {
 		return err
 	}
-	if e.instance.Embedded != nil {
-		if err := e.instance.Embedded.Stopped(); err != nil {
-			return err
-		}
-	}
-	if _, err := e.instance.Store.Note(ctx, "health"); err != nil {
+	if err := e.instance.Store.Health(ctx); err != nil {
 		return err
 	}
 	if err := e.instance.Indexes.Stats().UpkeepError; err != nil {
@@ -39,10 +34,4 @@ type Stats struct {
 }
 
 // Stats answers from memory.
-func (e *Engine) Stats() Stats {
-	s := e.instance.Indexes.Stats()
-	return Stats{
-		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: s.Lag,
-		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: e.instance.Ring.SealsLeft(),
-	}
-}
+func (e *Engine) Stats() Stats { return Stats(e.instance.Stats()) }

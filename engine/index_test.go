@@ -14,7 +14,6 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/limit"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
@@ -125,7 +124,7 @@ func TestARecordMovedInTheStoreIsCorruptAndTheRestSurvive(t *testing.T) {
 		ix := eng.Index("a", "notes")
 		check(t, ix.Put(ctx, inRoom("1", "hall", "apple"), inRoom("2", "hall", "apple")))
 		check(t, eng.Index("b", "notes").Put(ctx, inRoom("1", "hall", "apple of another namespace")))
-		raw := instance.Of(eng).Store
+		raw := enginetest.Parts(eng).Store
 		foreign := must(raw.Get(ctx, store.Index{Namespace: "b", Corpus: "notes"}, []string{"1"}))(t)
 		check(t, raw.Write(ctx, store.Index{Namespace: "a", Corpus: "notes"}, []store.Write{{ID: "1", Envelope: foreign[0].Envelope}}))
 

@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -48,10 +47,7 @@ func (ix *Index) delete(ctx context.Context, ids []string, write index.Writer) e
 
 func (ix *Index) inTx(tx pgx.Tx) index.Writer {
 	return func(ctx context.Context, name store.Index, writes []store.Write) error {
-		if ix.instance.Postgres == nil || tx == nil {
-			return base.Errorf(base.ErrInvalid, "a write in a transaction needs a Postgres store and a transaction; use Put or Delete")
-		}
-		return ix.instance.Postgres.WriteTx(ctx, tx, name, writes)
+		return ix.instance.Store.WriteTx(ctx, tx, name, writes)
 	}
 }
 

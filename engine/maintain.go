@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/store/embedded"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
@@ -33,23 +32,11 @@ func UpgradeSQL(ctx context.Context, cfg Config) (string, error) {
 // Backup writes a consistent copy of an embedded store while it is in use. The copy is as sealed
 // as the store, and needs the KEK that is current now.
 func (e *Engine) Backup(ctx context.Context, w io.Writer) error {
-	if e.instance.Embedded == nil {
-		return base.Errorf(base.ErrInvalid, "this instance is in Postgres; back it up with its database")
-	}
-	return e.instance.Embedded.Backup(ctx, w)
-}
-
-// Restore makes dir an embedded store from what [Engine.Backup] wrote, wholly or not at all. Open
-// it, and then rotate its keys: a restore rewinds the count of what each has sealed.
-func Restore(ctx context.Context, dir string, backup io.Reader) error {
-	return embedded.Restore(ctx, dir, backup)
+	return e.instance.Store.Backup(ctx, w)
 }
 
 // Vacuum rewrites an embedded store so that its files keep no deleted envelope, and shrink. On
 // Postgres it does nothing, since the server vacuums.
 func (e *Engine) Vacuum(ctx context.Context) error {
-	if e.instance.Embedded == nil {
-		return ctx.Err()
-	}
-	return e.instance.Embedded.Vacuum(ctx)
+	return e.instance.Store.Vacuum(ctx)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
@@ -23,7 +22,7 @@ import (
 var notes = store.Index{Namespace: "a", Corpus: "notes"}
 
 func head(t *testing.T, eng *engine.Engine) store.Changes {
-	return must(instance.Of(eng).Store.Changes(t.Context(), notes, store.Cursor{}))(t)
+	return must(enginetest.Parts(eng).Store.Changes(t.Context(), notes, store.Cursor{}))(t)
 }
 
 // A logbook collects an engine's log.
@@ -53,7 +52,7 @@ func TestADamagedIndexIsRebuiltToTheSameAnswer(t *testing.T) {
 		var log logbook
 		cfg.Logger = log.logger()
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
-		parts, ix := instance.Of(eng), eng.Index("a", "notes")
+		parts, ix := enginetest.Parts(eng), eng.Index("a", "notes")
 		for n := range 30 {
 			check(t, ix.Put(ctx, numbered(n, strings.Repeat("apple ", n%4)+strings.Repeat("pear ", n%7))))
 			if n%10 == 5 {
@@ -119,7 +118,7 @@ func TestDeletedWordsLeaveALoneSegmentInTime(t *testing.T) {
 		// Nothing but time asks this engine to do anything.
 		cfg.Indexes = engine.IndexOptions{SweepEvery: time.Millisecond, FlushAfter: time.Millisecond, EraseAfter: 50 * time.Millisecond}
 		eng = enginetest.Open(t, cfg)
-		eventually(t, "an end to the backlog", func() bool { return len(must(instance.Of(eng).Store.Backlogs(t.Context()))(t)) == 0 })
+		eventually(t, "an end to the backlog", func() bool { return len(must(enginetest.Parts(eng).Store.Backlogs(t.Context()))(t)) == 0 })
 		if status := must(eng.Index("a", "notes").Status(t.Context()))(t); status.Records != 99 || status.Tombstones != 0 || status.Unflushed != 0 {
 			t.Fatalf("got %+v", status)
 		}

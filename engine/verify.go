@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -75,10 +73,10 @@ func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 }
 
 func (e *Engine) verifyStore(ctx context.Context, r *Report) (err error) {
-	if e.instance.Embedded != nil {
-		return e.instance.Embedded.Check(ctx)
+	if err := e.instance.Store.Check(ctx); err != nil {
+		return err
 	}
-	r.Problems, err = e.instance.Postgres.CheckTracking(ctx)
+	r.Problems, err = e.instance.Store.CheckTracking(ctx)
 	return err
 }
 
@@ -106,26 +104,21 @@ func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) e
 }
 
 func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error {
-	if e.instance.Postgres == nil {
-		return nil
-	}
-	for _, table := range slices.Sorted(maps.Keys(e.instance.Schema.Tables)) {
-		for column, sealed := range e.instance.Schema.Tables[table].Seal {
-			r.add(sealed.Purpose, 0)
-			err := e.instance.Postgres.ScanColumn(ctx, table, column, sample, func(key string, envelope []byte) error {
-				switch _, err := e.instance.Ring.OpenInPlace(ctx, sealed.Purpose, key, envelope); {
-				case err == nil:
-					r.add(sealed.Purpose, 1)
-				case errors.Is(err, base.ErrCorrupt):
-					r.add(sealed.Purpose, 0, Location{Table: table, ID: RecordKey{text: key}.String()})
-				default:
-					return err
-				}
-				return nil
-			})
-			if err != nil {
+	for _, column := range e.instance.Store.Columns() {
+		r.add(column.Purpose, 0)
+		err := e.instance.Store.ScanColumn(ctx, column.Table, column.Name, sample, func(key string, envelope []byte) error {
+			switch _, err := e.instance.Ring.OpenInPlace(ctx, column.Purpose, key, envelope); {
+			case err == nil:
+				r.add(column.Purpose, 1)
+			case errors.Is(err, base.ErrCorrupt):
+				r.add(column.Purpose, 0, Location{Table: column.Table, ID: RecordKey{text: key}.String()})
+			default:
 				return err
 			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

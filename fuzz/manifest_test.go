@@ -11,7 +11,6 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
@@ -22,7 +21,7 @@ import (
 func FuzzManifest(f *testing.F) {
 	ctx, name := f.Context(), store.Index{Namespace: "a", Corpus: "notes"}
 	eng := enginetest.Create(f, enginetest.Embedded(f))
-	parts, ix := instance.Of(eng), eng.Index(name.Namespace, name.Corpus)
+	parts, ix := enginetest.Parts(eng), eng.Index(name.Namespace, name.Corpus)
 	texts := map[string]string{"gone": "apple"}
 	for _, id := range []string{"1", "2", "3", "4", "5", "6"} {
 		texts[id] = "apple " + id

@@ -35,6 +35,7 @@ import (
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // Options say how hard a [Migrator] may press on the database. The zero value is useful.
@@ -69,6 +70,7 @@ type Options struct {
 type Migrator struct {
 	eng       *engine.Engine
 	instance  *instance.Instance
+	store     *postgres.Store
 	options   Options
 	converter *convert.Converter
 }
@@ -81,13 +83,14 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 		return nil, base.Errorf(base.ErrInvalid, "there is no engine; open one first")
 	}
 	c := instance.Of(eng)
-	if c.Postgres == nil {
+	db, ok := c.Database()
+	if !ok {
 		return nil, errNeedsPostgres
 	}
 	if min(o.BatchRows, o.Workers, o.RowsPerSecond) < 0 || min(o.LockTimeout, o.GiveUpAfter) < 0 || o.BatchRows > mostBatchRows {
 		return nil, base.Errorf(base.ErrInvalid, "an option is negative, or a batch is over %d rows; leave it out for the default", mostBatchRows)
 	}
-	declared := slices.Sorted(maps.Keys(c.Schema.Tables))
+	declared := slices.Sorted(maps.Keys(c.Declared().Tables))
 	for _, name := range o.Tables {
 		if !slices.Contains(declared, name) {
 			return nil, base.Errorf(base.ErrInvalid, "no table is declared as %q; choose among %q", name, declared)
@@ -98,17 +101,17 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	}
 	o.Tables = declared
 
-	pool := c.Postgres.Pool()
-	return &Migrator{eng: eng, instance: c, options: o, converter: &convert.Converter{
-		Ring: c.Ring, Store: c.Postgres,
+	pool := db.Pool()
+	return &Migrator{eng: eng, instance: c, store: db, options: o, converter: &convert.Converter{
+		Ring: c.Keys(), Store: db,
 		Walker: batch.Walker{
-			Pool: pool, Notes: c.Store, BatchRows: cmp.Or(o.BatchRows, 1000), RowsPerSecond: o.RowsPerSecond,
+			Pool: pool, Notes: db, BatchRows: cmp.Or(o.BatchRows, 1000), RowsPerSecond: o.RowsPerSecond,
 			// A batch may need a second connection, for the audit.
 			Workers:  min(cmp.Or(o.Workers, 2), int(pool.Config().MaxConns)-1),
 			Patience: batch.Patience{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
 		},
 		Audit: func(ctx context.Context, e store.Event) error {
-			return c.Audit.Read(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate revert"}, e)
+			return c.AuditRead(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate revert"}, e)
 		},
 	}}, nil
 }
@@ -130,8 +133,8 @@ func (m *Migrator) load(ctx context.Context) ([]*convert.Table, error) {
 
 // describe is load without the ledger.
 func (m *Migrator) describe(ctx context.Context) ([]*convert.Table, error) {
-	if err := m.instance.Ring.Locked(); err != nil {
+	if err := m.instance.Keys().Locked(); err != nil {
 		return nil, err
 	}
-	return convert.Load(ctx, m.instance.Postgres.Pool(), m.instance.Postgres.Config().Schema, m.instance.Schema, m.options.Tables)
+	return convert.Load(ctx, m.store.Pool(), m.store.Config().Schema, m.instance.Declared(), m.options.Tables)
 }

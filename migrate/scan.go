@@ -39,10 +39,10 @@ type Finding struct {
 func NewScanner(ctx context.Context, text string, eng *engine.Engine, keks ...custody.KeyWrapper) (*Scanner, error) {
 	matcher, languages := new(canary.Matcher), []string{""}
 	if eng != nil {
-		if err := instance.Of(eng).Ring.Secrets(ctx, matcher.AddSecret); err != nil {
+		if err := instance.Of(eng).Keys().Secrets(ctx, matcher.AddSecret); err != nil {
 			return nil, err
 		}
-		for _, corpus := range instance.Of(eng).Schema.Corpora {
+		for _, corpus := range instance.Of(eng).Declared().Corpora {
 			languages = append(languages, corpus.Language)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
@@ -28,7 +28,7 @@ func TestScanFindsEachFormAndShowsNone(t *testing.T) {
 	}
 
 	var dataKey string
-	check(t, instance.Of(s.eng).Ring.Secrets(t.Context(), func(_ string, secret []byte) { dataKey = hex.EncodeToString(secret) }))
+	check(t, enginetest.Parts(s.eng).Ring.Secrets(t.Context(), func(_ string, secret []byte) { dataKey = hex.EncodeToString(secret) }))
 	kek := hex.EncodeToString(must(s.cfg.Custody[0].(*env.KEK).Secret(t.Context()))(t))
 	plants := []struct{ form, sql string }{
 		{"text", "'say ' || upper(c)"},

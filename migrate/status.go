@@ -65,7 +65,7 @@ func (m *Migrator) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	state, err := m.instance.Ring.State(ctx)
+	state, err := m.instance.Keys().State(ctx)
 	if err != nil {
 		return Status{}, err
 	}
@@ -86,8 +86,8 @@ func (m *Migrator) Status(ctx context.Context) (Status, error) {
 	switch {
 	case slices.ContainsFunc(status.Tables, func(t TableStatus) bool { return len(t.Residue) > 0 }):
 		status.Erased = time.Time{}
-	case !status.Erased.IsZero() && m.instance.BackupRetention > 0:
-		status.BackupsExpire = status.Erased.Add(m.instance.BackupRetention)
+	case !status.Erased.IsZero() && m.instance.Retention() > 0:
+		status.BackupsExpire = status.Erased.Add(m.instance.Retention())
 	}
 	return status, nil
 }

@@ -70,30 +70,17 @@ func (a *app) restore(ctx context.Context, path string) error {
 		return fmt.Errorf("%s does not exist; put the instance's configuration there, or name it with --config", a.configPath)
 	case err != nil:
 		return err
-	case cfg.Dir == "":
-		return errors.New("this instance is in Postgres; restore its database, restart every process that uses it, and run `sealdex keys rotate`")
 	}
 	backup, err := a.input(path)
 	if err != nil {
 		return err
 	}
 	defer backup.Close()
-	if err := engine.Restore(ctx, cfg.Dir, backup); err != nil {
+	by := a.operator()
+	report, err := engine.RestoreAndVerify(ctx, cfg, backup, engine.RestoreOptions{Actor: by.Actor, Route: by.Route})
+	if report == nil {
 		return err
 	}
-	a.printf("Restored the store in %s.\n", oneLine(cfg.Dir))
-
-	rotated := false
-	err = a.open(ctx, cfg, func(eng *engine.Engine) error {
-		if err := a.manager(eng).Keys().Rotate(ctx); err != nil {
-			return err
-		}
-		rotated = true
-		a.printf("Rotated its data keys.\n")
-		return a.verify(ctx, eng, engine.VerifyOptions{})
-	})
-	if err != nil && !rotated {
-		return fmt.Errorf("%w\nThe files are in place. Once the store opens, run `sealdex keys rotate` and `sealdex verify`", err)
-	}
-	return err
+	a.printf("Restored the store in %s.\nRotated its data keys.\n", oneLine(cfg.Dir))
+	return a.printVerification(*report, err)
 }

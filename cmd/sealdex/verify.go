@@ -24,7 +24,7 @@ its records. It shows no content, and on Postgres it is safe beside a running ho
 makes the exit status 1.`,
 		Args: cobra.NoArgs,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
-			return a.verify(ctx, eng, options)
+			return a.printVerification(eng.Verify(ctx, options))
 		}),
 	}
 	cmd.Flags().IntVar(&options.Sample, "sample", 0, "open only `N` rows of each declared column")
@@ -32,8 +32,7 @@ makes the exit status 1.`,
 	return cmd
 }
 
-func (a *app) verify(ctx context.Context, eng *engine.Engine, options engine.VerifyOptions) error {
-	report, verdict := eng.Verify(ctx, options)
+func (a *app) printVerification(report engine.Report, verdict error) error {
 	if verdict != nil && !errors.Is(verdict, engine.ErrCorrupt) {
 		return verdict
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
@@ -49,7 +48,7 @@ func (w watched) Commit(ctx context.Context, ix store.Index, c store.Commit) err
 }
 
 func newSet(t *testing.T) *index.Set {
-	return instance.Of(enginetest.Create(t, enginetest.Embedded(t))).Indexes
+	return enginetest.Parts(enginetest.Create(t, enginetest.Embedded(t))).Indexes
 }
 
 // replica returns another Set over the same store.

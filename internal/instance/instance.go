@@ -1,43 +1,85 @@
-// Package instance is an open engine's parts. It lets this module's other packages reach them without
-// the engine exporting them.
+// Package instance wires the parts of an open engine together. Package engine puts access control
+// in front of them, and package migrate reaches them through [Migration].
 package instance
 
 import (
-	"io"
+	"context"
+	"errors"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/index/cache"
 	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/instance/telemetry"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/internal/store/embedded"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
-// Instance does not change once the engine is open.
-type Instance struct {
+// Config is a validated engine.Config, sorted by the part that takes each setting.
+type Config struct {
 	ID              string
 	Schema          schema.Schema
-	Purposes        map[string]schema.Purpose // every one, with its class
-	Release         int64
 	BackupRetention time.Duration
 
-	Store    store.Store
-	Postgres *postgres.Store // Store again, or nil
-	Embedded *embedded.Store // Store again, or nil
+	// Dir is the folder of an embedded store. Without one, the store is in Postgres.
+	Dir      string
+	Postgres postgres.Config
 
+	// Open fills in the parts and callbacks of these two.
+	Keyring keyring.Config
+	Index   index.Config
+
+	CacheDir   string
+	CacheBytes int64
+
+	// AuditSink, when set, takes the place of the store's trails.
+	AuditSink func(context.Context, store.Event) error
+
+	Log     *slog.Logger
+	Tracers trace.TracerProvider
+	Meters  metric.MeterProvider
+}
+
+// Instance does not change once it is open.
+type Instance struct {
+	Config
+	Purposes map[string]schema.Purpose // every one, with its class
+
+	Store     store.Store
 	Ring      *keyring.Ring
-	Cache     *cache.Cache
 	Indexes   *index.Set
 	Audit     *audit.Recorder
 	Telemetry *telemetry.Telemetry
-	Log       *slog.Logger
+
+	closers  []func() error
+	closing  sync.Once
+	closeErr error
 }
 
-// Of returns the parts of an *engine.Engine. Package engine sets it, since it cannot be imported
-// from here.
-var Of func(eng io.Closer) *Instance
+// Close releases the parts, in the reverse of the order in which they were opened.
+func (in *Instance) Close() error {
+	in.closing.Do(func() {
+		for _, release := range slices.Backward(in.closers) {
+			in.closeErr = errors.Join(in.closeErr, release())
+		}
+	})
+	return in.closeErr
+}
+
+func (in *Instance) onClose(release func() error) { in.closers = append(in.closers, release) }
+
+// Stats answers from memory.
+func (in *Instance) Stats() telemetry.Reading {
+	s := in.Indexes.Stats()
+	return telemetry.Reading{
+		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: s.Lag,
+		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: in.Ring.SealsLeft(),
+	}
+}

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Index names one corpus in one namespace.
@@ -15,6 +17,10 @@ type Index struct {
 type Records interface {
 	// Write applies the writes in order, atomically and durably, and logs each ID.
 	Write(ctx context.Context, ix Index, writes []Write) error
+
+	// WriteTx is Write inside a transaction of the host's, which decides whether it lasts. A store
+	// that is not in the host's database refuses it as invalid.
+	WriteTx(ctx context.Context, tx pgx.Tx, ix Index, writes []Write) error
 
 	// Swap applies each swap whose record still holds Old, and returns how many it applied.
 	Swap(ctx context.Context, ix Index, swaps []Swap) (int, error)

@@ -17,6 +17,8 @@ type Store interface {
 	Indexes
 	Notes
 	Audit
+	HostTables
+	Maintenance
 
 	// Activate is called once the KEK has been proved. Before it, only KeyState works and nothing
 	// stored changes. The store authenticates its own bookkeeping with integrityKey, which is the

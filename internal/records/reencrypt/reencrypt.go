@@ -79,9 +79,9 @@ func (j *job) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if j.Embedded != nil && len(j.retired) > 0 {
+	if len(j.retired) > 0 {
 		// Freed pages still hold the old envelopes.
-		if err := j.Embedded.Vacuum(ctx); err != nil {
+		if err := j.Store.Vacuum(ctx); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 // judge asks everything of damaged files. It fails for any answer but the right one or "corrupt".
@@ -91,7 +91,7 @@ func TestADamagedSegmentOrManifestIsRebuilt(t *testing.T) {
 	steps, h := newHistory(7, 6), create(t, t.TempDir())
 	_, err := steps.playUntilFailure(h, 0)
 	ok(t, errors.Join(err, h.chats().Compact(ctx), h.Vacuum(ctx)))
-	name, c := store.Index{Namespace: "agent", Corpus: "chats"}, instance.Of(h.Engine)
+	name, c := store.Index{Namespace: "agent", Corpus: "chats"}, enginetest.Parts(h.Engine)
 	changes, err := c.Store.Changes(ctx, name, store.Cursor{})
 	ok(t, err)
 	// The segment is the one other envelope under the manifest's key, whose ID begins both.

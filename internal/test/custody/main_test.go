@@ -16,7 +16,6 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/kmstest"
@@ -117,7 +116,7 @@ func (c *content) readable(t testing.TB, eng *engine.Engine) {
 }
 
 func keyState(t testing.TB, eng *engine.Engine) store.KeyState {
-	return must(instance.Of(eng).Store.KeyState(t.Context()))(t)
+	return must(enginetest.Parts(eng).Store.KeyState(t.Context()))(t)
 }
 
 // wrapsKept counts those of a state's wraps that are in a dump of the database, or in any file of

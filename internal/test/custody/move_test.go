@@ -11,7 +11,6 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	sealed "github.com/sealdex/sealdex/internal/index"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
@@ -20,7 +19,7 @@ import (
 
 // envelopes returns every stored record, the manifest and every segment, by ID.
 func envelopes(t testing.TB, eng *engine.Engine) map[string][]byte {
-	ctx, c, all := t.Context(), instance.Of(eng), map[string][]byte{}
+	ctx, c, all := t.Context(), enginetest.Parts(eng), map[string][]byte{}
 	for after := ""; ; {
 		rows := must(c.Store.Scan(ctx, messages, after, 1000))(t)
 		if len(rows) == 0 {
@@ -176,7 +175,7 @@ func TestAMovedWrapDoesNotUnwrap(t *testing.T) {
 				"class":    func(rows []store.Key) []store.Key { rows[0].Class = "moved"; return rows },
 				"instance": func(rows []store.Key) []store.Key { return append(rows, foreign) },
 			} {
-				check(t, instance.Of(eng).Store.UpdateKeys(t.Context(), func(s *store.KeyState) error {
+				check(t, enginetest.Parts(eng).Store.UpdateKeys(t.Context(), func(s *store.KeyState) error {
 					s.Keys = edit(append([]store.Key{}, sound.Keys...))
 					return nil
 				}))

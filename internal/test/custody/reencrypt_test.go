@@ -9,14 +9,13 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/kmstest"
 )
 
 func underRetiredKeys(t *testing.T, eng *engine.Engine) (n int) {
-	retired := must(instance.Of(eng).Ring.Retired(t.Context()))(t)
+	retired := must(enginetest.Parts(eng).Ring.Retired(t.Context()))(t)
 	for _, envelope := range envelopes(t, eng) {
 		if retired.Sealed(envelope) {
 			n++
@@ -67,8 +66,8 @@ func TestReencryptionStartsOverWhenItsCursorCannotBeTrusted(t *testing.T) {
 		"another rotation": func(eng *engine.Engine) { check(t, eng.Keys().Rotate(t.Context())) },
 		"an edit": func(eng *engine.Engine) {
 			const name = "reencrypt/records"
-			note := must(instance.Of(eng).Store.Note(t.Context(), name))(t)
-			check(t, instance.Of(eng).Store.SwapNote(t.Context(), name, note, append([]byte(string(note[:len(note)-5])), "99999"...)))
+			note := must(enginetest.Parts(eng).Store.Note(t.Context(), name))(t)
+			check(t, enginetest.Parts(eng).Store.SwapNote(t.Context(), name, note, append([]byte(string(note[:len(note)-5])), "99999"...)))
 		},
 	} {
 		eng, _ := rotated(t, under(t, enginetest.Embedded(t), kmstest.Env(t)), 20)
@@ -96,7 +95,7 @@ func TestReencryptionLosesNoWrite(t *testing.T) {
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		ctx := t.Context()
 		eng, c := rotated(t, under(t, cfg, kmstest.Env(t)), 600)
-		parts := instance.Of(eng)
+		parts := enginetest.Parts(eng)
 		parts.Store = interposed{parts.Store, sync.OnceFunc(func() {
 			check(t, errors.Join(index(eng).Put(ctx, search.Record{ID: c.ids[0], Text: "edited"}), index(eng).Delete(ctx, c.ids[1])))
 		})}
@@ -117,7 +116,7 @@ func TestReencryptionNamesWhatDoesNotOpenAndGoesOn(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	eng, c := rotated(t, under(t, enginetest.Embedded(t), kmstest.Env(t)), 5)
-	check(t, instance.Of(eng).Store.Write(ctx, messages, []store.Write{{ID: c.ids[0], Envelope: envelopes(t, eng)[c.ids[1]]}}))
+	check(t, enginetest.Parts(eng).Store.Write(ctx, messages, []store.Write{{ID: c.ids[0], Envelope: envelopes(t, eng)[c.ids[1]]}}))
 	r, err := eng.Keys().Reencrypt(ctx, engine.ReencryptOptions{})
 	if !errors.Is(err, engine.ErrCorrupt) || r.Resealed != 4 || len(r.Corrupt) != 1 || r.Corrupt[0].ID != c.ids[0] || underRetiredKeys(t, eng) != 1 {
 		t.Errorf("got %+v, %v", r, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
@@ -54,6 +55,9 @@ func closing(t testing.TB, eng *engine.Engine) *engine.Engine {
 	t.Cleanup(func() { Check(t, eng.Close()) })
 	return eng
 }
+
+// Parts returns what is behind an engine, for a test that damages or inspects it.
+func Parts(eng *engine.Engine) *instance.Instance { return instance.Of(eng) }
 
 // Check ends the test at an error.
 func Check(t testing.TB, err error) {

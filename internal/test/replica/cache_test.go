@@ -14,7 +14,6 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/index/cache"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
@@ -106,7 +105,7 @@ func TestNeitherADumpNorTheCacheHoldsContentOrKeys(t *testing.T) {
 		"the canary": []byte(canary), "its stem": []byte(stem), "a sealed tag": []byte(tag), "the KEK": []byte(s.secret),
 		"the vector": enginetest.Must(binary.Append(nil, binary.LittleEndian, vector))(t), "the vector as text": []byte("98765.4"),
 	}
-	s.check(instance.Of(a.Engine).Ring.Secrets(t.Context(), func(label string, secret []byte) { secrets[label] = bytes.Clone(secret) }))
+	s.check(enginetest.Parts(a.Engine).Ring.Secrets(t.Context(), func(label string, secret []byte) { secrets[label] = bytes.Clone(secret) }))
 	s.check(a.Close())
 	leaks := func(stored []byte) (found []string) {
 		for name, secret := range secrets {
