@@ -53,6 +53,10 @@ linters:
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/engine/schema
+            - github.com/sealdex/sealdex/internal/pg$
+            - github.com/sealdex/sealdex/internal/pg/catalog
+            - github.com/sealdex/sealdex/internal/pg/guard
+            - github.com/sealdex/sealdex/internal/pg/tracked
             - github.com/sealdex/sealdex/internal/store/embedded/
             - github.com/sealdex/sealdex/internal/base
             - github.com/sealdex/sealdex/internal/base/limit

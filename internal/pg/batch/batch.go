@@ -9,6 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // window is the rows whose keys follow after (nil for the start), up to and including through.
@@ -192,22 +194,9 @@ func (r *run) pending(ctx context.Context) (count int64, err error) {
 	return count, err
 }
 
-// Settings begins the transactions that read a host's rows. Row security would hide some without
-// a word, and the text of a value or of a cursor must not depend on the role's settings.
-const Settings = `SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL jit = off;
-SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres'; SET LOCAL TimeZone = 'UTC';
-SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex';`
-
-// Migrating is the condition by which a trigger knows a job's own update, which changes no content.
-// It is false of whatever the host's triggers go on to write. depth is 0 in a trigger's WHEN
-// clause, and 1 in its function.
-func Migrating(depth int) string {
-	return fmt.Sprintf("current_setting('sealdex.migrating', true) = 'on' AND pg_trigger_depth() = %d", depth)
-}
-
 func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	// Left to itself the planner scans a table of moderate size once for every batch.
-	begin := "BEGIN ISOLATION LEVEL READ COMMITTED;" + Settings + `SET LOCAL enable_seqscan = off;
+	begin := "BEGIN ISOLATION LEVEL READ COMMITTED;" + pg.ScanSettings + `SET LOCAL enable_seqscan = off;
 		SET LOCAL idle_in_transaction_session_timeout = '1min'; SET LOCAL sealdex.migrating = 'on';` + r.Patience.LockTimeoutSQL()
 	return r.Patience.Retry(ctx, func() error {
 		return pgx.BeginTxFunc(ctx, r.Pool, pgx.TxOptions{BeginQuery: begin}, work)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -15,16 +16,26 @@ const cursorVersion = 1
 // cursor is a job's place in a table. It only saves work: a job ends by counting what remains,
 // so a cursor that is lost, old or forged can make it skip nothing.
 type cursor struct {
-	Version int      `json:"version"`
-	Order   []Column `json:"order"`
-	After   []string `json:"after"`
+	Version int        `json:"version"`
+	Order   []ordering `json:"order"`
+	After   []string   `json:"after"`
 
 	notes  store.Notes
 	name   string
 	stored []byte
 }
 
-func loadCursor(ctx context.Context, notes store.Notes, name string, order []Column) (*cursor, error) {
+// ordering is one of the columns that a place is relative to.
+type ordering struct {
+	Name string `json:"name"` // quoted
+	Type string `json:"type"`
+}
+
+func loadCursor(ctx context.Context, notes store.Notes, name string, columns []*catalog.Column) (*cursor, error) {
+	var order []ordering
+	for _, c := range columns {
+		order = append(order, ordering{c.SQL(""), c.Type})
+	}
 	c := &cursor{Version: cursorVersion, Order: order, notes: notes, name: name}
 	if name == "" {
 		return c, nil

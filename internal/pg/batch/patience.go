@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // Patience says how to wait for the host's locks. Whoever waits for a strong lock holds up
@@ -46,7 +46,7 @@ func (p Patience) Retry(ctx context.Context, work func() error) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case !busy:
-			return postgres.Failure(err)
+			return pg.Failure(err)
 		case time.Now().After(deadline):
 			return base.Errorf(base.ErrUnavailable, "%w, and were for %s; end the long ones (see pg_stat_activity) and run it again", ErrBusy, p.GiveUpAfter)
 		}

@@ -13,7 +13,7 @@ const batchBytes = 8 << 20
 func Value(i int) string { return fmt.Sprintf("sealdex_value%d", i) }
 
 // SQL returns the statements of one batch in the middle of the table, for an operator to read.
-func SQL(table Table, job Job) []string {
+func SQL(table Keyset, job Job) []string {
 	s, somewhere := statements{table, job}, make([]string, len(table.Order))
 	read, _ := s.read(window{after: somewhere, through: somewhere})
 	if job.Set == "" {
@@ -23,14 +23,14 @@ func SQL(table Table, job Job) []string {
 }
 
 type statements struct {
-	table Table
+	table Keyset
 	job   Job
 }
 
 func (s statements) order(format string) string {
 	parts := make([]string, len(s.table.Order))
 	for i, c := range s.table.Order {
-		parts[i] = fmt.Sprintf(format, c.Name, i)
+		parts[i] = fmt.Sprintf(format, c.SQL(""), i)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -62,17 +62,17 @@ func (s statements) window(after, limit []string, rows int) (string, []any) {
 		FROM (SELECT %s, %s AS size FROM %s sealdex_row WHERE %s ORDER BY %s LIMIT $%d) next
 		WINDOW earlier AS (ORDER BY %s ROWS UNBOUNDED PRECEDING)
 	) sized WHERE bytes_before < %d ORDER BY n DESC LIMIT 1`,
-		s.order("k%[2]d::text"), s.order("%[1]s AS k%[2]d"), s.job.Size, s.table.Name, between, s.order("sealdex_row.%[1]s"),
+		s.order("k%[2]d::text"), s.order("%[1]s AS k%[2]d"), s.job.Size, s.table.Table.SQL(), between, s.order("sealdex_row.%[1]s"),
 		len(args)+1, s.order("k%[2]d"), batchBytes), append(args, rows)
 }
 
 func (s statements) cells() string {
-	return strings.Join(append([]string{s.table.Key}, s.job.Read...), ", ")
+	return strings.Join(append([]string{s.table.Key.SQL("")}, s.job.Read...), ", ")
 }
 
 func (s statements) read(w window) (string, []any) {
 	between, args := s.between(w.after, w.through)
-	sql := fmt.Sprintf("SELECT tableoid, ctid, %s\nFROM %s\nWHERE %s AND (%s)", s.cells(), s.table.Name, between, s.job.Where)
+	sql := fmt.Sprintf("SELECT tableoid, ctid, %s\nFROM %s\nWHERE %s AND (%s)", s.cells(), s.table.Table.SQL(), between, s.job.Where)
 	if s.job.Set != "" {
 		sql += "\nFOR NO KEY UPDATE SKIP LOCKED"
 	}
@@ -87,15 +87,15 @@ func (s statements) write() string {
 	}
 	return fmt.Sprintf("UPDATE %s sealdex_row SET %s\nFROM unnest(%s) WITH ORDINALITY sealdex_batch(%s, sealdex_ordinal)\n"+
 		"WHERE sealdex_row.tableoid = sealdex_heap AND sealdex_row.ctid = sealdex_place\nRETURNING sealdex_ordinal, %s",
-		s.table.Name, s.job.Set, arrays, names, s.cells())
+		s.table.Table.SQL(), s.job.Set, arrays, names, s.cells())
 }
 
 func (s statements) lastKey(w window) (string, []any) {
 	between, args := s.between(w.after, w.through)
 	return fmt.Sprintf("SELECT (SELECT %s FROM %s sealdex_row WHERE %s ORDER BY %s LIMIT 1)",
-		s.table.Key, s.table.Name, between, s.order("sealdex_row.%[1]s DESC")), args
+		s.table.Key.SQL(""), s.table.Table.SQL(), between, s.order("sealdex_row.%[1]s DESC")), args
 }
 
 func (s statements) count() string {
-	return fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.table.Name, s.job.Where)
+	return fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.table.Table.SQL(), s.job.Where)
 }

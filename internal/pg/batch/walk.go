@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -29,17 +30,12 @@ type Walker struct {
 	Patience           Patience
 }
 
-// Table is what a job walks. Its SQL may name the table's columns unqualified.
-type Table struct {
-	Name  string // quoted
-	Order []Column
-	Key   string // a row's record key, as bytea
-}
-
-// Column is one column of a unique key that has no NULLs.
-type Column struct {
-	Name string `json:"name"` // quoted
-	Type string `json:"type"`
+// Keyset is a table and the order in which a job pages through it. A job's SQL may name the
+// table's columns unqualified.
+type Keyset struct {
+	Table *catalog.Table
+	Order []*catalog.Column // a unique key that has no NULLs
+	Key   catalog.Key       // the record key
 }
 
 // Job is what to do with each row.
@@ -103,7 +99,7 @@ const (
 
 type run struct {
 	*Walker
-	table Table
+	table Keyset
 	job   Job
 	sql   statements
 
@@ -113,7 +109,7 @@ type run struct {
 
 // Run does a job. One that writes passes over the table again for as long as each pass halves
 // what remains.
-func (w *Walker) Run(ctx context.Context, table Table, job Job) (Result, error) {
+func (w *Walker) Run(ctx context.Context, table Keyset, job Job) (Result, error) {
 	r := &run{Walker: w, table: table, job: job, sql: statements{table, job}}
 	r.result.Values = map[string]int64{}
 	place, err := loadCursor(ctx, w.Notes, job.Cursor, table.Order)

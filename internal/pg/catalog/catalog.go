@@ -5,13 +5,13 @@ package catalog
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // Relation names a table or an index.
@@ -26,14 +26,17 @@ func (r Relation) String() string { return r.Schema + "." + r.Name }
 
 // Named returns the relation that a declaration's table name stands for.
 func Named(declared string) Relation {
-	name := postgres.TableName(declared)
-	return Relation{name[0], name[1]}
+	if schema, table, ok := strings.Cut(declared, "."); ok {
+		return Relation{schema, table}
+	}
+	return Relation{"public", declared}
 }
 
 // Table is a table with all its partitions, or a materialised view. The objects of a partition
 // are listed with those of the table.
 type Table struct {
 	Relation
+	OID                       uint32
 	Materialised, Partitioned bool
 	HasHeirs                  bool // other tables inherit from it, and not as partitions
 	Columns                   []Column
@@ -60,6 +63,7 @@ type Column struct {
 	Default   string
 	Volatile  bool
 	Generated bool
+	Virtual   bool // generated when it is read
 	From      []string
 }
 
@@ -121,35 +125,58 @@ type Dependent struct {
 //go:embed tables.sql
 var tablesSQL string
 
+// DB is a pool, a connection or a transaction.
+type DB interface {
+	Begin(ctx context.Context) (pgx.Tx, error)
+}
+
 // Read describes the named tables, leaving out those that do not exist. With no names it
 // describes every table outside Postgres's own schemas and extensions. They are sorted by name.
-func Read(ctx context.Context, pool *pgxpool.Pool, only ...Relation) ([]*Table, error) {
+func Read(ctx context.Context, db DB, only ...Relation) ([]*Table, error) {
 	var schemas, names []string
 	for _, r := range only {
 		schemas, names = append(schemas, r.Schema), append(names, r.Name)
 	}
-	var tables []*Table
-	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		// With this path, Postgres qualifies every name in the definitions that it prints.
-		if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog; SET LOCAL jit = off"); err != nil {
-			return err
-		}
-		rows, _ := tx.Query(ctx, tablesSQL, schemas, names)
-		var err error
-		tables, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Table, error) {
-			var described []byte
-			if err := row.Scan(&described); err != nil {
-				return nil, err
-			}
-			table := new(Table)
-			return table, json.Unmarshal(described, table)
-		})
-		return err
-	})
+	tx, err := db.Begin(ctx)
 	if err != nil {
-		return nil, postgres.Failure(err)
+		return nil, pg.Failure(err)
 	}
-	return tables, nil
+	// Rolling back gives a caller's transaction its own settings again.
+	defer tx.Rollback(ctx) //nolint:errcheck // nothing was written
+	// With this path, Postgres qualifies every name in the definitions that it prints.
+	if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog; SET LOCAL jit = off"); err != nil {
+		return nil, pg.Failure(err)
+	}
+	tables, err := pg.Collect(ctx, tx, pgx.RowTo[*Table], tablesSQL, schemas, names)
+	return tables, pg.Failure(err)
+}
+
+// Describe reads one declared table, or fails as not found.
+func Describe(ctx context.Context, db DB, declared string) (*Table, error) {
+	name := Named(declared)
+	found, err := Read(ctx, db, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 || found[0].Materialised {
+		return nil, base.Errorf(base.ErrNotFound, "there is no table %s; create it, or correct the declaration", name.SQL())
+	}
+	return found[0], nil
+}
+
+// Has reports whether the table has the column.
+func (t *Table) Has(column string) bool { return t.Column(column) != nil }
+
+// ErrNoColumn is the error for a declared column that the table lacks.
+func (t *Table) ErrNoColumn(name string) error {
+	return base.Errorf(base.ErrInvalid, "table %s has no column %q; add it, or correct the declaration", t.SQL(), name)
+}
+
+// LeadsIndex reports whether an index finds any row by this column alone.
+func (t *Table) LeadsIndex(column string) bool {
+	return slices.ContainsFunc(t.Indexes, func(ix Index) bool {
+		return ix.On == t.Relation && ix.Valid && ix.Predicate == "" && ix.KeyColumns[0] == column
+	})
 }
 
 // Column returns nil when there is no such column.

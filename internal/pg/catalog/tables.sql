@@ -1,4 +1,4 @@
--- One JSON object for each table, in the shape of catalogue.Table.
+-- One JSON object for each table, in the shape of catalog.Table.
 -- $1 and $2 are the schemas and names of the tables wanted, or NULL for all.
 WITH RECURSIVE base_types AS (
     SELECT oid, typname, typcategory, false AS is_array, false AS not_null
@@ -15,7 +15,7 @@ WITH RECURSIVE base_types AS (
     SELECT *, ':varattno ' || attnum || ' ' AS mention FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
 )
 SELECT json_build_object(
-    'Schema', t.nspname, 'Name', t.relname,
+    'Schema', t.nspname, 'Name', t.relname, 'OID', t.oid::bigint,
     'Materialised', t.relkind = 'm', 'Partitioned', t.relkind = 'p',
     'HasHeirs', t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid),
 
@@ -26,7 +26,7 @@ SELECT json_build_object(
             'NotNull', a.attnotnull, 'DomainFills', b.not_null OR y.typdefaultbin IS NOT NULL,
             'Collation', CASE WHEN a.attcollation <> y.typcollation THEN a.attcollation::regcollation::text END,
             'Loose', b.typname = 'citext' OR NOT (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation),
-            'Default', pg_get_expr(d.adbin, d.adrelid), 'Generated', a.attgenerated <> '',
+            'Default', pg_get_expr(d.adbin, d.adrelid), 'Generated', a.attgenerated <> '', 'Virtual', a.attgenerated = 'v',
             'Volatile', EXISTS (
                 SELECT FROM regexp_matches(d.adbin::text, ':funcid ([0-9]+)', 'g') call
                 JOIN pg_proc p ON p.oid = call[1]::oid WHERE p.provolatile = 'v'),
@@ -120,7 +120,7 @@ SELECT json_build_object(
             AND d.classid = ANY ('{pg_rewrite,pg_policy,pg_proc,pg_publication_rel,pg_statistic_ext}'::regclass[])
             GROUP BY 1, 2
         ) found)
-)::text
+)
 FROM relations t
 CROSS JOIN LATERAL (SELECT ARRAY(SELECT relid::oid FROM pg_partition_tree(t.oid) UNION SELECT t.oid) AS oids) tree
 WHERE t.relkind IN ('r', 'p', 'm') AND CASE

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 )
 
@@ -33,17 +34,17 @@ func newJob(columns []*Column) *batch.Job {
 	for _, c := range columns {
 		read := slices.Repeat([]string{"NULL::bytea"}, cellParts)
 		if c.Old != nil {
-			read[0], sizes = typed(c.Old).PlainSQL(""), append(sizes, sizeSQL(c))
+			read[0], sizes = c.Old.PlainSQL(""), append(sizes, sizeSQL(c))
 		}
 		if c.Seal != nil {
-			read[1], sizes = quote(c.Seal.Into), append(sizes, "coalesce(octet_length("+quote(c.Seal.Into)+"), 0)")
+			read[1], sizes = pg.Quote(c.Seal.Into), append(sizes, "coalesce(octet_length("+pg.Quote(c.Seal.Into)+"), 0)")
 		}
 		if c.Blind != nil {
-			read[2] = quote(c.Blind.Into)
+			read[2] = pg.Quote(c.Blind.Into)
 		}
 		if c.Old != nil && c.keepsClear() {
 			read[3] = fmt.Sprintf("CASE WHEN %s IS NOT NULL AND %s IS DISTINCT FROM %s THEN ''::bytea END",
-				quote(c.Name), quote(c.Seal.ClearInto), c.clearSQL(quote(c.Name)))
+				pg.Quote(c.Name), pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name)))
 		}
 		job.Read = append(job.Read, read...)
 	}
@@ -54,10 +55,10 @@ func newJob(columns []*Column) *batch.Job {
 // sizeSQL avoids fetching a value. Postgres keeps the whole length only of strings, so the others
 // are allowed for having been compressed.
 func sizeSQL(c *Column) string {
-	if !c.Old.Array && slices.Contains([]string{"text", "varchar", "bytea"}, c.Old.Base) {
-		return "coalesce(octet_length(" + quote(c.Name) + "), 0)"
+	if c.Old.Is("text", "varchar", "bytea") {
+		return "coalesce(octet_length(" + pg.Quote(c.Name) + "), 0)"
 	}
-	return "coalesce(8::bigint * pg_column_size(" + quote(c.Name) + "), 0)"
+	return "coalesce(8::bigint * pg_column_size(" + pg.Quote(c.Name) + "), 0)"
 }
 
 func (c *Column) purpose() string {
@@ -78,7 +79,7 @@ func (c cell) plain() ([]byte, error) {
 	if c.raw == nil {
 		return nil, nil
 	}
-	plain, err := typed(c.Old).Plain(c.raw)
+	plain, err := c.Old.Plain(c.raw)
 	switch {
 	case err != nil:
 		return nil, c.fault("its vector has a NULL element or several dimensions")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
@@ -53,7 +54,7 @@ func (t *Table) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
 		case c.Blind == nil || c.Old.Loose && ix.Unique:
 			return mirror, false
 		case at >= 0:
-			mirror.Keys[at], mirror.KeyColumns[at] = quote(c.Blind.Into), c.Blind.Into
+			mirror.Keys[at], mirror.KeyColumns[at] = pg.Quote(c.Blind.Into), c.Blind.Into
 		}
 		if tested {
 			name := `\b` + regexp.QuoteMeta(c.Name) + `\b`
@@ -61,7 +62,7 @@ func (t *Table) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
 			if !present.MatchString(mirror.Predicate) || regexp.MustCompile(name).MatchString(present.ReplaceAllString(mirror.Predicate, "")) {
 				return mirror, false
 			}
-			mirror.Predicate = present.ReplaceAllLiteralString(mirror.Predicate, "("+quote(c.Blind.Into)+" IS NOT NULL)")
+			mirror.Predicate = present.ReplaceAllLiteralString(mirror.Predicate, "("+pg.Quote(c.Blind.Into)+" IS NOT NULL)")
 		}
 		ok = true
 	}
@@ -83,7 +84,7 @@ func (t *Table) buildIndex(what string, ix catalog.Index, tail string) (steps []
 	concurrently := func(name, on catalog.Relation) Step {
 		return Step{Table: t, What: what, Lock: LockNone, bare: true, sql: []string{
 			"DROP INDEX CONCURRENTLY IF EXISTS " + name.SQL(), // an interrupted build leaves an invalid one
-			fmt.Sprintf("%s CONCURRENTLY %s ON %s %s", create, quote(name.Name), on.SQL(), tail),
+			fmt.Sprintf("%s CONCURRENTLY %s ON %s %s", create, pg.Quote(name.Name), on.SQL(), tail),
 		}}
 	}
 	if slices.ContainsFunc(t.Heaps, func(h catalog.Heap) bool { return h.Relation == ix.On }) {
@@ -99,7 +100,7 @@ func (t *Table) buildIndex(what string, ix catalog.Index, tail string) (steps []
 			}
 		}
 	}
-	return append(steps, t.alter(what, lock, fmt.Sprintf("%s %s ON %s %s", create, quote(ix.Name), ix.On.SQL(), tail))...)
+	return append(steps, t.alter(what, lock, fmt.Sprintf("%s %s ON %s %s", create, pg.Quote(ix.Name), ix.On.SQL(), tail))...)
 }
 
 func (t *Table) hasIndex(name catalog.Relation) bool {
@@ -108,7 +109,7 @@ func (t *Table) hasIndex(name catalog.Relation) bool {
 
 func dropIndex(ix catalog.Index) string {
 	if ix.Constraint != "" {
-		return fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", ix.On.SQL(), quote(ix.Name))
+		return fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", ix.On.SQL(), pg.Quote(ix.Name))
 	}
 	return "DROP INDEX " + ix.SQL()
 }

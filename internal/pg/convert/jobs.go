@@ -8,6 +8,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 )
 
@@ -27,14 +28,14 @@ func (v *Converter) verify(columns []*Column) *batch.Job {
 func unsealed(columns []*Column) string {
 	conditions := make([]string, len(columns))
 	for i, c := range columns {
-		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", quote(c.Name), each(c.Into(), "% IS NULL", " OR "))
+		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", pg.Quote(c.Name), pg.Each(c.Into(), "% IS NULL", " OR "))
 	}
 	return strings.Join(conditions, " OR ")
 }
 
 // fill assigns a row's value to a column, if the row has one for it.
 func fill(column string, value int) string {
-	return fmt.Sprintf("%s = coalesce(%s, %[1]s)", quote(column), batch.Value(value))
+	return fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(column), batch.Value(value))
 }
 
 // cursorName names the note that keeps a job's place in the table.
@@ -49,7 +50,7 @@ func (v *Converter) backfill(t *Table, columns []*Column) *batch.Job {
 			set, job.Values = append(set, fill(into, job.Values)), job.Values+1
 		}
 		if c.keepsClear() {
-			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", quote(c.Seal.ClearInto), c.clearSQL(quote(c.Name))))
+			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name))))
 		}
 	}
 	job.Set = strings.Join(set, ", ")
@@ -104,7 +105,7 @@ func (v *Converter) scrub(t *Table, columns []*Column) *batch.Job {
 		names[i] = c.Name
 	}
 	job := v.verify(columns)
-	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), each(names, "% IS NOT NULL", " OR "), each(names, "% = NULL", ", ")
+	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR "), pg.Each(names, "% = NULL", ", ")
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
 		return v.checkAll(ctx, row.Key, columns, stored)
 	}
@@ -123,7 +124,7 @@ func (v *Converter) Reencrypt(t *Table, retired keyring.KeySet) []Step {
 	var where, set []string
 	for _, c := range t.Treated {
 		if c.Seal != nil && t.Column(c.Seal.Into) != nil {
-			where = append(where, fmt.Sprintf("substring(%s FROM 2 FOR 16) IN (%s)", quote(c.Seal.Into), strings.Join(ids, ", ")))
+			where = append(where, fmt.Sprintf("substring(%s FROM 2 FOR 16) IN (%s)", pg.Quote(c.Seal.Into), strings.Join(ids, ", ")))
 			set = append(set, fill(c.Seal.Into, len(columns)))
 			columns = append(columns, &Column{Name: c.Name, Seal: c.Seal})
 		}

@@ -3,10 +3,10 @@ package convert
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
@@ -64,8 +64,6 @@ func (t *Table) AdviseExpand() Advice {
 	return a
 }
 
-var sqlWords = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'|[\pL_][\pL\pN_$]*`)
-
 // indexReads reports whether a record's ID, namespace, time, tags, model or condition names a column.
 func (t *Table) indexReads(column string) bool {
 	ix := t.Spec.Index
@@ -73,9 +71,7 @@ func (t *Table) indexReads(column string) bool {
 		return false
 	}
 	read := slices.Concat(ix.ID, ix.Tags, slices.Collect(maps.Values(ix.TagExpressions)), []string{ix.Namespace, ix.Time, ix.Model, ix.Where})
-	return slices.Contains(read, column) || slices.ContainsFunc(sqlWords.FindAllString(strings.Join(read, " "), -1), func(word string) bool {
-		return word == quote(column) || strings.ToLower(word) == column
-	})
+	return slices.ContainsFunc(read, func(declared string) bool { return pg.Mentions(declared, column) })
 }
 
 func (t *Table) adviseColumn(a *Advice, c *Column) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
@@ -78,17 +79,17 @@ func (t *Table) restoreColumn(c *Column) (changes []string) {
 		changes = append(changes, "ADD COLUMN "+SavedColumn{Name: c.Name, Type: saved.Type, Collation: saved.Collation}.definition())
 	}
 	if check := t.constraint(sealedCheck, c.Name); check != nil {
-		changes = append(changes, "DROP CONSTRAINT "+quote(check.Name))
+		changes = append(changes, "DROP CONSTRAINT "+pg.Quote(check.Name))
 	}
 	if saved != nil && saved.Default != "" && c.Old.Default == "" {
 		c.Old.Default, c.Old.Volatile = saved.Default, saved.Volatile
-		changes = append(changes, "ALTER COLUMN "+quote(c.Name)+" SET DEFAULT "+saved.Default)
+		changes = append(changes, "ALTER COLUMN "+pg.Quote(c.Name)+" SET DEFAULT "+saved.Default)
 	}
 	return changes
 }
 
 func (c SavedColumn) definition() string {
-	sql := quote(c.Name) + " " + c.Type
+	sql := pg.Quote(c.Name) + " " + c.Type
 	if c.Collation != "" {
 		sql += " COLLATE " + c.Collation
 	}
@@ -112,7 +113,7 @@ func (t *Table) restoreIndexes() (steps []Step) {
 		case t.hasIndex(ix.Relation):
 			continue
 		case saved.Constraint != "":
-			steps = append(steps, t.alter(what, lockThrough, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", on.SQL(), quote(saved.Name), saved.Constraint))...)
+			steps = append(steps, t.alter(what, lockThrough, fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", on.SQL(), pg.Quote(saved.Name), saved.Constraint))...)
 		default:
 			steps = append(steps, t.buildIndex(what, ix, saved.Using)...)
 		}
@@ -128,10 +129,10 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 		added = append(added, c.Added()...)
 		if c.Seal != nil {
 			// Revert removes each envelope that it has opened, or has found to match its plaintext.
-			conditions = append(conditions, quote(c.Seal.Into)+" IS NULL")
+			conditions = append(conditions, pg.Quote(c.Seal.Into)+" IS NULL")
 		}
 		if c.Blind != nil {
-			conditions = append(conditions, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", quote(c.Name), quote(c.Blind.Into)))
+			conditions = append(conditions, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", pg.Quote(c.Name), pg.Quote(c.Blind.Into)))
 		}
 		if t.constraint(presentCheck, c.Name) != nil {
 			required = append(required, c.Name)
@@ -147,11 +148,11 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 		}
 	}
 	for _, name := range required {
-		conditions = append(conditions, quote(name)+" IS NOT NULL")
-		changes = append(changes, "ALTER COLUMN "+quote(name)+" SET NOT NULL")
+		conditions = append(conditions, pg.Quote(name)+" IS NOT NULL")
+		changes = append(changes, "ALTER COLUMN "+pg.Quote(name)+" SET NOT NULL")
 	}
 	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
-	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, each(added, "DROP COLUMN IF EXISTS %", ", ")))
+	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, pg.Each(added, "DROP COLUMN IF EXISTS %", ", ")))
 	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
 		"some values are still in envelopes, or only in tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed",
 		t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
@@ -161,7 +162,7 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 func (t *Table) restoreChecks() (steps []Step) {
 	for _, saved := range t.Record.Originals.Checks {
 		definition, unproved := strings.CutSuffix(saved.Definition, " NOT VALID")
-		name := quote(saved.Name)
+		name := pg.Quote(saved.Name)
 		if !slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Name == saved.Name }) {
 			steps = append(steps, t.alter("restore "+saved.Name, lockMoment, t.alterSQL("ADD CONSTRAINT "+name+" "+definition+" NOT VALID"))...)
 		}

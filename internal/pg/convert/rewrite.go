@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
-	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // Scrub and Drop leave the old bytes in dead rows and free space. Only a rewrite into new files
@@ -69,7 +69,7 @@ WHERE pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8`
 func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
 	var now string
 	if err := v.Walker.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
-		return postgres.Failure(err)
+		return pg.Failure(err)
 	}
 	var holders []string
 	err := v.Walker.Patience.Retry(ctx, func() (err error) {
@@ -94,11 +94,11 @@ func (v *Converter) rewriteHeaps(t *Table) (steps []Step, err error) {
 		}
 		forget := "SET WITHOUT CLUSTER"
 		if heap.ClusteredOn != "" {
-			forget = "CLUSTER ON " + quote(heap.ClusteredOn)
+			forget = "CLUSTER ON " + pg.Quote(heap.ClusteredOn)
 		}
 		steps = append(steps, t.alter(
 			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %s of free disk", heap, humanize.IBytes(uint64(heap.Bytes))), lockThrough,
-			"CLUSTER "+heap.SQL()+" USING "+quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
+			"CLUSTER "+heap.SQL()+" USING "+pg.Quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
 	}
 	if len(steps) > 0 {
 		steps[len(steps)-1].then = func(ctx context.Context) error {
@@ -151,7 +151,7 @@ func (v *Converter) confirmStatistics(ctx context.Context, t *Table) error {
 	stale, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	switch {
 	case err != nil:
-		return postgres.Failure(err)
+		return pg.Failure(err)
 	case len(stale) > 0:
 		return base.Errorf(base.ErrInvalid, "pg_statistic keeps samples of %s, which ANALYZE does not replace; run drop, and then rewrite again", strings.Join(stale, ", "))
 	}

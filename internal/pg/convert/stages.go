@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
@@ -18,7 +19,7 @@ func (v *Converter) Expand(ctx context.Context, t *Table) ([]Step, error) {
 	}
 	for _, c := range t.copies() {
 		if c.NotNull {
-			changes, c.NotNull = append(changes, "ALTER COLUMN "+quote(c.Name)+" DROP NOT NULL"), false
+			changes, c.NotNull = append(changes, "ALTER COLUMN "+pg.Quote(c.Name)+" DROP NOT NULL"), false
 		}
 	}
 	sql := append([]string{t.alterSQL(changes...)}, t.triggerSQL()...)
@@ -49,17 +50,17 @@ func (t *Table) makeRoom(c *Column) (changes []string) {
 		}
 		switch existing := t.Column(name); {
 		case existing == nil:
-			changes = append(changes, "ADD COLUMN "+quote(name)+" "+added.Type)
+			changes = append(changes, "ADD COLUMN "+pg.Quote(name)+" "+added.Type)
 			t.Columns = append(t.Columns, added)
 		case existing.NotNull:
-			changes = append(changes, "ALTER COLUMN "+quote(name)+" DROP NOT NULL")
+			changes = append(changes, "ALTER COLUMN "+pg.Quote(name)+" DROP NOT NULL")
 		}
 	}
 	if c.Old.NotNull && t.constraint(presentCheck, c.Name) == nil {
 		pair := []string{c.Name, c.Into()[0]}
 		check := catalog.Constraint{Name: presentCheck + tag(c.Name), On: t.Relation, Uses: pair}
 		t.Constraints = append(t.Constraints, check)
-		changes = append(changes, "ALTER COLUMN "+quote(c.Name)+" DROP NOT NULL", addCheck(check.Name, each(pair, "% IS NOT NULL", " OR ")))
+		changes = append(changes, "ALTER COLUMN "+pg.Quote(c.Name)+" DROP NOT NULL", addCheck(check.Name, pg.Each(pair, "% IS NOT NULL", " OR ")))
 	}
 	return changes
 }
@@ -95,7 +96,7 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 		c.State = Enforced
 		check := catalog.Constraint{Name: sealedCheck + tag(c.Name), On: t.Relation, Uses: []string{c.Name}}
 		t.Constraints = append(t.Constraints, check)
-		changes = append(changes, "ALTER COLUMN "+quote(c.Name)+" DROP DEFAULT", addCheck(check.Name, quote(c.Name)+" IS NULL"))
+		changes = append(changes, "ALTER COLUMN "+pg.Quote(c.Name)+" DROP DEFAULT", addCheck(check.Name, pg.Quote(c.Name)+" IS NULL"))
 	}
 	tracking, err := v.Store.ConversionSQL(ctx, t.Declared, false)
 	sql := slices.Concat([]string{t.alterSQL(changes...)}, t.triggerSQL(), []string{tracking})
@@ -128,7 +129,7 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 	copies := t.copies()
 	slices.SortStableFunc(copies, generatedFirst) // it may be generated from another
 	for _, c := range copies {
-		changes = append(changes, "DROP COLUMN "+quote(c.Name))
+		changes = append(changes, "DROP COLUMN "+pg.Quote(c.Name))
 	}
 	t.copiesDropped = true
 	steps := t.alter("drop the indexes and columns that copy the plaintext", lockMoment, append(sql, t.alterSQL(changes...))...)
@@ -141,7 +142,7 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 	var checks []string
 	for _, c := range columns {
 		c.State = Scrubbed
-		checks = append(checks, quote(t.constraint(sealedCheck, c.Name).Name))
+		checks = append(checks, pg.Quote(t.constraint(sealedCheck, c.Name).Name))
 	}
 	return append(steps, t.validate("check that no row holds plaintext",
 		"some rows were locked by other transactions throughout; run scrub again", checks...)), nil
@@ -168,12 +169,12 @@ func (v *Converter) Drop(_ context.Context, t *Table) ([]Step, error) {
 		}
 	}
 	const what = "drop the plaintext columns"
-	sql := append(t.triggerSQL(), t.alterSQL(each(dropped, "DROP COLUMN %", ", ")))
+	sql := append(t.triggerSQL(), t.alterSQL(pg.Each(dropped, "DROP COLUMN %", ", ")))
 	if required == nil {
 		return t.alter(what, lockMoment, sql...), nil
 	}
 	// Once that is proved, SET NOT NULL needs no scan under its lock.
-	sql = append(sql, t.alterSQL(each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropHold))
-	return t.prove("there is no NULL in "+strings.Join(required, " or "), each(required, "% IS NOT NULL", " AND "),
+	sql = append(sql, t.alterSQL(pg.Each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropHold))
+	return t.prove("there is no NULL in "+strings.Join(required, " or "), pg.Each(required, "% IS NOT NULL", " AND "),
 		"a row has NULL in a column that was NOT NULL; fill it and run drop again", t.alter(what, lockMoment, sql...)), nil
 }

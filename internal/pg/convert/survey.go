@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // Count says where the values of one purpose are.
@@ -25,7 +25,7 @@ func (v *Converter) Count(ctx context.Context, t *Table) ([]Count, error) {
 		if t.Column(column) == nil {
 			return "false"
 		}
-		return quote(column) + " IS NOT NULL"
+		return pg.Quote(column) + " IS NOT NULL"
 	}
 	add := func(c *Column, purpose, into string) {
 		counts = append(counts, Count{Purpose: purpose, Column: c.Name})
@@ -58,7 +58,7 @@ func (v *Converter) CountSealed(ctx context.Context, t *Table) (rows int64, err 
 	sealed := []string{"false"}
 	for _, c := range t.reversible() {
 		if c.Seal != nil {
-			sealed = append(sealed, quote(c.Seal.Into)+" IS NOT NULL")
+			sealed = append(sealed, pg.Quote(c.Seal.Into)+" IS NOT NULL")
 		}
 	}
 	err = v.read(ctx, func(tx pgx.Tx) error {
@@ -69,7 +69,7 @@ func (v *Converter) CountSealed(ctx context.Context, t *Table) (rows int64, err 
 
 func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {
 	return v.Walker.Patience.Retry(ctx, func() error {
-		return pgx.BeginTxFunc(ctx, v.Walker.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + batch.Settings}, work)
+		return pgx.BeginTxFunc(ctx, v.Walker.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, work)
 	})
 }
 
@@ -104,20 +104,20 @@ func (v *Converter) OldSearch(ctx context.Context, t *Table, language string, ke
 		if t.Column(name) == nil {
 			return old, nil
 		}
-		present = append(present, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", quote(name), quote(t.Spec.Seal[name].Into)))
+		present = append(present, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", pg.Quote(name), pg.Quote(t.Spec.Seal[name].Into)))
 	}
 	table, err := t.Walk()
 	if err != nil || present == nil {
 		return old, err
 	}
-	words := "concat_ws(' ', " + each(t.Spec.Index.Text, "%::text", ", ") + ")"
+	words := "concat_ws(' ', " + pg.Each(t.Spec.Index.Text, "%::text", ", ") + ")"
 	lexemes := "to_tsvector(sealdex_config, left(" + words + ", 100000))" // a tsvector holds at most 1 MiB
 	for _, c := range t.copies() {
 		if c.Base == "tsvector" && !c.Array && (!c.Generated || overlaps(c.From, t.Spec.Index.Text)) {
-			lexemes = quote(c.Name)
+			lexemes = pg.Quote(c.Name)
 		}
 	}
-	sql := fmt.Sprintf(oldSearchSQL, table.Key, words, lexemes, t.SQL(), strings.Join(present, " AND "), sampleQueries)
+	sql := fmt.Sprintf(oldSearchSQL, table.Key.SQL(""), words, lexemes, t.SQL(), strings.Join(present, " AND "), sampleQueries)
 	wanted := make([][]byte, len(keys))
 	for i, key := range keys {
 		wanted[i] = []byte(key)

@@ -12,14 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
-	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // State is how far a column has come.
@@ -247,10 +245,9 @@ func (t *Table) order() []string {
 func (t *Table) ProposeKey() []string {
 	for _, key := range t.UniqueKeys() {
 		key = slices.DeleteFunc(slices.Clone(key), func(name string) bool {
-			_, err := typed(t.Column(name)).TextSQL("")
-			return err != nil && slices.Contains(t.PartitionKey, name)
+			return !t.Column(name).HasText() && slices.Contains(t.PartitionKey, name)
 		})
-		if _, err := t.described().KeySQL("", key); err == nil && len(key) > 0 && !overlaps(key, t.Doomed()) {
+		if _, err := t.Key(key); err == nil && len(key) > 0 && !overlaps(key, t.Doomed()) {
 			return key
 		}
 	}
@@ -258,42 +255,20 @@ func (t *Table) ProposeKey() []string {
 }
 
 // Walk describes the table to a job.
-func (t *Table) Walk() (batch.Table, error) {
-	key, err := t.described().KeySQL("", t.Spec.Key)
+func (t *Table) Walk() (batch.Keyset, error) {
+	key, err := t.Key(t.Spec.Key)
 	if err != nil {
-		return batch.Table{}, err
+		return batch.Keyset{}, err
 	}
-	table := batch.Table{Name: t.SQL(), Key: key}
+	table := batch.Keyset{Table: t.Table, Key: key}
 	for _, name := range t.order() {
-		table.Order = append(table.Order, batch.Column{Name: quote(name), Type: t.Column(name).Type})
+		table.Order = append(table.Order, t.Column(name))
 	}
 	if table.Order == nil {
 		return table, base.Errorf(base.ErrInvalid, "%s has no primary key among its visible columns; add one, or a unique index on NOT NULL columns", t)
 	}
 	return table, nil
 }
-
-func (t *Table) described() *postgres.Table {
-	described := &postgres.Table{Name: pgx.Identifier{t.Schema, t.Name}, Columns: map[string]postgres.Column{}}
-	for i, c := range t.Columns {
-		described.Columns[c.Name] = typed(&t.Columns[i])
-	}
-	return described
-}
-
-// typed gives a column in the terms of the package that defines its plaintext bytes.
-func typed(c *catalog.Column) postgres.Column {
-	column := postgres.Column{Name: c.Name, Type: c.Type, Base: c.Base, Array: c.Array, NotNull: c.NotNull}
-	switch {
-	case c.Array:
-		column.Base = "_" + c.Base
-	case c.Category == "E":
-		column.Base = "enum"
-	}
-	return column
-}
-
-func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // tag stands for a name in the name of something else, where the whole might not fit.
 func tag(name string) string {
@@ -303,13 +278,4 @@ func tag(name string) string {
 
 func overlaps(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
-}
-
-// each formats every quoted name, in place of the % in pattern, and joins the results.
-func each(names []string, pattern, separator string) string {
-	parts := make([]string, len(names))
-	for i, name := range names {
-		parts[i] = strings.ReplaceAll(pattern, "%", quote(name))
-	}
-	return strings.Join(parts, separator)
 }

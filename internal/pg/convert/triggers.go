@@ -8,9 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
-	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
-	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
 // While a value may be in either of two columns, a write to one must clear the other. Comparing
@@ -53,13 +52,13 @@ func (t *Table) triggerSQL() []string {
 		watched = append(append(watched, c.Name), c.Into()...)
 		if c.State >= Enforced {
 			// The CHECK would refuse any update of a row that scrub has yet to reach.
-			always = append(always, fmt.Sprintf("IF %s THEN NEW.%s := NULL; END IF;", each(c.Into(), "NEW.% IS NOT NULL", " AND "), quote(c.Name)))
+			always = append(always, fmt.Sprintf("IF %s THEN NEW.%s := NULL; END IF;", pg.Each(c.Into(), "NEW.% IS NOT NULL", " AND "), pg.Quote(c.Name)))
 		}
 	}
 	if watched == nil {
 		return t.dropTriggerSQL()
 	}
-	body := fmt.Sprintf(functionBody, batch.Migrating(1), indent("    ", onInsert), indent("    ", onUpdate), indent("  ", append(always, "RETURN NEW;")))
+	body := fmt.Sprintf(functionBody, pg.Migrating(1), indent("    ", onInsert), indent("    ", onUpdate), indent("  ", append(always, "RETURN NEW;")))
 	name := "convert_" + tag(t.SQL()+body)
 	inPlace := 0
 	for _, g := range t.Triggers {
@@ -79,9 +78,9 @@ func (t *Table) triggerSQL() []string {
 		note := catalog.Trigger{Name: notePrefix + tag(column), On: t.Relation, Function: name, Enabled: true}
 		t.Triggers = append(t.Triggers, note)
 		sql = append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE UPDATE OF %s ON %s FOR EACH ROW\n  WHEN ((%s) IS NOT TRUE) EXECUTE FUNCTION %s('%s')",
-			quote(note.Name), quote(column), t.SQL(), batch.Migrating(0), function, tag(column)))
+			pg.Quote(note.Name), pg.Quote(column), t.SQL(), pg.Migrating(0), function, tag(column)))
 	}
-	return append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()", quote(actTrigger), t.SQL(), function))
+	return append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()", pg.Quote(actTrigger), t.SQL(), function))
 }
 
 func (t *Table) dropTriggerSQL() []string {
@@ -98,7 +97,7 @@ func (t *Table) dropTriggerSQL() []string {
 }
 
 func dropTrigger(g catalog.Trigger) string {
-	return fmt.Sprintf("DROP TRIGGER IF EXISTS %s ON %s", quote(g.Name), g.On.SQL())
+	return fmt.Sprintf("DROP TRIGGER IF EXISTS %s ON %s", pg.Quote(g.Name), g.On.SQL())
 }
 
 func (t *Table) rules(c *Column) (insert, update []string) {
@@ -113,7 +112,7 @@ func (t *Table) rules(c *Column) (insert, update []string) {
 	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), update)
 	if c.keepsClear() {
 		copyClear := fmt.Sprintf("IF %s THEN NEW.%s := %s; END IF;",
-			isSet(c.Name)+" OR NOT "+isSet(c.Seal.Into), quote(c.Seal.ClearInto), c.clearSQL("NEW."+quote(c.Name)))
+			isSet(c.Name)+" OR NOT "+isSet(c.Seal.Into), pg.Quote(c.Seal.ClearInto), c.clearSQL("NEW."+pg.Quote(c.Name)))
 		insert = append(insert, copyClear)
 		update = append(update, fmt.Sprintf("IF %s OR %s THEN", written(c.Name), written(c.Seal.Into)), "  "+copyClear, "END IF;")
 	}
@@ -124,7 +123,7 @@ func (t *Table) rules(c *Column) (insert, update []string) {
 // is what SET a = a || $1 and SET a = coalesce($1, a) come to when the value is in b.
 func (t *Table) refuseErasure(a, b string) []string {
 	return []string{
-		fmt.Sprintf("IF %s AND NOT %s AND NOT %s AND %s AND NOT %s THEN", named(a), isSet(a), changed(a), isSet(b), written(b)),
+		fmt.Sprintf("IF %s AND NOT %s AND NOT %s AND %s AND NOT %s THEN", named(a), isSet(a), pg.Changed(a), isSet(b), written(b)),
 		"  " + raise("this row of %s has its value in %s, not %s; to clear it, set both to NULL", t, b, a),
 		"END IF;",
 	}
@@ -135,7 +134,7 @@ func (t *Table) followKey(c *Column) []string {
 	var moved []string
 	for _, name := range t.Spec.Key {
 		if key := t.Column(name); key != nil && !key.Generated { // which a BEFORE trigger cannot read
-			moved = append(moved, changed(name))
+			moved = append(moved, pg.Changed(name))
 		}
 	}
 	if c.Seal == nil || moved == nil {
@@ -145,7 +144,7 @@ func (t *Table) followKey(c *Column) []string {
 	if c.State == Expanded {
 		action = fmt.Sprintf("IF %s THEN %s ELSE %s END IF;", isSet(c.Name), unset(c.Seal.Into), action)
 	}
-	return []string{fmt.Sprintf("IF (%s) AND %s AND NOT %s THEN", strings.Join(moved, " OR "), isSet(c.Seal.Into), changed(c.Seal.Into)), "  " + action, "END IF;"}
+	return []string{fmt.Sprintf("IF (%s) AND %s AND NOT %s THEN", strings.Join(moved, " OR "), isSet(c.Seal.Into), pg.Changed(c.Seal.Into)), "  " + action, "END IF;"}
 }
 
 // keepApart leaves the value in the column that was written. An insert of both is a copy of another
@@ -159,22 +158,22 @@ func (t *Table) keepApart(c *Column) (insert, update []string) {
 	case c.Old.Volatile:
 		defaulted = "true"
 	case c.Old.Default != "":
-		defaulted = fmt.Sprintf("record_image_eq(ROW(NEW.%s), ROW((%s)::%s))", quote(plain), c.Old.Default, c.Old.Type)
+		defaulted = fmt.Sprintf("record_image_eq(ROW(NEW.%s), ROW((%s)::%s))", pg.Quote(plain), c.Old.Default, c.Old.Type)
 	}
-	length := "octet_length(" + typed(c.Old).PlainSQL("NEW") + ")"
-	if typed(c.Old).IsVector() {
-		length = "4 * cardinality(NEW." + quote(plain) + "::real[])"
+	length := "octet_length(" + c.Old.PlainSQL("NEW") + ")"
+	if c.Old.IsVector() {
+		length = "4 * cardinality(NEW." + pg.Quote(plain) + "::real[])"
 	}
 	insert = []string{
 		fmt.Sprintf("IF %s AND %s THEN", isSet(plain), isSet(sealed)),
 		fmt.Sprintf("  IF %s THEN %s", defaulted, unset(plain)),
-		fmt.Sprintf("  ELSIF octet_length(NEW.%s) = %s + %d THEN %s", quote(sealed), length, envelope.Overhead, unset(sealed)),
+		fmt.Sprintf("  ELSIF octet_length(NEW.%s) = %s + %d THEN %s", pg.Quote(sealed), length, envelope.Overhead, unset(sealed)),
 		"  ELSE " + raise("%s.%s and %s were given different values; write one, or run expand again if the default has changed", t, plain, sealed),
 		"  END IF;",
 		"END IF;",
 	}
 	wins := func(a, b string) string {
-		return fmt.Sprintf("%s AND (NOT %s OR %s AND %s)", written(a), written(b), isSet(a), changed(a))
+		return fmt.Sprintf("%s AND (NOT %s OR %s AND %s)", written(a), written(b), isSet(a), pg.Changed(a))
 	}
 	update = []string{
 		fmt.Sprintf("IF %s THEN", wins(plain, sealed)), "  " + unset(sealed),
@@ -193,16 +192,16 @@ func (t *Table) keepTogether(c *Column) (insert, update []string) {
 	}
 	var anyWritten, anyNew []string
 	for _, into := range c.Into() {
-		anyWritten, anyNew = append(anyWritten, written(into)), append(anyNew, isSet(into)+" AND "+changed(into))
+		anyWritten, anyNew = append(anyWritten, written(into)), append(anyNew, isSet(into)+" AND "+pg.Changed(into))
 	}
-	insert = []string{fmt.Sprintf("IF NOT %s AND (%s) THEN", isSet(c.Name), each(c.Into(), "NEW.% IS NOT NULL", " OR ")), "  " + alone, "END IF;"}
+	insert = []string{fmt.Sprintf("IF NOT %s AND (%s) THEN", isSet(c.Name), pg.Each(c.Into(), "NEW.% IS NOT NULL", " OR ")), "  " + alone, "END IF;"}
 	update = []string{
 		fmt.Sprintf("IF NOT %s AND (%s) OR NOT %s AND (%s) THEN", written(c.Name), strings.Join(anyWritten, " OR "), isSet(c.Name), strings.Join(anyNew, " OR ")),
 		"  " + alone,
 		fmt.Sprintf("ELSIF %s THEN", written(c.Name)),
 	}
 	for _, into := range c.Into() {
-		update = append(update, fmt.Sprintf("  IF NOT %s AND (%s OR NOT %s) THEN %s END IF;", changed(into), changed(c.Name), named(into), unset(into)))
+		update = append(update, fmt.Sprintf("  IF NOT %s AND (%s OR NOT %s) THEN %s END IF;", pg.Changed(into), pg.Changed(c.Name), named(into), unset(into)))
 	}
 	return insert, append(update, "END IF;")
 }
@@ -212,9 +211,9 @@ func (t *Table) keepTogether(c *Column) (insert, update []string) {
 // can run both before and after enforce.
 func (t *Table) refusePlaintext(c *Column) (insert, update []string) {
 	refuse := "  " + raise("%s.%s no longer takes plaintext; write %s", t, c.Name, strings.Join(c.Into(), " and "))
-	inserted, replaced := isSet(c.Name), isSet(c.Name)+" AND "+changed(c.Name)
+	inserted, replaced := isSet(c.Name), isSet(c.Name)+" AND "+pg.Changed(c.Name)
 	if c.Blind != nil {
-		inserted += " AND (" + each(c.Into(), "NEW.% IS NULL", " OR ") + ")"
+		inserted += " AND (" + pg.Each(c.Into(), "NEW.% IS NULL", " OR ") + ")"
 		replaced = inserted
 	}
 	var allWritten []string
@@ -230,22 +229,19 @@ func (t *Table) refusePlaintext(c *Column) (insert, update []string) {
 	return insert, update
 }
 
-func isSet(column string) string { return fmt.Sprintf("(NEW.%s IS NOT NULL)", quote(column)) }
+func isSet(column string) string { return fmt.Sprintf("(NEW.%s IS NOT NULL)", pg.Quote(column)) }
 
-func unset(column string) string { return fmt.Sprintf("NEW.%s := NULL;", quote(column)) }
+func unset(column string) string { return fmt.Sprintf("NEW.%s := NULL;", pg.Quote(column)) }
 
 func named(column string) string { return fmt.Sprintf("(strpos(named, '%s') > 0)", tag(column)) }
 
-// changed compares bytes, since json has no equality and citext's ignores case.
-func changed(column string) string {
-	return fmt.Sprintf("record_image_ne(ROW(NEW.%s), ROW(OLD.%[1]s))", quote(column))
+// written also covers a change made by one of the host's own triggers.
+func written(column string) string {
+	return fmt.Sprintf("(%s OR %s)", named(column), pg.Changed(column))
 }
 
-// written also covers a change made by one of the host's own triggers.
-func written(column string) string { return fmt.Sprintf("(%s OR %s)", named(column), changed(column)) }
-
 func raise(format string, args ...any) string {
-	return fmt.Sprintf("RAISE check_violation USING MESSAGE = %s;", postgres.Literal("sealdex: "+fmt.Sprintf(format, args...)))
+	return fmt.Sprintf("RAISE check_violation USING MESSAGE = %s;", pg.Literal("sealdex: "+fmt.Sprintf(format, args...)))
 }
 
 func indent(margin string, lines []string) string { return margin + strings.Join(lines, "\n"+margin) }
@@ -254,7 +250,7 @@ func indent(margin string, lines []string) string { return margin + strings.Join
 func (c *Column) clearSQL(value string) string {
 	keys := make([]string, len(c.Seal.Clear))
 	for i, key := range c.Seal.Clear {
-		keys[i] = postgres.Literal(key)
+		keys[i] = pg.Literal(key)
 	}
 	return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN (SELECT coalesce(jsonb_object_agg(sealdex_key, %[1]s::jsonb -> sealdex_key), '{}') "+
 		"FROM unnest(ARRAY[%s]) sealdex_key WHERE %[1]s::jsonb -> sealdex_key IS NOT NULL) END", value, strings.Join(keys, ", "))

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/records"
@@ -21,9 +21,9 @@ func (v *Converter) revert(t *Table, columns []*Column) *batch.Job {
 	for i, c := range columns {
 		sealed = append(sealed, c.Seal.Into)
 		set = append(set, fmt.Sprintf("%s = CASE WHEN %s IS NULL THEN %[1]s ELSE %[3]s END, %s = NULL",
-			quote(c.Name), batch.Value(i), fromBytesSQL(c.Old, batch.Value(i)), quote(c.Seal.Into)))
+			pg.Quote(c.Name), batch.Value(i), fromBytesSQL(c.Old, batch.Value(i)), pg.Quote(c.Seal.Into)))
 	}
-	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), each(sealed, "% IS NOT NULL", " OR "), strings.Join(set, ", "), len(columns)
+	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), pg.Each(sealed, "% IS NOT NULL", " OR "), strings.Join(set, ", "), len(columns)
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
 		for i := range columns {
 			c := cellAt(columns, i, row.Cells)
@@ -85,7 +85,7 @@ func (v *Converter) confirmReverted(ctx context.Context, key string, before, aft
 		return err
 	}
 	stored, err := after.plain()
-	exact := slices.Contains([]string{"text", "varchar", "citext", "bytea", "json", "vector", "_float4"}, typed(after.Old).Base)
+	exact := after.Old.Is("text", "varchar", "citext", "bytea", "json", "vector") || after.Old.Array && after.Old.IsVector()
 	if err == nil && (stored == nil || exact && !bytes.Equal(stored, sealed)) {
 		return after.fault("the plaintext column does not keep its value unchanged")
 	}
@@ -94,7 +94,7 @@ func (v *Converter) confirmReverted(ctx context.Context, key string, before, aft
 
 // forPostgres gives an envelope's value as fromBytesSQL takes it.
 func (c cell) forPostgres(value []byte) ([]byte, error) {
-	if !typed(c.Old).IsVector() {
+	if !c.Old.IsVector() {
 		return value, nil
 	}
 	vector, ok := records.DecodeVector(value)
@@ -110,7 +110,7 @@ func (c cell) forPostgres(value []byte) ([]byte, error) {
 	return []byte("[" + strings.Join(numbers, ",") + "]"), nil
 }
 
-// fromBytesSQL reverses postgres.Column.PlainSQL. It goes by way of json_to_record, which refuses
+// fromBytesSQL reverses catalog.Column.PlainSQL. It goes by way of json_to_record, which refuses
 // a value that is too long for the type where a cast would cut it short.
 func fromBytesSQL(c *catalog.Column, value string) string {
 	text := "convert_from(" + value + ", 'UTF8')"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -16,8 +17,8 @@ import (
 func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
 		var batch pgx.Batch
-		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.lock(string(e.Trail)))
-		batch.Queue(s.schema.sql(`
+		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
+		batch.Queue(s.schema.SQL(`
 			INSERT INTO {schema}.events (trail, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`),
 			e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK)
@@ -29,15 +30,15 @@ func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 func (s *Store) Events(ctx context.Context, trail store.Trail, since time.Time, after int64, limit int) (events []store.Event, err error) {
 	var settled int64
 	if err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, s.schema.lock(string(trail))); err != nil {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, s.schema.Lock(string(trail))); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, s.schema.sql(`SELECT coalesce(max(seq), 0) FROM {schema}.events WHERE trail = $1`), trail).Scan(&settled)
+		return tx.QueryRow(ctx, s.schema.SQL(`SELECT coalesce(max(seq), 0) FROM {schema}.events WHERE trail = $1`), trail).Scan(&settled)
 	}); err != nil {
 		return nil, err
 	}
 	err = s.read(ctx, s.pool, func() (err error) {
-		events, err = collect(ctx, s.pool, scanEvent, s.schema.sql(`
+		events, err = pg.Collect(ctx, s.pool, scanEvent, s.schema.SQL(`
 			SELECT trail, seq, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id
 			FROM {schema}.events WHERE trail = $1 AND seq > $2 AND seq <= $3 AND at >= $4 ORDER BY seq LIMIT $5`),
 			trail, after, settled, since, limit)

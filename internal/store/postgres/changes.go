@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -25,7 +26,7 @@ type head struct {
 }
 
 // readHead runs the freshness check. With no position it does not look at the log.
-func (s *Store) readHead(ctx context.Context, q Querier, ix store.Index, position string) (h head, err error) {
+func (s *Store) readHead(ctx context.Context, q pg.Querier, ix store.Index, position string) (h head, err error) {
 	var manifest pgtype.UUID
 	// The server plans one record faster than a row of columns.
 	if err := q.QueryRow(ctx, s.headSQL, ix.Namespace, ix.Corpus, pgtype.Text{String: position, Valid: position != ""}).Scan(pgtype.CompositeFields{
@@ -48,7 +49,7 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 	}
 	err = s.read(ctx, s.pool, func() error {
 		var h head
-		if err := s.quickly(ctx, func(q Querier) (err error) {
+		if err := s.quickly(ctx, func(q pg.Querier) (err error) {
 			h, err = s.readHead(ctx, q, ix, since.Position)
 			return err
 		}); err != nil {
@@ -74,10 +75,10 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 // boot fills the table that a crash empties, unless the database or the role only reads.
 func (s *Store) boot(ctx context.Context) error {
 	err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, s.schema.sql(`INSERT INTO {schema}.boot DEFAULT VALUES ON CONFLICT DO NOTHING`))
+		_, err := tx.Exec(ctx, s.schema.SQL(`INSERT INTO {schema}.boot DEFAULT VALUES ON CONFLICT DO NOTHING`))
 		return err
 	})
-	if refusedAs(err, "25006") || refusedAs(err, "42501") {
+	if pg.RefusedAs(err, "25006") || pg.RefusedAs(err, "42501") {
 		return nil
 	}
 	return err
@@ -115,11 +116,11 @@ func (s *Store) readLog(ctx context.Context, tx pgx.Tx, ix store.Index, since st
 		return err
 	}
 	if c.Reset {
-		batch.Queue(s.schema.sql(`SELECT (SELECT envelope FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2)`),
+		batch.Queue(s.schema.SQL(`SELECT (SELECT envelope FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2)`),
 			ix.Namespace, ix.Corpus).QueryRow(func(row pgx.Row) error { return row.Scan(&c.Manifest) })
-		batch.Queue(s.schema.sql(wholeLogSQL), ix.Namespace, ix.Corpus).Query(entries)
+		batch.Queue(s.schema.SQL(wholeLogSQL), ix.Namespace, ix.Corpus).Query(entries)
 	} else {
-		batch.Queue(s.schema.sql(newLogSQL), ix.Namespace, ix.Corpus, since.Position).Query(entries)
+		batch.Queue(s.schema.SQL(newLogSQL), ix.Namespace, ix.Corpus, since.Position).Query(entries)
 	}
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return c, err

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // CheckTracking describes whatever keeps a tracked table's changes from reaching its indexes.
@@ -54,11 +55,11 @@ func (s *Store) CheckTracking(ctx context.Context) (problems []string, err error
 	return problems, nil
 }
 
-func (s *Store) installedCorpora(ctx context.Context, q Querier) (map[string]installed, error) {
+func (s *Store) installedCorpora(ctx context.Context, q pg.Querier) (map[string]installed, error) {
 	var corpus string
 	var in installed
 	present := map[string]installed{}
-	rows, _ := q.Query(ctx, s.schema.sql(`SELECT corpus, declaration, superseded, conversion FROM {schema}.tracked`))
+	rows, _ := q.Query(ctx, s.schema.SQL(`SELECT corpus, declaration, superseded, conversion FROM {schema}.tracked`))
 	_, err := pgx.ForEachRow(rows, []any{&corpus, &in.declaration, &in.superseded, &in.conversion}, func() error {
 		present[corpus] = in
 		return nil
@@ -75,7 +76,7 @@ func (t triggers) problems(ctx context.Context, tx pgx.Tx, in installed) ([]stri
 	if in.conversion != nil && len(t.plaintext()) > 0 {
 		wanted = append(wanted, t.named("plaintext"))
 	}
-	problems, err := collect(ctx, tx, pgx.RowTo[string], `
+	problems, err := pg.Collect(ctx, tx, pgx.RowTo[string], `
 		SELECT format('table %s: trigger %s is %s; run sealdex upgrade, and sealdex reindex if rows have changed',
 			member.oid::regclass, wanted, CASE WHEN tgenabled IS NULL THEN 'missing' ELSE 'not always enabled' END)
 		FROM (`+treeSQL("$1")+`) member CROSS JOIN unnest($2::text[]) wanted
@@ -86,7 +87,7 @@ func (t triggers) problems(ctx context.Context, tx pgx.Tx, in installed) ([]stri
 	}
 	var current, unplaced bool
 	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_proc WHERE oid = to_regprocedure($1) AND prosecdef AND prosrc = $2)`,
-		t.schema.object(t.named("log"))+"()", "\n"+t.rowFunction()+"\n").Scan(&current); err != nil {
+		t.schema.Object(t.named("log"))+"()", "\n"+t.rowFunction()+"\n").Scan(&current); err != nil {
 		return nil, err
 	}
 	if !current {

@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
 // ScanColumn calls each with the envelopes of a declared column, which is named as in the
@@ -24,20 +26,20 @@ func (s *Store) ScanColumn(ctx context.Context, table, sealColumn string, sample
 	if !ok {
 		return base.Errorf(base.ErrInvalid, "table %s seals no column %q; declare it", table, sealColumn)
 	}
-	t, err := Describe(ctx, s.pool, table)
+	t, err := catalog.Describe(ctx, s.pool, table)
 	switch {
 	case err != nil:
 		return err
-	case !t.has(sealed.Into) && t.has(sealColumn):
+	case !t.Has(sealed.Into) && t.Has(sealColumn):
 		return nil
-	case !t.has(sealed.Into):
-		return t.errNoColumn(sealed.Into)
+	case !t.Has(sealed.Into):
+		return t.ErrNoColumn(sealed.Into)
 	}
-	recordKey, err := t.KeySQL("", declared.Key)
+	recordKey, err := t.Key(declared.Key)
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s IS NOT NULL", recordKey, quote(sealed.Into), t.Name.Sanitize())
+	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s IS NOT NULL", recordKey.SQL(""), pg.Quote(sealed.Into), t.SQL())
 	if sample > 0 {
 		query += fmt.Sprintf(" ORDER BY random() LIMIT %d", sample)
 	}
@@ -66,7 +68,7 @@ func (s *Store) ScanColumn(ctx context.Context, table, sealColumn string, sample
 // none of its envelopes, and match none of its tokens.
 func (s *Store) checkNothingSealed(ctx context.Context, tx pgx.Tx) error {
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Declared.Tables)) {
-		t, err := Describe(ctx, tx, name)
+		t, err := catalog.Describe(ctx, tx, name)
 		if errors.Is(err, base.ErrNotFound) {
 			continue
 		} else if err != nil {
@@ -79,9 +81,9 @@ func (s *Store) checkNothingSealed(ctx context.Context, tx pgx.Tx) error {
 		for _, blinded := range s.cfg.Declared.Tables[name].Blind {
 			columns = append(columns, blinded.Into)
 		}
-		for _, column := range slices.DeleteFunc(distinct(columns), func(column string) bool { return !t.has(column) }) {
+		for _, column := range slices.DeleteFunc(distinct(columns), func(column string) bool { return !t.Has(column) }) {
 			var used bool
-			if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s IS NOT NULL)", t.Name.Sanitize(), quote(column))).Scan(&used); err != nil {
+			if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s IS NOT NULL)", t.SQL(), pg.Quote(column))).Scan(&used); err != nil {
 				return err
 			}
 			if used {

@@ -11,12 +11,13 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // indexLock orders the commits and drops of one index. No writer of records takes it.
 func (s *Store) indexLock(ix store.Index) int64 {
-	return s.schema.lock(ix.Namespace + "\x00" + ix.Corpus)
+	return s.schema.Lock(ix.Namespace + "\x00" + ix.Corpus)
 }
 
 // Commit implements store.Indexes.
@@ -40,7 +41,7 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 func (s *Store) commitBatch(ix store.Index, c store.Commit) *pgx.Batch {
 	batch := &pgx.Batch{}
 	queue := func(statement string, args ...any) {
-		batch.Queue(s.schema.sql(statement), append([]any{ix.Namespace, ix.Corpus}, args...)...)
+		batch.Queue(s.schema.SQL(statement), append([]any{ix.Namespace, ix.Corpus}, args...)...)
 	}
 	queue(`INSERT INTO {schema}.index_manifests VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (namespace, corpus) DO UPDATE SET id = $3, generation = $4, due = $5, envelope = $6`,
@@ -66,7 +67,7 @@ func (s *Store) Segment(ctx context.Context, ix store.Index, id uuid.UUID) (seal
 		return nil, err
 	}
 	err = s.read(ctx, s.pool, func() error {
-		err := s.pool.QueryRow(ctx, s.schema.sql(`SELECT envelope FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2 AND id = $3`),
+		err := s.pool.QueryRow(ctx, s.schema.SQL(`SELECT envelope FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2 AND id = $3`),
 			ix.Namespace, ix.Corpus, id).Scan(&sealed)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return base.Errorf(base.ErrNotFound, "there is no segment %s; read the manifest again", id)
@@ -87,7 +88,7 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 		corpora, declarations = append(corpora, corpus), append(declarations, t.declaration)
 	}
 	err = s.read(ctx, s.pool, func() (err error) {
-		backlogs, err = collect(ctx, s.pool, scanBacklog, s.schema.sql(`
+		backlogs, err = pg.Collect(ctx, s.pool, scanBacklog, s.schema.SQL(`
 			WITH log AS (SELECT namespace, corpus, count(*) AS entries, min(logged_at) AS oldest FROM {schema}.changes GROUP BY 1, 2),
 			generation AS (SELECT corpus, string_agg(id::text, ' ' ORDER BY id) AS ids FROM {schema}.generations GROUP BY 1),
 			manifest AS (

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // While a table is being converted, a row without an envelope is indexed by its plaintext. At any
@@ -24,7 +25,7 @@ func (s *Store) marker(t *tracking) []byte {
 func (s *Store) converting(t *tracking, stored []byte) (bool, error) {
 	if stored != nil && !hmac.Equal(stored, s.marker(t)) {
 		return false, base.Errorf(base.ErrCorrupt, "the conversion marker of table %s is not this instance's; set conversion to NULL in %s, or run sealdex migrate expand",
-			t.name, s.schema.object("tracked"))
+			t.name, s.schema.Object("tracked"))
 	}
 	return stored != nil, nil
 }
@@ -49,11 +50,11 @@ func (s *Store) ConversionSQL(ctx context.Context, table string, converting bool
 	}); err != nil {
 		return "", err
 	}
-	tracked, corpus := s.schema.object("tracked"), Literal(index.Corpus)
+	tracked, corpus := s.schema.Object("tracked"), pg.Literal(index.Corpus)
 	if !converting {
 		return t.unwatchPlaintext() + fmt.Sprintf("UPDATE %s SET conversion = NULL WHERE corpus = %s;\n", tracked, corpus), nil
 	}
-	return t.install() + t.watchPlaintext() + "DO " + dollarQuoted(fmt.Sprintf(`BEGIN
+	return t.install() + t.watchPlaintext() + "DO " + pg.DollarQuoted(fmt.Sprintf(`BEGIN
     UPDATE %[1]s SET conversion = %[3]s WHERE corpus = %[2]s AND conversion IS DISTINCT FROM %[3]s;
     IF FOUND THEN
     %[4]s
@@ -73,5 +74,5 @@ func (t triggers) watchPlaintext() string {
 func (t triggers) unwatchPlaintext() string {
 	return t.eachTable(fmt.Sprintf(`        IF %s THEN
             EXECUTE %s || member.oid::regclass;
-        END IF;`, unlessCloned, Literal("DROP TRIGGER IF EXISTS "+quote(t.named("plaintext"))+" ON ")))
+        END IF;`, unlessCloned, pg.Literal("DROP TRIGGER IF EXISTS "+pg.Quote(t.named("plaintext"))+" ON ")))
 }

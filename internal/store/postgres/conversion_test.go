@@ -8,6 +8,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
@@ -87,11 +88,11 @@ func TestPlainBytes(t *testing.T) {
 				pgtest.NeedVector(t, url)
 			}
 			h.exec(`DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT ` + value + ` AS v`)
-			table, err := postgres.Describe(t.Context(), pool, "t")
+			table, err := catalog.Describe(t.Context(), pool, "t")
 			h.must(err)
 			var raw []byte
-			h.must(pool.QueryRow(t.Context(), "SELECT "+table.Columns["v"].PlainSQL("t")+" FROM t").Scan(&raw))
-			got, err := table.Columns["v"].Plain(raw)
+			h.must(pool.QueryRow(t.Context(), "SELECT "+table.Column("v").PlainSQL("t")+" FROM t").Scan(&raw))
+			got, err := table.Column("v").Plain(raw)
 			if errors.Is(err, base.ErrInvalid) {
 				got = []byte("refused")
 			}

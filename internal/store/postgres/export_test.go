@@ -3,18 +3,19 @@ package postgres
 import (
 	"context"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // GetWith runs the statement of an earlier Get on a connection whose work the test can count.
-func (s *Store) GetWith(ctx context.Context, q Querier, ix store.Index, ids []string) error {
+func (s *Store) GetWith(ctx context.Context, q pg.Querier, ix store.Index, ids []string) error {
 	r := s.heldReader(ix.Corpus)
 	_, _, err := r.read(ctx, q, r.get, r.getArgs(ix, ids))
 	return err
 }
 
 // CheckWith does the same for the freshness check.
-func (s *Store) CheckWith(ctx context.Context, q Querier, ix store.Index, since store.Cursor) error {
+func (s *Store) CheckWith(ctx context.Context, q pg.Querier, ix store.Index, since store.Cursor) error {
 	_, err := s.readHead(ctx, q, ix, since.Position)
 	return err
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -35,7 +37,7 @@ func (h *hostRows) versioned() bool { return !slices.Equal(h.index.ID, h.table.K
 // keyIsID reports whether the record key need not be read, since it is the same text as the ID.
 func (h *hostRows) keyIsID() bool { return len(h.id) == 1 && !h.versioned() }
 
-func (h *hostRows) readsPlain(column string) bool { return h.converting && h.has(column) }
+func (h *hostRows) readsPlain(column string) bool { return h.converting && h.Has(column) }
 
 // selectList returns what is read of a row, in the order of scanner, and the names of its cells.
 func (h *hostRows) selectList() (list string, cells []string) {
@@ -46,13 +48,13 @@ func (h *hostRows) selectList() (list string, cells []string) {
 		return name
 	}
 	if len(h.id) == 1 && h.id[0].Base == "uuid" {
-		add(h.id[0].in("") + "::uuid") // Go spells it sooner than the server does
+		add(h.id[0].SQL("") + "::uuid") // Go spells it sooner than the server does
 	} else {
-		add(h.id.id(""))
+		add(idSQL(h.id, ""))
 	}
 	add(h.time)
 	if !h.keyIsID() {
-		add(h.recordKey.recordKey(""))
+		add(h.recordKey.SQL(""))
 	}
 	if h.index.Model != "" {
 		add("coalesce(" + h.model + ", '')")
@@ -61,10 +63,10 @@ func (h *hostRows) selectList() (list string, cells []string) {
 		add(tag.sql)
 	}
 	for _, column := range h.sealed() {
-		into := quote(h.table.Seal[column].Into)
+		into := pg.Quote(h.table.Seal[column].Into)
 		cells = append(cells, add(into))
 		if h.readsPlain(column) {
-			cells = append(cells, add("CASE WHEN "+into+" IS NULL THEN "+h.Columns[column].PlainSQL("")+" END"))
+			cells = append(cells, add("CASE WHEN "+into+" IS NULL THEN "+h.Column(column).PlainSQL("")+" END"))
 		}
 	}
 	return strings.Join(columns, ", "), cells
@@ -108,7 +110,7 @@ func (h *hostRows) scanner() ([]any, func() store.Row) {
 		row.Text = slices.Clone(cells)
 		for i, cell := range cells {
 			if cell.Plain != nil {
-				row.Text[i] = plainCell(h.Columns[sealed[i]], cell.Plain)
+				row.Text[i] = plainCell(h.Column(sealed[i]), cell.Plain)
 			}
 		}
 		if n := len(h.index.Text); n < len(cells) {
@@ -120,7 +122,7 @@ func (h *hostRows) scanner() ([]any, func() store.Row) {
 
 // plainCell makes a value that could never be sealed an envelope that will not open, so that its
 // row alone is reported.
-func plainCell(c Column, raw []byte) store.Cell {
+func plainCell(c *catalog.Column, raw []byte) store.Cell {
 	plain, err := c.Plain(raw)
 	if err != nil {
 		return store.Cell{Envelope: []byte{}}
@@ -152,17 +154,16 @@ func (h *hostRows) tagsOf(single []pgtype.Text, several [][]pgtype.Text) (tags m
 }
 
 // namespaceKey returns the namespace's column, if it is one that can be compared in its own type.
-func (h *hostRows) namespaceKey() (Column, keyType, bool) {
-	c := h.Columns[h.index.Namespace]
-	if t, ok := keyTypes[c.Base]; ok {
-		return c, t, true
+func (h *hostRows) namespaceKey() (*catalog.Column, keyType, bool) {
+	if c := h.Column(h.index.Namespace); c != nil && c.HasText() {
+		return c, keyTypeOf(c), true
 	}
-	return c, textKey, false
+	return nil, textKey, false
 }
 
 func (h *hostRows) inNamespace() string {
 	if c, t, ok := h.namespaceKey(); ok {
-		return c.operand() + " = $1::text::" + t.cast
+		return operand(c) + " = $1::text::" + t.cast
 	}
 	return h.namespace + " = $1::text"
 }
@@ -171,39 +172,39 @@ func (h *hostRows) inNamespace() string {
 func (h *hostRows) isRecord() string {
 	switch c := h.id[0]; {
 	case len(h.id) > 1:
-		return h.live + " AND " + h.id.join(" AND ", func(c Column) string { return c.in("") + " IS NOT NULL" })
-	case c.NotNull && (c.Base == "uuid" || keyTypes[c.Base].cast == "bigint"):
+		return h.live + " AND " + h.id.Join(" AND ", func(c *catalog.Column) string { return c.SQL("") + " IS NOT NULL" })
+	case c.NotNull && (c.Base == "uuid" || keyTypeOf(c).cast == "bigint"):
 		return h.live
 	default:
-		return h.live + " AND " + c.text("") + " <> ''"
+		return h.live + " AND " + c.TextSQL("") + " <> ''"
 	}
 }
 
 func (h *hostRows) newestFirst() string {
-	return h.recordKey.join(", ", func(c Column) string { return c.in("") + " DESC" })
+	return h.recordKey.Join(", ", func(c *catalog.Column) string { return c.SQL("") + " DESC" })
 }
 
 // fetchedAsSet reports whether one scan of an index finds all the IDs, rather than one for each.
-func (h *hostRows) fetchedAsSet() bool { return h.keyIsID() && h.id[0].leadsIndex }
+func (h *hostRows) fetchedAsSet() bool { return h.keyIsID() && h.LeadsIndex(h.id[0].Name) }
 
 func (h *hostRows) getSQL() string {
 	list, _ := h.selectList()
 	within := h.inNamespace()
-	if slices.ContainsFunc(h.id, func(c Column) bool { return c.leadsIndex && c.Name != h.index.Namespace }) {
+	if slices.ContainsFunc(h.id, func(c *catalog.Column) bool { return h.LeadsIndex(c.Name) && c.Name != h.index.Namespace }) {
 		// Keep the planner off an index on the namespace, whose size it may badly underestimate.
 		within = "(" + within + ") IS TRUE"
 	}
-	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, h.Name.Sanitize(), within, h.isRecord())
+	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, h.SQL(), within, h.isRecord())
 	var arrays, names []string
 	for i, c := range h.id {
-		arrays = append(arrays, c.arrayParameter(i+2))
+		arrays = append(arrays, arrayParameter(c, i+2))
 		names = append(names, fmt.Sprintf("sealdex_part_%d", i))
 	}
 	if h.fetchedAsSet() {
-		return fmt.Sprintf("%s AND %s = ANY (%s)", rows, h.id[0].operand(), arrays[0])
+		return fmt.Sprintf("%s AND %s = ANY (%s)", rows, operand(h.id[0]), arrays[0])
 	}
 	for i, c := range h.id {
-		rows += " AND " + c.operand() + " = " + names[i]
+		rows += " AND " + operand(c) + " = " + names[i]
 	}
 	return fmt.Sprintf("SELECT found.* FROM unnest(%s) AS sealdex_wanted (%s), LATERAL (%s ORDER BY %s LIMIT 1) found",
 		strings.Join(arrays, ", "), strings.Join(names, ", "), rows, h.newestFirst())
@@ -223,7 +224,7 @@ func (h *hostRows) getArgs(ix store.Index, ids []string) []any {
 		ids = distinct(ids)
 	}
 	for _, id := range ids {
-		if h.id.inputs(id, parts) {
+		if splitID(h.id, id, parts) {
 			for i, part := range parts {
 				arrays[i] = append(arrays[i], part)
 			}
@@ -231,14 +232,14 @@ func (h *hostRows) getArgs(ix store.Index, ids []string) []any {
 	}
 	args := []any{namespace}
 	for i, array := range arrays {
-		args = append(args, h.id[i].arrayArgument(array))
+		args = append(args, arrayArgument(h.id[i], array))
 	}
 	return args
 }
 
 func (h *hostRows) pageSQL(after bool) string {
 	list, _ := h.selectList()
-	id := h.id.join(", ", Column.operand)
+	id := h.id.Join(", ", operand)
 	order, where := id, h.inNamespace()+" AND "+h.isRecord()
 	if h.versioned() {
 		list, order = "DISTINCT ON ("+id+") "+list, id+", "+h.newestFirst()
@@ -246,18 +247,18 @@ func (h *hostRows) pageSQL(after bool) string {
 	if after {
 		var last []string
 		for i, c := range h.id {
-			last = append(last, fmt.Sprintf("$%d::text::%s", i+3, keyTypes[c.Base].cast))
+			last = append(last, fmt.Sprintf("$%d::text::%s", i+3, keyTypeOf(c).cast))
 		}
 		where += " AND (" + id + ") > (" + strings.Join(last, ", ") + ")"
 	}
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT $2", list, h.Name.Sanitize(), where, order)
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT $2", list, h.SQL(), where, order)
 }
 
 func (h *hostRows) scanArgs(ix store.Index, after string, limit int) []any {
 	_, namespaceType, _ := h.namespaceKey()
 	namespace, ok := namespaceType.input(ix.Namespace)
 	parts := make([]string, len(h.id))
-	if !ok || after != "" && !h.id.inputs(after, parts) {
+	if !ok || after != "" && !splitID(h.id, after, parts) {
 		return nil
 	}
 	args := []any{namespace, limit}
@@ -269,5 +270,5 @@ func (h *hostRows) scanArgs(ix store.Index, after string, limit int) []any {
 
 func (h *hostRows) listSQL() string {
 	return fmt.Sprintf("SELECT namespace, $1::text FROM (SELECT DISTINCT %s AS namespace FROM %s WHERE %s) live WHERE %s",
-		h.namespace, h.Name.Sanitize(), h.isRecord(), nameable("namespace"))
+		h.namespace, h.SQL(), h.isRecord(), nameable("namespace"))
 }

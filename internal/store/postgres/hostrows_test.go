@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
@@ -188,7 +189,7 @@ func TestRowsAreLookedUpByTheirOwnIndex(t *testing.T) {
 				wanted[i] += "/p"
 			}
 			wantIDs(t, "fetched", idsOf(h.get("a", wanted...)), wanted)
-			if read := h.rowsReadBy("m", func(q postgres.Querier) error { return h.GetWith(t.Context(), q, in("a"), wanted) }); read != len(wanted) {
+			if read := h.rowsReadBy("m", func(q pg.Querier) error { return h.GetWith(t.Context(), q, in("a"), wanted) }); read != len(wanted) {
 				t.Fatalf("%d rows were read to fetch %d", read, len(wanted))
 			}
 		})
@@ -196,7 +197,7 @@ func TestRowsAreLookedUpByTheirOwnIndex(t *testing.T) {
 }
 
 // rowsReadBy returns how many rows of a table the server visits for work.
-func (h *host) rowsReadBy(table string, work func(postgres.Querier) error) int {
+func (h *host) rowsReadBy(table string, work func(pg.Querier) error) int {
 	h.Helper()
 	tx := h.begin("SELECT")
 	visited := func() (n int) {

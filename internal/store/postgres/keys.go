@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (s *Store) KeyState(ctx context.Context) (state store.KeyState, err error) 
 func (s *Store) readKeys(ctx context.Context, tx pgx.Tx, lock string) (state store.KeyState, err error) {
 	var history []byte
 	d := &state.Descriptor
-	err = tx.QueryRow(ctx, s.schema.sql(`
+	err = tx.QueryRow(ctx, s.schema.SQL(`
 		SELECT instance, format, kek_id, check_value, oldest_release, destroyed, history FROM {schema}.descriptor `)+lock,
 	).Scan(&d.Instance, &d.Format, &d.KEK, &d.Check, &d.OldestRelease, &d.Destroyed, &history)
 	described := !errors.Is(err, pgx.ErrNoRows)
@@ -38,7 +39,7 @@ func (s *Store) readKeys(ctx context.Context, tx pgx.Tx, lock string) (state sto
 	if d.Format > store.Format {
 		return state, base.Errorf(base.ErrNewerFormat, "the instance has format %d and this release reads %d; upgrade Sealdex", d.Format, store.Format)
 	}
-	state.Keys, err = collect(ctx, tx, scanKey, s.schema.sql(`
+	state.Keys, err = pg.Collect(ctx, tx, scanKey, s.schema.SQL(`
 		SELECT id, purpose_class, wrapped_key, kek_id, created_at, retire_after, seal_count, status
 		FROM {schema}.content_keys ORDER BY created_at, id `)+lock)
 	switch {
@@ -93,14 +94,14 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 		return err
 	}
 	var batch pgx.Batch
-	batch.Queue(s.schema.sql(`
+	batch.Queue(s.schema.SQL(`
 		INSERT INTO {schema}.descriptor VALUES (true, $1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (only_row) DO UPDATE SET
 			instance = $1, format = $2, kek_id = $3, check_value = $4, oldest_release = $5, destroyed = $6, history = $7`),
 		d.Instance, d.Format, d.KEK, d.Check, d.OldestRelease, d.Destroyed, history)
 	for _, k := range state.Keys {
 		if !reflect.DeepEqual(before[k.ID], k) {
-			batch.Queue(s.schema.sql(`
+			batch.Queue(s.schema.SQL(`
 				INSERT INTO {schema}.content_keys VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 				ON CONFLICT (id) DO UPDATE SET
 					purpose_class = $2, wrapped_key = $3, kek_id = $4, created_at = $5, retire_after = $6, seal_count = $7, status = $8`),
@@ -109,7 +110,7 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 		delete(before, k.ID)
 	}
 	for id := range before {
-		batch.Queue(s.schema.sql(`DELETE FROM {schema}.content_keys WHERE id = $1`), id)
+		batch.Queue(s.schema.SQL(`DELETE FROM {schema}.content_keys WHERE id = $1`), id)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }
@@ -117,7 +118,7 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 // Reserve implements store.Keys.
 func (s *Store) Reserve(ctx context.Context, r store.Reservation) (count int64, err error) {
 	err = s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, s.schema.sql(`
+		err := tx.QueryRow(ctx, s.schema.SQL(`
 			UPDATE {schema}.content_keys SET seal_count = seal_count + $2
 			WHERE id = $1 AND status = $3 AND retire_after > $4 AND seal_count >= $5 AND seal_count <= $6::bigint - $2
 			RETURNING seal_count`),
@@ -133,7 +134,7 @@ func (s *Store) Reserve(ctx context.Context, r store.Reservation) (count int64, 
 // restoring explains an error from a schema that was whole when the store was opened.
 func restoring(err error) error {
 	// Undefined table, function or schema; or ON CONFLICT before the primary key is back.
-	if refusedAs(err, "42P01") || refusedAs(err, "42883") || refusedAs(err, "3F000") || refusedAs(err, "42P10") {
+	if pg.RefusedAs(err, "42P01") || pg.RefusedAs(err, "42883") || pg.RefusedAs(err, "3F000") || pg.RefusedAs(err, "42P10") {
 		return base.Errorf(base.ErrUnavailable, "part of the engine's schema is missing; if a restore is running, try again after it")
 	}
 	return err

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,13 +13,15 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
 // A layout is a declaration resolved against its table. Its SQL names columns without an alias.
 type layout struct {
 	*tracking
-	*Table
-	recordKey, id key
+	*catalog.Table
+	recordKey, id catalog.Key
 
 	namespace, time, model, live string // text, timestamptz, text, boolean
 	tagValues                    []tagSQL
@@ -43,28 +43,28 @@ func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error)
 		return nil, err
 	}
 	l = &layout{tracking: t}
-	if l.Table, err = Describe(ctx, tx, t.name); err != nil {
+	if l.Table, err = catalog.Describe(ctx, tx, t.name); err != nil {
 		if errors.Is(err, base.ErrNotFound) {
 			err = base.Errorf(base.ErrInvalid, "there is no table %s to track; create it, or correct the declaration", t.name)
 		}
 		return nil, err
 	}
-	if l.recordKey, err = l.key(t.table.Key); err != nil {
+	if l.recordKey, err = l.Key(t.table.Key); err != nil {
 		return nil, err
 	}
-	if l.id, err = l.key(t.index.ID); err != nil {
+	if l.id, err = l.Key(t.index.ID); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Concat(t.table.Key, t.index.ID, l.columnsOf(t.index.Namespace)) {
-		if l.Columns[name].virtual {
+		if l.Column(name).Virtual {
 			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, t.name)
 		}
 	}
 	for _, column := range t.sealed() {
 		switch into := t.table.Seal[column].Into; {
-		case !l.has(into) && !l.has(column):
-			return nil, l.errNoColumn(into)
-		case l.has(into) && l.Columns[into].Base != "bytea":
+		case !l.Has(into) && !l.Has(column):
+			return nil, l.ErrNoColumn(into)
+		case l.Has(into) && !l.Column(into).Is("bytea"):
 			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is to hold envelopes; make it bytea", into, t.name)
 		}
 	}
@@ -73,56 +73,49 @@ func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error)
 
 // awaitsExpand reports whether the table has plaintext, and no column for its envelopes yet.
 func (l *layout) awaitsExpand() bool {
-	return slices.ContainsFunc(l.sealed(), func(column string) bool { return !l.has(l.table.Seal[column].Into) })
+	return slices.ContainsFunc(l.sealed(), func(column string) bool { return !l.Has(l.table.Seal[column].Into) })
 }
 
 // plaintext returns the indexed columns that the table still has in the clear.
 func (l *layout) plaintext() []string {
-	return slices.DeleteFunc(slices.Clone(l.sealed()), func(column string) bool { return !l.has(column) })
+	return slices.DeleteFunc(slices.Clone(l.sealed()), func(column string) bool { return !l.Has(column) })
 }
 
 // expression returns the SQL of a column's name or of an expression, which may end in a comment.
 func (l *layout) expression(declared string) string {
 	switch {
-	case l.has(declared):
-		return quote(declared)
+	case l.Has(declared):
+		return pg.Quote(declared)
 	case strings.Contains(declared, "--"):
 		return "(" + declared + "\n)"
 	}
 	return "(" + declared + ")"
 }
 
-var identifiers = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'|[\pL_][\pL\pN_$]*`)
-
 // columnsOf returns the table's columns that the expressions read, and any that they only seem to.
-func (l *layout) columnsOf(declared ...string) []string {
-	found := map[string]bool{}
-	for _, expression := range declared {
-		for _, word := range identifiers.FindAllString(l.expression(expression), -1) {
-			if word[0] == '"' {
-				found[strings.ReplaceAll(word[1:len(word)-1], `""`, `"`)] = true
-			} else {
-				found[word], found[strings.ToLower(word)] = true, true
-			}
+func (l *layout) columnsOf(declared ...string) (names []string) {
+	for _, c := range l.Columns {
+		if slices.ContainsFunc(declared, func(value string) bool { return pg.Mentions(l.expression(value), c.Name) }) {
+			names = append(names, c.Name)
 		}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(name string) bool { return !l.has(name) })
+	return distinct(names)
 }
 
 // over returns a FROM clause in which an expression sees only its columns of row.
 func (l *layout) over(row, declared string) string {
 	var columns []string
 	for _, name := range l.columnsOf(declared) {
-		columns = append(columns, l.Columns[name].in(row))
+		columns = append(columns, l.Column(name).SQL(row))
 	}
-	return "(SELECT " + strings.Join(columns, ", ") + ") AS " + quote(l.Name[1])
+	return "(SELECT " + strings.Join(columns, ", ") + ") AS " + pg.Quote(l.Name)
 }
 
 // typeOf has the server parse an expression as the triggers see it, and returns its type.
 func (l *layout) typeOf(ctx context.Context, tx pgx.Tx, what, declared string) (uint32, error) {
-	sql := fmt.Sprintf("SELECT (SELECT %s FROM %s) FROM %s AS sealdex_row", l.expression(declared), l.over("sealdex_row", declared), l.Name.Sanitize())
+	sql := fmt.Sprintf("SELECT (SELECT %s FROM %s) FROM %s AS sealdex_row", l.expression(declared), l.over("sealdex_row", declared), l.SQL())
 	described, err := tx.Conn().PgConn().Prepare(ctx, "", sql, nil)
-	if refusedAs(err, "42") && !refusedAs(err, "42501") || refusedAs(err, "3F") || refusedAs(err, "22") {
+	if pg.RefusedAs(err, "42") && !pg.RefusedAs(err, "42501") || pg.RefusedAs(err, "3F") || pg.RefusedAs(err, "22") {
 		return 0, base.Errorf(base.ErrInvalid, "table %s, index: %s is neither a column nor an expression over the row (%s); correct it, and name other tables and functions with their schema",
 			l.name, what, err.Error())
 	}

@@ -14,7 +14,7 @@ func (s *Store) Note(ctx context.Context, name string) (value []byte, err error)
 		return nil, err
 	}
 	err = s.read(ctx, s.pool, func() error {
-		return s.pool.QueryRow(ctx, s.schema.sql(`SELECT (SELECT value FROM {schema}.notes WHERE name = $1)`), name).Scan(&value)
+		return s.pool.QueryRow(ctx, s.schema.SQL(`SELECT (SELECT value FROM {schema}.notes WHERE name = $1)`), name).Scan(&value)
 	})
 	return value, err
 }
@@ -36,7 +36,7 @@ func (s *Store) SwapNote(ctx context.Context, name string, old, next []byte) err
 
 // swap runs a compare-and-swap, which has lost when it touches no row.
 func (s *Store) swap(ctx context.Context, tx pgx.Tx, statement string, args ...any) error {
-	done, err := tx.Exec(ctx, s.schema.sql(statement), args...)
+	done, err := tx.Exec(ctx, s.schema.SQL(statement), args...)
 	if err == nil && done.RowsAffected() == 0 {
 		return store.ErrConflict
 	}

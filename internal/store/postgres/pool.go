@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 const (
@@ -62,7 +63,7 @@ func clonePool(host *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 		conn.ConnectTimeout = connectTimeout
 	}
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
-	return pool, Failure(err)
+	return pool, pg.Failure(err)
 }
 
 // Transactions state their isolation, and writes their durability, because the host's role or
@@ -80,7 +81,7 @@ var (
 // are too, as after a restart, so it tries once more on a new one.
 func (s *Store) read(ctx context.Context, pool *pgxpool.Pool, work func() error) error {
 	err := work()
-	if ctx.Err() == nil && disconnected(err) {
+	if ctx.Err() == nil && pg.Disconnected(err) {
 		pool.Reset()
 		err = work()
 	}
@@ -93,7 +94,7 @@ func (s *Store) write(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx)
 		return err
 	}
 	err := pgx.BeginTxFunc(ctx, pool, durable, work)
-	if ctx.Err() == nil && disconnected(err) {
+	if ctx.Err() == nil && pg.Disconnected(err) {
 		pool.Reset()
 	}
 	return s.failure(ctx, err)
@@ -108,11 +109,5 @@ func (s *Store) failure(ctx context.Context, err error) error {
 	case s.closed.Load():
 		return errClosed
 	}
-	return Failure(err)
-}
-
-// collect runs a query and returns its rows.
-func collect[T any](ctx context.Context, q Querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, _ := q.Query(ctx, sql, args...) // the rows report its error
-	return pgx.CollectRows(rows, scan)
+	return pg.Failure(err)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // Planning is a third of the time that a search spends in the database. So its two statements are
@@ -36,7 +38,7 @@ func markingDirect(first func(context.Context, *pgx.Conn) error) func(context.Co
 }
 
 // quickly runs one of a search's statements.
-func (s *Store) quickly(ctx context.Context, work func(Querier) error) error {
+func (s *Store) quickly(ctx context.Context, work func(pg.Querier) error) error {
 	return s.pool.AcquireFunc(ctx, func(held *pgxpool.Conn) error {
 		conn, began := held.Conn(), time.Now()
 		if from, direct := conn.PgConn().CustomData()[preparingKey].(time.Time); !direct || began.Before(from) {

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -31,11 +32,11 @@ type reader struct {
 	host *hostRows // nil for the engine's own records
 }
 
-func ownReader(schema schemaName) *reader {
+func ownReader(schema pg.Schema) *reader {
 	const rows = `SELECT id, envelope FROM {schema}.records WHERE namespace = $1 AND corpus = `
 	// One probe for each ID, whatever the planner believes about the size of the namespace.
-	get := schema.sql(`SELECT found.* FROM unnest($3::text[]) wanted, LATERAL (` + rows + `$2 AND id = wanted OFFSET 0) found`)
-	page := bounded(schema.sql(rows+`$3 AND id > $4 ORDER BY id LIMIT $2`), "envelope")
+	get := schema.SQL(`SELECT found.* FROM unnest($3::text[]) wanted, LATERAL (` + rows + `$2 AND id = wanted OFFSET 0) found`)
+	page := bounded(schema.SQL(rows+`$3 AND id > $4 ORDER BY id LIMIT $2`), "envelope")
 	return &reader{
 		get: get, boundedGet: bounded(get, "envelope"), firstPage: page, nextPage: page,
 		getArgs: func(ix store.Index, ids []string) []any {
@@ -73,7 +74,7 @@ func bounded(query string, columns ...string) string {
 }
 
 // read runs one of the reader's statements, and reports whether a bounded one reached its bound.
-func (r *reader) read(ctx context.Context, q Querier, statement string, args []any) (found []store.Row, cut bool, err error) {
+func (r *reader) read(ctx context.Context, q pg.Querier, statement string, args []any) (found []store.Row, cut bool, err error) {
 	if args == nil {
 		return nil, false, nil
 	}
@@ -95,7 +96,7 @@ func (r *reader) read(ctx context.Context, q Querier, statement string, args []a
 // Get implements store.Records.
 func (s *Store) Get(ctx context.Context, ix store.Index, ids []string) (rows []store.Row, err error) {
 	err = s.withReader(ctx, ix.Corpus, func(r *reader) error {
-		return s.quickly(ctx, func(q Querier) (err error) {
+		return s.quickly(ctx, func(q pg.Querier) (err error) {
 			rows, _, err = r.read(ctx, q, r.get, r.getArgs(ix, ids))
 			return err
 		})
@@ -122,7 +123,7 @@ func (s *Store) Scan(ctx context.Context, ix store.Index, after string, limit in
 
 func (s *Store) listTracked(ctx context.Context, corpus string) (all []store.Index, err error) {
 	err = s.withReader(ctx, corpus, func(r *reader) (err error) {
-		all, err = collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], r.host.listSQL(), corpus)
+		all, err = pg.Collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], r.host.listSQL(), corpus)
 		return err
 	})
 	if errors.Is(err, base.ErrNotInitialised) {
@@ -188,7 +189,7 @@ func (s *Store) readerFor(ctx context.Context, tx pgx.Tx, corpus string, in inst
 
 // forgetReader has the table described again when err says that it has changed. It returns err.
 func (s *Store) forgetReader(corpus string, err error) error {
-	if refusedAs(err, "42") {
+	if pg.RefusedAs(err, "42") {
 		s.readers.Delete(corpus)
 	}
 	return err

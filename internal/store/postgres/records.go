@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -46,7 +47,7 @@ func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes [
 
 func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix store.Index, writes []store.Write) error {
 	ids, envelopes := lastWrites(writes)
-	logged, err := tx.Exec(ctx, s.schema.sql(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
+	logged, err := tx.Exec(ctx, s.schema.SQL(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
 	if err == nil && logged.RowsAffected() < int64(len(ids)) {
 		return errUndeclared(ix.Corpus)
 	}
@@ -78,8 +79,8 @@ func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (a
 	if err := s.checkOwn(ix); err != nil {
 		return 0, err
 	}
-	replace := s.schema.sql(`UPDATE {schema}.records SET envelope = $5 WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4`)
-	remove := s.schema.sql(`
+	replace := s.schema.SQL(`UPDATE {schema}.records SET envelope = $5 WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4`)
+	remove := s.schema.SQL(`
 		WITH deleted AS (
 			DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4
 			RETURNING namespace, corpus, id)
@@ -114,7 +115,7 @@ func (s *Store) Drop(ctx context.Context, ix store.Index) error {
 		// Records and log go in one snapshot, so a write that races with the drop stays whole.
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock($1)`, s.indexLock(ix))
-		batch.Queue(s.schema.sql(`
+		batch.Queue(s.schema.SQL(`
 			WITH manifest AS (DELETE FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2),
 			segments AS (DELETE FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2),
 			log AS (DELETE FROM {schema}.changes WHERE namespace = $1 AND corpus = $2)
@@ -130,7 +131,7 @@ func (s *Store) List(ctx context.Context) (all []store.Index, err error) {
 	}
 	if err := s.read(ctx, s.pool, func() (err error) {
 		// The recursion takes one step through the primary key for each index, whatever its size.
-		all, err = collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], s.schema.sql(`
+		all, err = pg.Collect(ctx, s.pool, pgx.RowToStructByPos[store.Index], s.schema.SQL(`
 			WITH RECURSIVE own AS (
 				(SELECT namespace, corpus FROM {schema}.records ORDER BY 1, 2 LIMIT 1)
 				UNION ALL

@@ -13,11 +13,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -36,7 +36,7 @@ type Config struct {
 // Store is a store.Store in Postgres.
 type Store struct {
 	cfg    Config
-	schema schemaName
+	schema pg.Schema
 	// Keys have a pool apart, since a seal may need one while every other connection is waiting
 	// for that seal.
 	pool, keyPool *pgxpool.Pool
@@ -60,11 +60,11 @@ var (
 // connect returns a store that has not yet touched the database.
 func connect(cfg Config) (_ *Store, err error) {
 	cfg.Schema = cmp.Or(cfg.Schema, DefaultSchema)
-	s := &Store{cfg: cfg, schema: schemaName(cfg.Schema), tracked: map[string]*tracking{}}
-	if err := s.schema.check(); err != nil {
+	s := &Store{cfg: cfg, schema: pg.Schema(cfg.Schema), tracked: map[string]*tracking{}}
+	if err := s.schema.Check(); err != nil {
 		return nil, err
 	}
-	s.own, s.headSQL = ownReader(s.schema), s.schema.sql(`SELECT {schema}.head($1, $2, $3)`)
+	s.own, s.headSQL = ownReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3)`)
 	for name, table := range cfg.Declared.Tables {
 		if table.Index != nil {
 			s.tracked[table.Index.Corpus] = newTracking(name, table)
@@ -153,9 +153,3 @@ func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
 // Config returns the configuration, with its defaults filled in.
 func (s *Store) Config() Config { return s.cfg }
-
-// Querier is a pool, a connection or a transaction.
-type Querier interface {
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}

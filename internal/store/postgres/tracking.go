@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
 // tracking is the declaration of one tracked table.
@@ -34,7 +35,8 @@ func newTracking(name string, table schema.Table) *tracking {
 		t.tags[column] = column
 	}
 
-	t.logging = digest(TableName(name), t.index.ID, []string{t.index.Namespace})
+	relation := catalog.Named(name)
+	t.logging = digest([]string{relation.Schema, relation.Name}, t.index.ID, []string{t.index.Namespace})
 	var tags, text []string
 	for _, tag := range t.tagNames() {
 		tags = append(tags, tag, t.tags[tag])

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // triggers writes the statements that make a table's writers log their changes.
@@ -15,27 +17,27 @@ import (
 // column is renamed.
 type triggers struct {
 	*layout
-	schema schemaName
+	schema pg.Schema
 }
 
 // named returns the name of one of a corpus's triggers or functions, which fits an identifier.
-func (n schemaName) named(corpus, role string) string {
+func named(n pg.Schema, corpus, role string) string {
 	return "sealdex_" + digest([]string{string(n), corpus})[:12] + "_" + role
 }
 
-func (t triggers) named(role string) string { return t.schema.named(t.index.Corpus, role) }
+func (t triggers) named(role string) string { return named(t.schema, t.index.Corpus, role) }
 
 // reachesOut matches every expression that has a subquery or a call.
 var reachesOut = regexp.MustCompile(`(?i)\(|^\s*(select|table)\b|--|/\*`)
 
 // placed reports whether the namespace might come from another table.
 func (l *layout) placed() bool {
-	return !l.has(l.index.Namespace) && reachesOut.MatchString(l.index.Namespace)
+	return !l.Has(l.index.Namespace) && reachesOut.MatchString(l.index.Namespace)
 }
 
 func (t triggers) namespaceOf(row string) string {
-	if c, ok := t.Columns[t.index.Namespace]; ok && keyTypes[c.Base].input != nil {
-		return c.text(row)
+	if c := t.Column(t.index.Namespace); c != nil && c.HasText() {
+		return c.TextSQL(row)
 	}
 	return "(SELECT " + t.namespace + " FROM " + t.over(row, t.index.Namespace) + ")"
 }
@@ -65,30 +67,30 @@ BEGIN
 END`
 
 func (t triggers) rowFunction() string {
-	corpus := Literal(t.index.Corpus)
+	corpus := pg.Literal(t.index.Corpus)
 	var place, unplace string
 	if t.placed() {
-		placements := t.schema.object("placements")
+		placements := t.schema.Object("placements")
 		unplace = fmt.Sprintf(`
         WITH removed AS (DELETE FROM %s WHERE corpus = %s AND record_key = %s RETURNING namespace)
         SELECT coalesce((SELECT namespace FROM removed), sealdex_old_namespace) INTO sealdex_old_namespace;`,
-			placements, corpus, t.recordKey.recordKey("OLD"))
+			placements, corpus, t.recordKey.SQL("OLD"))
 		place = fmt.Sprintf(`
         INSERT INTO %s SELECT %s, %[3]s, sealdex_new_namespace WHERE %[3]s IS NOT NULL
         ON CONFLICT (corpus, record_key) DO UPDATE SET namespace = excluded.namespace;`,
-			placements, corpus, t.recordKey.recordKey("NEW"))
+			placements, corpus, t.recordKey.SQL("NEW"))
 	}
 	return strings.NewReplacer(
-		"{schema}", quote(string(t.schema)), "{corpus}", corpus, "{place}", place, "{unplace}", unplace,
-		"{old namespace}", t.namespaceOf("OLD"), "{old id}", t.id.id("OLD"), "{old is nameable}", nameable("sealdex_old_namespace"),
-		"{new namespace}", t.namespaceOf("NEW"), "{new id}", t.id.id("NEW"), "{new is nameable}", nameable("sealdex_new_namespace"),
+		"{schema}", pg.Quote(string(t.schema)), "{corpus}", corpus, "{place}", place, "{unplace}", unplace,
+		"{old namespace}", t.namespaceOf("OLD"), "{old id}", idSQL(t.id, "OLD"), "{old is nameable}", nameable("sealdex_old_namespace"),
+		"{new namespace}", t.namespaceOf("NEW"), "{new id}", idSQL(t.id, "NEW"), "{new is nameable}", nameable("sealdex_new_namespace"),
 	).Replace(rowFunction)
 }
 
 // newGeneration voids the corpus's segments. It waits for no other transaction that does so.
 func (t triggers) newGeneration() string {
 	return fmt.Sprintf(`DELETE FROM %[1]s WHERE corpus = %[2]s AND id IN (SELECT id FROM %[1]s WHERE corpus = %[2]s FOR UPDATE SKIP LOCKED);
-    INSERT INTO %[1]s (corpus) VALUES (%[2]s);`, t.schema.object("generations"), Literal(t.index.Corpus))
+    INSERT INTO %[1]s (corpus) VALUES (%[2]s);`, t.schema.Object("generations"), pg.Literal(t.index.Corpus))
 }
 
 func (t triggers) truncateFunction() string {
@@ -98,14 +100,14 @@ func (t triggers) truncateFunction() string {
         DELETE FROM %s WHERE corpus = %s;
     END IF;
     RETURN NULL;
-END`, t.newGeneration(), t.schema.object("placements"), Literal(t.index.Corpus))
+END`, t.newGeneration(), t.schema.Object("placements"), pg.Literal(t.index.Corpus))
 }
 
 func (t triggers) function(role, body string) string {
 	return fmt.Sprintf(`CREATE OR REPLACE FUNCTION %[1]s() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = %[2]s AS %[3]s;
 REVOKE ALL ON FUNCTION %[1]s() FROM PUBLIC;
-`, t.schema.object(t.named(role)), safePath, dollarQuoted(body))
+`, t.schema.Object(t.named(role)), safePath, pg.DollarQuoted(body))
 }
 
 // recordChanged is the condition that an update has changed a column on which the record depends.
@@ -117,25 +119,13 @@ func (t triggers) recordChanged() string {
 	for _, column := range t.sealed() {
 		envelopes = append(envelopes, t.table.Seal[column].Into)
 	}
-	return changed(distinct(visible)) + " OR " + contentChanged(envelopes)
+	return pg.Changed(distinct(visible)...) + " OR " + contentChanged(envelopes)
 }
 
 // contentChanged leaves out the statements of a job that only seals the same content again, which
 // says so in a setting, but not those that the host's triggers run meanwhile.
 func contentChanged(columns []string) string {
-	return "(pg_catalog.current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on' OR pg_catalog.pg_trigger_depth() > 0) AND " + changed(columns)
-}
-
-// changed compares images, which works for every type, json too.
-func changed(columns []string) string {
-	row := func(name string) string {
-		quoted := make([]string, len(columns))
-		for i, column := range columns {
-			quoted[i] = name + "." + quote(column)
-		}
-		return "ROW(" + strings.Join(quoted, ", ") + ")"
-	}
-	return fmt.Sprintf("pg_catalog.record_image_ne(%s, %s)", row("OLD"), row("NEW"))
+	return "(" + pg.Migrating(0) + ") IS NOT TRUE AND " + pg.Changed(columns...)
 }
 
 // treeSQL lists a table and all that inherit from it, partitions too.
@@ -147,7 +137,7 @@ func treeSQL(root string) string {
 
 // eachTable returns a block that runs statements for the table and each that inherits from it.
 func (t triggers) eachTable(statements ...string) string {
-	return "DO " + dollarQuoted(fmt.Sprintf(`DECLARE
+	return "DO " + pg.DollarQuoted(fmt.Sprintf(`DECLARE
     member record;
 BEGIN
     FOR member IN
@@ -155,7 +145,7 @@ BEGIN
     LOOP
 %s
     END LOOP;
-END`, treeSQL(Literal(t.Name.Sanitize())+"::regclass"), strings.Join(statements, "\n"))) + ";\n"
+END`, treeSQL(pg.Literal(t.SQL())+"::regclass"), strings.Join(statements, "\n"))) + ";\n"
 }
 
 // Postgres gives a partition its parent's row triggers, now and later, but no statement trigger.
@@ -168,25 +158,25 @@ const (
 // create returns eachTable's statement that makes a trigger, on the tables that meet a condition.
 // ENABLE ALWAYS keeps it firing under logical replication and session_replication_role.
 func (t triggers) create(role, on, event, action string) string {
-	name := quote(t.named(role))
+	name := pg.Quote(t.named(role))
 	return fmt.Sprintf(`        IF %s THEN
             EXECUTE %s || member.oid::regclass || %s;
             EXECUTE 'ALTER TABLE ' || member.oid::regclass || %s;
         END IF;`, on,
-		Literal("CREATE OR REPLACE TRIGGER "+name+" AFTER "+event+" ON "), Literal(" "+action), Literal(" ENABLE ALWAYS TRIGGER "+name))
+		pg.Literal("CREATE OR REPLACE TRIGGER "+name+" AFTER "+event+" ON "), pg.Literal(" "+action), pg.Literal(" ENABLE ALWAYS TRIGGER "+name))
 }
 
 func (t triggers) onUpdate(role, condition string) string {
-	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+condition+") EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()")
+	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+condition+") EXECUTE FUNCTION "+t.schema.Object(t.named("log"))+"()")
 }
 
 // install returns the statements that track the table. They may be run again, and wherever the
 // table has the same columns.
 func (t triggers) install() string {
-	corpus, tracked := Literal(t.index.Corpus), t.schema.object("tracked")
-	truncate := "FOR EACH STATEMENT EXECUTE FUNCTION " + t.schema.object(t.named("truncate"))
+	corpus, tracked := pg.Literal(t.index.Corpus), t.schema.Object("tracked")
+	truncate := "FOR EACH STATEMENT EXECUTE FUNCTION " + t.schema.Object(t.named("truncate"))
 	var script strings.Builder
-	script.WriteString("DO " + dollarQuoted(fmt.Sprintf(`BEGIN
+	script.WriteString("DO " + pg.DollarQuoted(fmt.Sprintf(`BEGIN
     -- Under another declaration, or with a trigger off, changes have gone unlogged.
     IF NOT EXISTS (SELECT FROM %[1]s WHERE corpus = %[2]s AND declaration = %[3]s) OR 3 > (
         SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = %[4]s::regclass AND tgenabled IN ('A', 'O') AND tgname IN (%[5]s, %[6]s, %[7]s)
@@ -196,25 +186,25 @@ func (t triggers) install() string {
     IF NOT EXISTS (SELECT FROM %[1]s WHERE corpus = %[2]s AND logging = %[9]s) THEN
         %[10]s
     END IF;
-END`, tracked, corpus, Literal(t.declaration), Literal(t.Name.Sanitize()),
-		Literal(t.named("write")), Literal(t.named("update")), Literal(t.named("truncate")),
-		t.newGeneration(), Literal(t.logging), t.schema.stopLogging(t.index.Corpus))) + ";\n")
+END`, tracked, corpus, pg.Literal(t.declaration), pg.Literal(t.SQL()),
+		pg.Literal(t.named("write")), pg.Literal(t.named("update")), pg.Literal(t.named("truncate")),
+		t.newGeneration(), pg.Literal(t.logging), stopLogging(t.schema, t.index.Corpus))) + ";\n")
 	script.WriteString(t.function("log", t.rowFunction()))
 	script.WriteString(t.function("truncate", t.truncateFunction()))
 	script.WriteString(t.eachTable(
-		t.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+t.schema.object(t.named("log"))+"()"),
+		t.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+t.schema.Object(t.named("log"))+"()"),
 		t.onUpdate("update", t.recordChanged()),
 		t.create("truncate", onTheWhole, "TRUNCATE", truncate+"('whole')"),
 		t.create("truncate", onEachPart, "TRUNCATE", truncate+"('part')"),
 	))
 	if t.placed() {
-		fmt.Fprintf(&script, "INSERT INTO %s SELECT %s, * FROM (%s) missing;\n", t.schema.object("placements"), corpus, t.unplacedSQL())
+		fmt.Fprintf(&script, "INSERT INTO %s SELECT %s, * FROM (%s) missing;\n", t.schema.Object("placements"), corpus, t.unplacedSQL())
 	}
 	fmt.Fprintf(&script, `INSERT INTO %s AS was (corpus, logging, declaration) VALUES (%s, %s, %s)
 ON CONFLICT (corpus) DO UPDATE SET logging = excluded.logging, declaration = excluded.declaration,
     superseded = CASE WHEN was.logging = excluded.logging THEN was.declaration END
 WHERE was.declaration <> excluded.declaration;
-`, tracked, corpus, Literal(t.logging), Literal(t.declaration))
+`, tracked, corpus, pg.Literal(t.logging), pg.Literal(t.declaration))
 	return script.String()
 }
 
@@ -222,20 +212,20 @@ WHERE was.declaration <> excluded.declaration;
 func (t triggers) unplacedSQL() string {
 	return fmt.Sprintf(`SELECT * FROM (SELECT %s AS record_key, %s AS namespace FROM %s) stored
     WHERE record_key IS NOT NULL AND NOT EXISTS (SELECT FROM %s p WHERE p.corpus = %s AND p.record_key = stored.record_key)`,
-		t.recordKey.recordKey(""), t.namespace, t.Name.Sanitize(), t.schema.object("placements"), Literal(t.index.Corpus))
+		t.recordKey.SQL(""), t.namespace, t.SQL(), t.schema.Object("placements"), pg.Literal(t.index.Corpus))
 }
 
 // stopLogging returns the statements that remove a corpus's triggers, from whichever table has them.
-func (n schemaName) stopLogging(corpus string) string {
+func stopLogging(n pg.Schema, corpus string) string {
 	return fmt.Sprintf("DROP FUNCTION IF EXISTS %s(), %s() CASCADE; DELETE FROM %s WHERE corpus = %s;",
-		n.object(n.named(corpus, "log")), n.object(n.named(corpus, "truncate")), n.object("placements"), Literal(corpus))
+		n.Object(named(n, corpus, "log")), n.Object(named(n, corpus, "truncate")), n.Object("placements"), pg.Literal(corpus))
 }
 
 // uninstall returns the statements that stop tracking a corpus, and remove what was derived from it.
-func (n schemaName) uninstall(corpus string) string {
-	script := n.stopLogging(corpus) + "\n"
+func uninstall(n pg.Schema, corpus string) string {
+	script := stopLogging(n, corpus) + "\n"
 	for _, table := range []string{"tracked", "generations", "changes", "index_manifests", "index_segments"} {
-		script += fmt.Sprintf("DELETE FROM %s WHERE corpus = %s;\n", n.object(table), Literal(corpus))
+		script += fmt.Sprintf("DELETE FROM %s WHERE corpus = %s;\n", n.Object(table), pg.Literal(corpus))
 	}
 	return script
 }

@@ -9,7 +9,7 @@ import (
 // "" when it is not tracked. After them nothing depends on its envelope columns.
 func (s *Store) UntrackSQL(table string) string {
 	if index := s.cfg.Declared.Tables[table].Index; index != nil {
-		return s.schema.uninstall(index.Corpus)
+		return uninstall(s.schema, index.Corpus)
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -25,10 +26,10 @@ var migrations = []string{initial}
 const lockTimeout = "SET LOCAL lock_timeout = '3s'"
 
 // version returns the last migration applied, or 0.
-func (s *Store) version(ctx context.Context, q Querier) (version int, err error) {
+func (s *Store) version(ctx context.Context, q pg.Querier) (version int, err error) {
 	var exists, standby bool
-	if err = q.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL, pg_is_in_recovery()`, s.schema.object("migrations")).Scan(&exists, &standby); err == nil && exists {
-		err = q.QueryRow(ctx, s.schema.sql(`SELECT coalesce(max(version), 0) FROM {schema}.migrations`)).Scan(&version)
+	if err = q.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL, pg_is_in_recovery()`, s.schema.Object("migrations")).Scan(&exists, &standby); err == nil && exists {
+		err = q.QueryRow(ctx, s.schema.SQL(`SELECT coalesce(max(version), 0) FROM {schema}.migrations`)).Scan(&version)
 	}
 	switch {
 	case err != nil:
@@ -47,16 +48,16 @@ func (s *Store) migrationSQL(after int) string {
 		return ""
 	}
 	// CREATE SCHEMA IF NOT EXISTS would ask for a right that the owner of an existing one may lack.
-	script := "DO " + dollarQuoted(fmt.Sprintf("BEGIN\n    IF to_regnamespace(%s) IS NULL THEN\n        CREATE SCHEMA %s;\n    END IF;\nEND",
-		Literal(quote(s.cfg.Schema)), quote(s.cfg.Schema))) + s.schema.sql(`;
+	script := "DO " + pg.DollarQuoted(fmt.Sprintf("BEGIN\n    IF to_regnamespace(%s) IS NULL THEN\n        CREATE SCHEMA %s;\n    END IF;\nEND",
+		pg.Literal(pg.Quote(s.cfg.Schema)), pg.Quote(s.cfg.Schema))) + s.schema.SQL(`;
 CREATE TABLE IF NOT EXISTS {schema}.migrations (
     version    integer PRIMARY KEY,
     applied_at timestamptz NOT NULL DEFAULT pg_catalog.now()
 );
 `)
-	fill := strings.NewReplacer("{schema}", quote(s.cfg.Schema), "{log_index}", Literal(s.schema.object("changes_pkey")))
+	fill := strings.NewReplacer("{schema}", pg.Quote(s.cfg.Schema), "{log_index}", pg.Literal(s.schema.Object("changes_pkey")))
 	for i, migration := range migrations[after:] {
-		script += fmt.Sprintf("\n-- Migration %d\nDO %s;\n", after+i+1, dollarQuoted(fill.Replace(fmt.Sprintf(
+		script += fmt.Sprintf("\n-- Migration %d\nDO %s;\n", after+i+1, pg.DollarQuoted(fill.Replace(fmt.Sprintf(
 			"BEGIN\nINSERT INTO {schema}.migrations (version) VALUES (%d) ON CONFLICT DO NOTHING;\nIF NOT FOUND THEN RETURN; END IF;\n\n%sEND",
 			after+i+1, migration))))
 	}
@@ -74,7 +75,7 @@ func (s *Store) trackingSQL(ctx context.Context, tx pgx.Tx, migrated, all bool) 
 	}
 	for _, corpus := range slices.Sorted(maps.Keys(present)) {
 		if s.tracked[corpus] == nil {
-			script += "\n-- A corpus that is no longer tracked\n" + s.schema.uninstall(corpus)
+			script += "\n-- A corpus that is no longer tracked\n" + uninstall(s.schema, corpus)
 		}
 	}
 	for _, corpus := range slices.Sorted(maps.Keys(s.tracked)) {
@@ -109,7 +110,7 @@ func (s *Store) trackingSQL(ctx context.Context, tx pgx.Tx, migrated, all bool) 
 // checkUnused refuses to hide records that Put has stored behind a tracked table.
 func (s *Store) checkUnused(ctx context.Context, tx pgx.Tx, corpus string) error {
 	var used bool
-	err := tx.QueryRow(ctx, s.schema.sql(`SELECT EXISTS (SELECT FROM {schema}.records WHERE corpus = $1)`), corpus).Scan(&used)
+	err := tx.QueryRow(ctx, s.schema.SQL(`SELECT EXISTS (SELECT FROM {schema}.records WHERE corpus = $1)`), corpus).Scan(&used)
 	if used {
 		return base.Errorf(base.ErrInvalid, "corpus %q already holds records of its own; track the table under another name, or drop them", corpus)
 	}
@@ -124,7 +125,7 @@ func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, 
 	}
 	defer s.Close()
 	return s.failure(ctx, pgx.BeginTxFunc(ctx, s.pool, durable, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock(%d); %s", s.schema.lock("upgrade"), lockTimeout)); err != nil {
+		if _, err := tx.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock(%d); %s", s.schema.Lock("upgrade"), lockTimeout)); err != nil {
 			return err
 		}
 		version, err := s.version(ctx, tx)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
@@ -135,7 +136,7 @@ func TestErrorsQuoteNeitherRowsNorPasswords(t *testing.T) {
 	h.exec(`ALTER TABLE sealdex.notes ADD CHECK (false)`)
 	for _, c := range []struct{ err, kind error }{
 		{cast, base.ErrInvalid},
-		{postgres.Failure(duplicate), base.ErrInvalid},
+		{pg.Failure(duplicate), base.ErrInvalid},
 		{h.SwapNote(t.Context(), secret, nil, []byte(secret)), base.ErrInvalid},
 		{opening("postgres://user:" + secret + "@127.0.0.1:port/db"), base.ErrInvalid},
 		{opening(fmt.Sprintf("postgres://user:%s@127.0.0.1:%d/db", secret, testenv.FreePort(t))), base.ErrUnavailable},
@@ -148,7 +149,7 @@ func TestErrorsQuoteNeitherRowsNorPasswords(t *testing.T) {
 			t.Errorf("leaked: %s", text)
 		}
 	}
-	if refused, ok := errors.AsType[*pgconn.PgError](postgres.Failure(duplicate)); !ok || refused.Code != "23505" {
+	if refused, ok := errors.AsType[*pgconn.PgError](pg.Failure(duplicate)); !ok || refused.Code != "23505" {
 		t.Errorf("the code is lost: %v", refused)
 	}
 }

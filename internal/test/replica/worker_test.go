@@ -17,7 +17,7 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/test/testenv"
 )
 
@@ -86,13 +86,13 @@ func perform(ctx context.Context, eng *engine.Engine, db *pgxpool.Pool, req requ
 		if req.Corpus == own {
 			return nil, ix.Put(ctx, rec)
 		}
-		return nil, postgres.Failure(writeMessage(ctx, eng, db, rec))
+		return nil, pg.Failure(writeMessage(ctx, eng, db, rec))
 	case "delete":
 		if req.Corpus == own {
 			return nil, ix.Delete(ctx, rec.ID)
 		}
 		_, err := db.Exec(ctx, `DELETE FROM messages WHERE id = $1`, req.ID)
-		return nil, postgres.Failure(err)
+		return nil, pg.Failure(err)
 	case "flush":
 		return nil, ix.Flush(ctx)
 	case "compact":

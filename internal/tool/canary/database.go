@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/pg"
 )
 
 // source is a query whose first column says which row the others are of.
@@ -39,11 +39,11 @@ func (m *Matcher) Database(ctx context.Context, pool *pgxpool.Pool) ([]Finding, 
 		WHERE relkind IN ('r', 'm') AND relispopulated AND nspname !~ '^(pg_|information_schema$)' ORDER BY 1`)
 	sources, err := pgx.CollectRows(rows, pgx.RowToStructByPos[source])
 	if err != nil {
-		return nil, postgres.Failure(err)
+		return nil, pg.Failure(err)
 	}
 	for _, s := range append(sources, catalogueSources...) {
 		if err := found.query(ctx, pool, s); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", m.Withhold(s.Name), postgres.Failure(err))
+			return nil, fmt.Errorf("reading %s: %w", m.Withhold(s.Name), pg.Failure(err))
 		}
 	}
 	rows, _ = pool.Query(ctx, `SELECT 'large object ' || oid, oid::text FROM pg_largeobject_metadata ORDER BY oid`)
@@ -52,8 +52,7 @@ func (m *Matcher) Database(ctx context.Context, pool *pgxpool.Pool) ([]Finding, 
 
 func (t *tally) query(ctx context.Context, pool *pgxpool.Pool, s source) error {
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		const settings = "SET LOCAL row_security = off; SET LOCAL bytea_output = hex; SET LOCAL statement_timeout = 0"
-		if _, err := tx.Exec(ctx, settings); err != nil {
+		if _, err := tx.Exec(ctx, pg.ScanSettings); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, s.Query, pgx.QueryExecModeExec) // which returns every type as text
@@ -74,7 +73,7 @@ func (t *tally) query(ctx context.Context, pool *pgxpool.Pool, s source) error {
 // dead rows and free space included. It needs a superuser.
 func (m *Matcher) Files(ctx context.Context, pool *pgxpool.Pool) ([]Finding, error) {
 	if _, err := pool.Exec(ctx, "CHECKPOINT"); err != nil {
-		return nil, postgres.Failure(err)
+		return nil, pg.Failure(err)
 	}
 	// A relation is kept in files of a gigabyte: NAME, NAME.1 and so on.
 	rows, _ := pool.Query(ctx, `
@@ -91,14 +90,14 @@ func (m *Matcher) Files(ctx context.Context, pool *pgxpool.Pool) ([]Finding, err
 func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, list pgx.Rows, read string) ([]Finding, error) {
 	blobs, err := pgx.CollectRows(list, pgx.RowToStructByPos[struct{ Name, Handle string }])
 	if err != nil {
-		return nil, postgres.Failure(err)
+		return nil, pg.Failure(err)
 	}
 	for _, blob := range blobs {
 		window := overlap{matcher: t.matcher}
 		for offset := int64(0); ; offset += pieceSize {
 			var piece []byte
 			if err := pool.QueryRow(ctx, read, blob.Handle, offset, pieceSize).Scan(&piece); err != nil {
-				return nil, fmt.Errorf("reading %s: %w", t.matcher.Withhold(blob.Name), postgres.Failure(err))
+				return nil, fmt.Errorf("reading %s: %w", t.matcher.Withhold(blob.Name), pg.Failure(err))
 			}
 			t.count(blob.Name, window.next(piece), fmt.Sprintf("MiB %d", offset/pieceSize))
 			if len(piece) < pieceSize {

@@ -1,4 +1,4 @@
-package postgres
+package catalog
 
 import (
 	"encoding/binary"
@@ -7,28 +7,28 @@ import (
 )
 
 // IsVector reports whether the column holds embeddings.
-func (c Column) IsVector() bool {
-	return c.Base == "_float4" || c.Base == "vector" || c.Base == "halfvec"
+func (c *Column) IsVector() bool {
+	return c.Array && c.Base == "float4" || c.Is("vector", "halfvec")
 }
 
 // PlainSQL returns a plaintext column as bytea, which Plain turns into what its envelope holds.
-func (c Column) PlainSQL(alias string) string {
+func (c *Column) PlainSQL(alias string) string {
 	switch {
-	case c.Base == "bytea":
-		return c.in(alias) + "::bytea"
+	case c.Is("bytea"):
+		return c.SQL(alias) + "::bytea"
 	case c.IsVector():
-		return "array_send(" + c.in(alias) + "::real[])"
+		return "array_send(" + c.SQL(alias) + "::real[])"
 	case c.Array:
-		return "convert_to(to_json(" + c.in(alias) + ")::text, 'UTF8')"
-	case c.Base == "date" || c.Base == "timestamp" || c.Base == "timestamptz":
+		return "convert_to(to_json(" + c.SQL(alias) + ")::text, 'UTF8')"
+	case c.Is("date", "timestamp", "timestamptz"):
 		// JSON's form does not depend on the session's DateStyle.
-		return "convert_to(to_json(" + c.in(alias) + ") #>> '{}', 'UTF8')"
+		return "convert_to(to_json(" + c.SQL(alias) + ") #>> '{}', 'UTF8')"
 	}
-	return "convert_to(" + c.in(alias) + "::text, 'UTF8')"
+	return "convert_to(" + c.SQL(alias) + "::text, 'UTF8')"
 }
 
 // Plain finishes what PlainSQL began: a vector becomes little-endian float32s. Nil stays nil.
-func (c Column) Plain(raw []byte) ([]byte, error) {
+func (c *Column) Plain(raw []byte) ([]byte, error) {
 	if raw == nil || !c.IsVector() {
 		return raw, nil
 	}

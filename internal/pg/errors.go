@@ -1,4 +1,4 @@
-package postgres
+package pg
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func Failure(err error) error {
 		return context.DeadlineExceeded
 	case errors.Is(err, pgx.ErrTxClosed):
 		return base.Errorf(base.ErrInvalid, "%w; begin another", pgx.ErrTxClosed)
-	case disconnected(err):
+	case Disconnected(err):
 		return base.Errorf(base.ErrUnavailable, "the connection to Postgres was lost; try again")
 	}
 	// The driver's other messages may print the value that it could not encode or scan.
@@ -80,8 +80,8 @@ func refusal(refused *pgconn.PgError) error {
 	return scrubbed
 }
 
-// disconnected reports whether err is the end of a connection that had been working.
-func disconnected(err error) bool {
+// Disconnected reports whether err is the end of a connection that had been working.
+func Disconnected(err error) bool {
 	if _, never := errors.AsType[*pgconn.ConnectError](err); never || err == nil {
 		return false
 	}
@@ -92,8 +92,8 @@ func disconnected(err error) bool {
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
-// refusedAs reports whether the server refused with this SQLSTATE code or class.
-func refusedAs(err error, prefix string) bool {
+// RefusedAs reports whether the server refused with this SQLSTATE code or class.
+func RefusedAs(err error, prefix string) bool {
 	refused, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && strings.HasPrefix(refused.Code, prefix)
 }
