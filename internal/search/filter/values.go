@@ -9,7 +9,7 @@ import (
 
 // A valueTable finds a string in a list. It is an open-addressed table of the list's indexes,
 // built on first use: a host may send 300,000 IDs with each search, and a map takes several times
-// as long to fill.
+// as long to fill (BenchmarkValueTable).
 type valueTable struct {
 	once sync.Once
 	// A slot is zero, or an index plus one under indexMask and some of the value's hash above it.

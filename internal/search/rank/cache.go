@@ -18,16 +18,13 @@ type segmentCache struct {
 	filters []preparedFilter // the most recently used first
 	vectors map[space]*embeddings
 	joins   joins // replaced, and never changed
-
-	threadsOnce sync.Once
-	threads     *segmentThreads
 }
 
 var cacheSerials atomic.Uint64
 
 // Size returns the bytes that the caches hold.
 func (r *Ranker) Size() int64 {
-	size := r.weave.Load().size() + r.warp.Load().size()
+	size := r.threads.Size()
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, cache := range r.caches {
@@ -42,12 +39,7 @@ func (r *Ranker) Retain(v *View) {
 	defer r.mu.Unlock()
 	r.retained = v
 	maps.DeleteFunc(r.caches, func(seg *segment.Segment, _ *segmentCache) bool { return !v.holds(seg) })
-	if w := r.weave.Load(); w != nil && !w.covers(v.parts) {
-		r.weave.Store(nil)
-	}
-	if w := r.warp.Load(); w != nil && !w.covers(earlyParts(v.parts)) {
-		r.warp.Store(nil)
-	}
+	r.threads.Retain(v.parts)
 }
 
 // cache returns a segment's cache. A search that outlives its segment gets one that is not kept,
@@ -61,49 +53,14 @@ func (r *Ranker) cache(seg *segment.Segment) *segmentCache {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if cache = r.caches[seg]; cache == nil {
+	cache = r.caches[seg]
+	if cache == nil {
 		cache = &segmentCache{serial: cacheSerials.Add(1)}
 		if r.retained == nil || r.retained.holds(seg) {
 			r.caches[seg] = cache
 		}
 	}
 	return cache
-}
-
-// weaveOf returns the order of v's threads.
-func (r *Ranker) weaveOf(v *View) *weave {
-	if w := r.weave.Load(); w != nil && w.covers(v.parts) {
-		return w
-	}
-	r.weaving.Lock()
-	defer r.weaving.Unlock()
-	if w := r.weave.Load(); w != nil && w.covers(v.parts) {
-		return w
-	}
-	threads := make([]*segmentThreads, len(v.parts))
-	for i, part := range v.parts {
-		cache := r.cache(part.Segment)
-		cache.threadsOnce.Do(func() {
-			cache.threads = sortThreads(part.Segment, r.corpus.Thread)
-			cache.size.Add(cache.threads.size())
-		})
-		threads[i] = cache.threads
-	}
-	early, shared := earlyParts(v.parts), r.warp.Load()
-	if shared == nil || !shared.covers(early) {
-		shared = newWarp(newNumbering(early, slices.Clone(threads[:len(early)])))
-	}
-	w := newWeave(newNumbering(v.parts, threads), shared)
-
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	if r.retained == nil || w.covers(r.retained.parts) {
-		r.weave.Store(w)
-	}
-	if r.retained == nil || shared.covers(earlyParts(r.retained.parts)) {
-		r.warp.Store(shared)
-	}
-	return w
 }
 
 // keptFilters is how many prepared filters a segment keeps.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/filter"
 )
 
 // The most IDs in one call to Check, and in one Fetch or Load.
@@ -90,7 +91,7 @@ func (r *run) keepVerified(hits []hit) ([]hit, error) {
 // corruptIDs returns the eligible records that Check allows and that are known not to open.
 func (r *run) corruptIDs() ([]string, error) {
 	for i := range r.view.unreadable {
-		if u := &r.view.unreadable[i]; u.surelyWithin(r.q.Filter) {
+		if u := &r.view.unreadable[i]; filter.Filter(r.q.Filter).SurelyAdmits(u) {
 			r.unchecked = append(r.unchecked, u.ID)
 		}
 	}

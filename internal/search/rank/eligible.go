@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/filter"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -34,8 +35,6 @@ func (e eligibleDocs) all() iter.Seq[uint32] {
 
 // eligibility has an entry for each part of a view.
 type eligibility []eligibleDocs
-
-func (e eligibility) has(d ref) bool { return e[d.part].has(d.doc) }
 
 func (e eligibility) sets() []*postings.Set {
 	sets := make([]*postings.Set, len(e))
@@ -183,7 +182,7 @@ func (p preparer) outnumbers(list []string) bool { return len(list) > 2*p.segmen
 
 func (p preparer) addTagged(set *postings.Set, n *filter.Node) {
 	switch {
-	case strings.HasPrefix(n.Name, reservedTags):
+	case strings.HasPrefix(n.Name, indexer.ReservedTags):
 	case p.outnumbers(n.Values):
 		for value, docs := range p.segment.TagValues(n.Name) {
 			if n.Has(value) {

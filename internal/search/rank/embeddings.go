@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 	"github.com/sealdex/sealdex/internal/search/vector"
 )
 
@@ -19,8 +22,8 @@ type space struct {
 // embeddings are the vectors of one space in one segment. Segments do not hold vectors, so they
 // are loaded from the records.
 type embeddings struct {
-	loading chan struct{} // a mutex whose wait honours a context
-	loaded  atomic.Bool   // after which nothing changes
+	loading *semaphore.Weighted
+	loaded  atomic.Bool // after which nothing changes
 	// waiting is kept between calls, so that searches with short deadlines finish the load between them.
 	waiting []uint32
 	size    int64
@@ -37,7 +40,7 @@ func (s *Source) embeddings(ctx context.Context, part int, sp space) (*embedding
 	cache.mu.Lock()
 	e := cache.vectors[sp]
 	if e == nil {
-		e = &embeddings{loading: make(chan struct{}, 1)}
+		e = &embeddings{loading: semaphore.NewWeighted(1)}
 		if cache.vectors == nil {
 			cache.vectors = map[space]*embeddings{}
 		}
@@ -48,14 +51,12 @@ func (s *Source) embeddings(ctx context.Context, part int, sp space) (*embedding
 		return e, nil
 	}
 
-	select {
-	case e.loading <- struct{}{}:
-		defer func() { <-e.loading }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := e.loading.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer e.loading.Release(1)
 	if e.matrix == nil {
-		for doc := range seg.Tag(vectorTag(sp.model), strconv.Itoa(sp.dimensions)).All() {
+		for doc := range seg.Tag(indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions)).All() {
 			if s.View.parts[part].Deleted.Contains(doc) {
 				e.missing = append(e.missing, doc)
 			} else {
@@ -85,7 +86,7 @@ func (s *Source) embeddings(ctx context.Context, part int, sp space) (*embedding
 func (e *embeddings) load(ctx context.Context, s *Source, part int, docs []uint32) (reading, error) {
 	refs := make([]ref, len(docs))
 	for i, doc := range docs {
-		refs[i] = ref{uint32(part), doc}
+		refs[i] = ref{Part: uint32(part), Doc: doc}
 	}
 	got, err := s.View.read(ctx, s.Load, refs, search.Filter{})
 	for i, rec := range got.records {

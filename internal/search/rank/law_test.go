@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/search/filter"
 )
 
 // Whole results are compared, to the bit: hits, scores, snippets, neighbours and the cursor.
@@ -27,7 +28,7 @@ func TestRecordsOutsideTheFilterHaveNoEffect(t *testing.T) {
 			must(t, err)
 			equal(t, "eligible IDs", fmt.Sprint(ids), fmt.Sprint(recordIDs(eligible)))
 			for _, rec := range ix.stored {
-				equal(t, "Admits", Admits(within.filter, &rec), within.admits(rec))
+				equal(t, "Admits", filter.Filter(within.filter).Admits(rec.ID, rec.Time, rec.Tags), within.admits(rec))
 			}
 			for range 8 {
 				q := d.query()

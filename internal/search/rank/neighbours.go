@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/search/thread"
 )
 
 // A side is the walk away from one hit in one direction.
@@ -15,11 +16,11 @@ type side struct {
 
 // addNeighbours fills in Before and After.
 func (r *run) addNeighbours(page []hit, hits []search.Hit) error {
-	w := r.source.Ranker.weaveOf(r.view)
+	w := r.source.Ranker.threads.Overlay(r.view.parts)
 	sides := make([]side, 0, 2*len(page))
 	for _, h := range page {
-		place := w.place(refOf(h))
-		sides = append(sides, side{place: place, direction: earlier}, side{place: place, direction: later})
+		place := w.Place(refOf(h))
+		sides = append(sides, side{place: place, direction: thread.Earlier}, side{place: place, direction: thread.Later})
 	}
 	if err := r.walk(w, sides); err != nil {
 		return err
@@ -41,22 +42,24 @@ func (r *run) addNeighbours(page []hit, hits []search.Hit) error {
 // walk finds the nearest eligible records on each side, and keeps those that Check allows.
 // Without statistics a record that Check rejects must leave no trace, not even a hole, so the
 // walk then goes on past it, as far as the cap.
-func (r *run) walk(w *weave, sides []side) error {
-	want, allowed := r.q.Context, r.maxCandidates(0)
+func (r *run) walk(w *thread.Overlay, sides []side) error {
+	want, allowed, eligible := r.q.Context, r.maxCandidates(0), r.eligible.sets()
 	for stride := want; ; stride *= 2 {
 		var docs []ref
 		for i := range sides {
 			s := &sides[i]
 			for s.seen = s.seen[:0]; len(s.found) < want && len(s.seen) < stride; {
-				if s.place = w.step(s.place, s.direction, r.eligible); s.place == 0 {
+				s.place = w.Step(s.place, s.direction, eligible)
+				if s.place == 0 {
 					break
 				}
-				s.seen = append(s.seen, w.at(s.place))
+				s.seen = append(s.seen, w.At(s.place))
 			}
 			docs = append(docs, s.seen...)
 		}
 		if stride > want {
-			if allowed -= len(docs); allowed < 0 {
+			allowed -= len(docs)
+			if allowed < 0 {
 				r.capped = true
 				return nil
 			}

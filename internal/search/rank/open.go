@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/filter"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 )
 
 // A reading is the outcome of asking for some documents' records.
@@ -20,7 +21,6 @@ func (v *View) read(
 	ctx context.Context, get func(context.Context, []string) (Fetched, error), docs []ref, within search.Filter,
 ) (reading, error) {
 	out := reading{records: make([]*search.Record, 0, len(docs))}
-	root := filter.Filter(within).Root()
 	for batch := range slices.Chunk(docs, fetchBatch) {
 		if err := ctx.Err(); err != nil {
 			return reading{}, err
@@ -39,7 +39,8 @@ func (v *View) read(
 			switch {
 			case rec == nil && slices.Contains(fetched.Corrupt, ids[i]):
 				out.corrupt = append(out.corrupt, ids[i])
-			case rec == nil || Version(rec) != v.parts[d.part].Segment.Version(d.doc) || !stillAdmits(root, rec):
+			case rec == nil || indexer.Version(rec) != v.parts[d.Part].Segment.Version(d.Doc) ||
+				!filter.Filter(within).StillAdmits(rec.ID, rec.Time, rec.Tags):
 				rec, out.stale = nil, append(out.stale, ids[i])
 			}
 			out.records = append(out.records, rec)
@@ -89,7 +90,7 @@ func (r *run) open(docs []ref) error {
 	return err
 }
 
-// openPage takes hits until a page of them has opened. Unlike a sieve, it opens none to spare.
+// openPage takes hits until a page of them has opened. Unlike a postFilter, it opens none to spare.
 func (r *run) openPage(from stream) ([]hit, error) {
 	var page []hit
 	for len(page) < r.limit {

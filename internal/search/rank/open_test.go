@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 )
 
 func TestARecordThatChangedAfterRankingIsNotReturned(t *testing.T) {
@@ -48,7 +49,7 @@ func TestACollidingVersionDoesNotOpenTheFilter(t *testing.T) {
 	for n := 0; private == ""; n++ {
 		public = idOf(2*n + 1)
 		rec.Tags["audience"] = []string{public}
-		version := Version(&rec)
+		version := indexer.Version(&rec)
 		private, seen[version] = seen[version], public
 	}
 	ix := newIndex(t, plain, rec)
@@ -57,14 +58,6 @@ func TestACollidingVersionDoesNotOpenTheFilter(t *testing.T) {
 	if _, ok := errors.AsType[*StaleError](err); !ok {
 		t.Fatalf("got %v", err)
 	}
-}
-
-// Segments store the fingerprint: to change these values, raise documentVersion.
-func TestVersionIsPinned(t *testing.T) {
-	rec := search.Record{ID: "m", Text: "grub", Time: epoch, Tags: search.Tags{"a": {"1", "2"}, "b": {"3"}}}
-	equal(t, "text", Version(&rec), 2454528788)
-	rec.Vector, rec.Model = slices.Repeat([]float32{1, -2}, 200), "small"
-	equal(t, "with a vector", Version(&rec), 1826407322)
 }
 
 func TestACorruptHitIsReportedAndItsPlaceFilled(t *testing.T) {

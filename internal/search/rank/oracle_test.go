@@ -2,7 +2,9 @@ package rank
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -103,10 +105,46 @@ func byTime(a, b search.Record) int {
 	return strings.Compare(a.ID, b.ID)
 }
 
+var (
+	quotation  = regexp.MustCompile(`"[^"]*"`)
+	sourceWord = regexp.MustCompile(`\p{Han}|[A-Za-z+]+`)
+)
+
+// spelling returns the stems of a text's words, in order, each between spaces.
+func (o oracle) spelling(text string) string {
+	spelt := " "
+	for _, word := range sourceWord.FindAllString(text, -1) {
+		terms, _ := o.tokenizer.Terms(nil, word)
+		spelt += terms[0] + " "
+	}
+	return spelt
+}
+
+// hasPhrases puts a made-up word in place of each of the query's phrases, gives the record that
+// word if its text has the phrase, and then asks only about words.
+func (o oracle) hasPhrases(q search.Query, rec search.Record) bool {
+	terms, _ := o.tokenizer.Terms(nil, rec.Text)
+	number := 1000
+	parsed := o.tokenizer.Parse(quotation.ReplaceAllStringFunc(q.Text, func(phrase string) string {
+		if len(sourceWord.FindAllString(phrase, -1)) < 2 {
+			return phrase
+		}
+		number++
+		if strings.Contains(o.spelling(rec.Text), o.spelling(phrase)) {
+			terms = append(terms, fmt.Sprint(number))
+		}
+		return fmt.Sprintf(`"%d"`, number)
+	}), analysis.Options{AllWords: q.AllWords})
+	if parsed.Where == nil {
+		return slices.ContainsFunc(parsed.Terms, func(t analysis.Term) bool { return frequency(terms, t) > 0 })
+	}
+	return holds(*parsed.Where, parsed, terms)
+}
+
 func (o oracle) textScores(q search.Query) map[string]float64 {
 	parsed := o.tokenizer.Parse(q.Text, analysis.Options{AllWords: q.AllWords, Literal: q.Literal})
 	own, scores := o.bm25(parsed, q.NoStatistics), map[string]float64{}
-	matchesWithoutWords := parsed.Where != nil && !(&words{query: parsed}).needsScoredTerm(*parsed.Where)
+	matchesWithoutWords := parsed.Where != nil && !(&textRanking{query: parsed}).needsScoredTerm(*parsed.Where)
 	for _, rec := range o.records {
 		score, matches := own[rec.ID]
 		if o.corpus.Thread != "" && !q.NoStatistics && !matchesWithoutWords && (matches || !parsed.Strict) {
@@ -118,7 +156,7 @@ func (o oracle) textScores(q search.Query) map[string]float64 {
 			}
 			matches = score > 0
 		}
-		if matches && (!parsed.Verify || o.tokenizer.Matcher(parsed).Verify(rec.Text)) || strings.TrimSpace(q.Text) == "" {
+		if matches && (!parsed.Verify || o.hasPhrases(q, rec)) || strings.TrimSpace(q.Text) == "" {
 			scores[rec.ID] = score
 		}
 	}
@@ -153,7 +191,7 @@ func TestSearchAgreesWithTheOracle(t *testing.T) {
 		corpus, within := d.corpus(), d.rule(1)
 		ix := newIndex(t, corpus)
 		d.churn(t, ix, 4)
-		o := oracle{corpus: corpus, tokenizer: ix.Ranker.language.NewTokenizer(), records: ix.where(within.admits)}
+		o := oracle{corpus: corpus, tokenizer: ix.Ranker.Tokenizer(), records: ix.where(within.admits)}
 		for range 10 {
 			q := d.query()
 			q.Filter, q.Rescore, o.rejected = within.filter, nil, func(string) bool { return false }

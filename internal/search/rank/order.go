@@ -12,9 +12,9 @@ import (
 // Every ranking has one order: the higher score, then the newer record, then the smaller ID.
 type hit = postings.Hit
 
-func refOf(h hit) ref { return ref{h.Scope, h.Doc} }
+func refOf(h hit) ref { return ref{Part: h.Scope, Doc: h.Doc} }
 
-func (d ref) scored(score float64) hit { return hit{Score: score, Scope: d.part, Doc: d.doc} }
+func scored(d ref, score float64) hit { return hit{Score: score, Scope: d.Part, Doc: d.Doc} }
 
 func refsOf(hits []hit) []ref {
 	docs := make([]ref, len(hits))

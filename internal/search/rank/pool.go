@@ -24,11 +24,11 @@ func (r *run) pool(rankings []ranking) (listed, error) {
 	lists := make([][]hit, len(rankings))
 	for i, ranking := range rankings {
 		from := r.candidates(ranking, cursor{}, size)
-		var err error
-		if lists[i], err = r.screened(from).next(size); err != nil {
+		list, err := r.screened(from).next(size)
+		if err != nil {
 			return listed{}, err
 		}
-		r.capped = r.capped || from.capped && len(lists[i]) < size
+		lists[i], r.capped = list, r.capped || from.capped && len(list) < size
 	}
 	hits := slices.Clone(lists[0])
 	if len(lists) > 1 {
@@ -37,7 +37,8 @@ func (r *run) pool(rankings []ranking) (listed, error) {
 	if r.q.Rescore != nil {
 		hits = hits[:min(size, len(hits))]
 		for i, ranked := range r.view.ranked(hits) {
-			if hits[i].Score = r.q.Rescore(ranked); math.IsNaN(hits[i].Score) {
+			hits[i].Score = r.q.Rescore(ranked)
+			if math.IsNaN(hits[i].Score) {
 				return listed{}, base.Errorf(base.ErrInvalid, "Rescore returned NaN; return a number for every record")
 			}
 		}
@@ -54,7 +55,7 @@ func (v *View) fuse(lists [][]hit) []hit {
 		for rank, h := range list {
 			i, ok := index[refOf(h)]
 			if !ok {
-				i, fused = len(fused), append(fused, refOf(h).scored(0))
+				i, fused = len(fused), append(fused, scored(refOf(h), 0))
 				index[refOf(h)] = i
 			}
 			fused[i].Score += 1 / float64(fusionOffset+rank+1)

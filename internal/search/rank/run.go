@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/thread"
 )
 
 const (
@@ -28,7 +29,7 @@ type run struct {
 	tokenizer *analysis.Tokenizer
 	query     analysis.Query
 	prepared  *analysis.Matcher
-	threaded  *threaded
+	threaded  *threadRanking
 
 	verdicts map[ref]bool
 	records  map[ref]*search.Record
@@ -42,16 +43,16 @@ func newRun(ctx context.Context, source, vectors *Source, q *search.Query) *run 
 	r := &run{
 		ctx: ctx, q: *q, source: source, vectors: vectors, view: source.View,
 		eligible: source.eligible(q.Filter), limit: cmp.Or(q.Limit, defaultLimit),
-		tokenizer: source.Ranker.language.borrow(),
+		tokenizer: source.Ranker.Tokenizer(),
 	}
 	r.query = r.tokenizer.Parse(q.Text, analysis.Options{AllWords: q.AllWords, Literal: q.Literal})
 	return r
 }
 
 func (r *run) end() {
-	r.source.Ranker.language.giveBack(r.tokenizer)
+	r.source.Ranker.Release(r.tokenizer)
 	if r.threaded != nil {
-		r.threaded.release()
+		r.threaded.scores.Release()
 	}
 }
 
@@ -69,10 +70,10 @@ func (r *run) rankings(list []ranking) ([]ranking, error) {
 	hasVector, forVector := len(r.q.Vector) > 0, r.eligible
 	switch {
 	case len(r.query.Terms) > 0:
-		w := r.newWords()
+		w := r.newTextRanking()
 		// Without statistics a record is scored by its own words alone.
 		if ranker := r.source.Ranker; ranker.corpus.Thread != "" && !r.q.NoStatistics && !w.wordless {
-			r.threaded = newThreaded(w, ranker.weaveOf(r.view))
+			r.threaded = &threadRanking{w, thread.NewScores(ranker.threads.Overlay(r.view.parts), r.eligible.sets(), r.query.Strict, w.appendScored)}
 			list = append(list, r.threaded)
 		} else {
 			list = append(list, w)
@@ -84,12 +85,12 @@ func (r *run) rankings(list []ranking) ([]ranking, error) {
 	case r.hasText():
 		list = append(list, listed{view: r.view})
 	default:
-		list = append(list, newest{r.view, r.eligible.sets()})
+		list = append(list, timeRanking{r.view, r.eligible.sets()})
 	}
 	if !hasVector {
 		return list, nil
 	}
-	n, err := r.newNearest(forVector)
+	n, err := r.newVectorRanking(forVector)
 	return append(list, n), err
 }
 
@@ -100,7 +101,7 @@ func (r *run) maxCandidates(wanted int) int {
 // verifies reports whether a ranking's candidates must be opened to be held to phrases.
 func (r *run) verifies(ranking ranking) bool {
 	switch ranking.(type) {
-	case *words, *threaded:
+	case *textRanking, *threadRanking:
 		return r.query.Verify
 	}
 	return false
@@ -117,13 +118,13 @@ func (r *run) candidates(ranking ranking, from cursor, wanted int) *candidates {
 // screened puts candidates through Check, and those that pass through the phrases.
 func (r *run) screened(from *candidates) stream {
 	var passed stream = from
-	if t, ok := from.ranking.(*threaded); ok && r.q.Check != nil {
-		passed = &settling{run: r, threaded: t, from: from}
+	if t, ok := from.ranking.(*threadRanking); ok && r.q.Check != nil {
+		passed = &neighbourCheck{run: r, threaded: t, from: from}
 	} else if r.q.Check != nil {
-		passed = &sieve{from: from, keep: r.keepAllowed, largest: checkBatch}
+		passed = &postFilter{from: from, keep: r.keepAllowed, largest: checkBatch}
 	}
 	if r.verifies(from.ranking) {
-		passed = &sieve{from: passed, keep: r.keepVerified, largest: fetchBatch}
+		passed = &postFilter{from: passed, keep: r.keepVerified, largest: fetchBatch}
 	}
 	return passed
 }
@@ -140,7 +141,8 @@ func (r *run) page() (hits []hit, next string, err error) {
 	}
 	final := rankings[0]
 	if len(rankings) > 1 || r.q.Rescore != nil {
-		if final, err = r.pool(rankings); err != nil {
+		final, err = r.pool(rankings)
+		if err != nil {
 			return nil, "", err
 		}
 	}

@@ -94,7 +94,7 @@ func Withheld(ctx context.Context, text *Source, q search.Query, within search.F
 	if len(r.query.Terms) == 0 {
 		return 0, nil
 	}
-	w, count := r.newWords(), 0
+	w, count := r.newTextRanking(), 0
 	for part := range r.eligible {
 		count += w.matching(part).Count()
 	}

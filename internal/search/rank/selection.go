@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// A selection keeps the best k of the hits that follow a position.
+// A selection keeps the best k of the hits that follow a position. Its heap is written out because
+// container/heap is slower (BenchmarkSelection).
 type selection struct {
 	view  *View
 	k     int
@@ -44,7 +45,8 @@ func (s *selection) offer(h hit) {
 	}
 	timed := timedHit{h, s.view.time(refOf(h))}
 	if !s.full() {
-		if s.kept = append(s.kept, timed); !s.full() {
+		s.kept = append(s.kept, timed)
+		if !s.full() {
 			return
 		}
 		s.heapify()
@@ -81,7 +83,8 @@ func (s *selection) sorted() []hit {
 	}
 	hits := make([]hit, len(s.kept))
 	for i := range slices.Backward(hits) {
-		if hits[i] = s.kept[0].hit; i > 0 {
+		hits[i] = s.kept[0].hit
+		if i > 0 {
 			s.sink(s.kept[:i], 0, s.kept[i])
 		}
 	}

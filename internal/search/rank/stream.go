@@ -57,7 +57,8 @@ func (c *candidates) rank(n, spare int) error {
 		after = c.view.position(c.ranked[len(c.ranked)-1])
 	}
 	more, err := c.ranking.top(k, after)
-	if c.ended = len(more) < k; c.ranked == nil {
+	c.ended = len(more) < k
+	if c.ranked == nil {
 		c.ranked = more
 	} else {
 		c.ranked = append(c.ranked, more...)
@@ -82,9 +83,9 @@ func (c *candidates) resume(shown []hit) cursor {
 	return cursor{shown: last, skip: len(c.view.following(c.ranked[:c.given], last))}
 }
 
-// A sieve passes on the hits that a test keeps. The test costs a round trip, so each batch that
+// A postFilter passes on the hits that a test keeps. The test costs a round trip, so each batch that
 // falls short makes the next one larger.
-type sieve struct {
+type postFilter struct {
 	from stream
 	// keep may overwrite its argument.
 	keep func([]hit) ([]hit, error)
@@ -96,7 +97,7 @@ type sieve struct {
 	ended  bool
 }
 
-func (s *sieve) next(n int) ([]hit, error) {
+func (s *postFilter) next(n int) ([]hit, error) {
 	for len(s.passed) < n && !s.ended {
 		s.batch = nextBatch(s.batch, n-len(s.passed), s.largest)
 		batch, err := s.from.next(s.batch)

@@ -19,8 +19,8 @@ const (
 // quicker than scoring the terms' whole lists: at one probe for this many documents of the segment.
 const probeShare = 32
 
-// words is the ranking by BM25.
-type words struct {
+// textRanking is the ranking by BM25.
+type textRanking struct {
 	view     *View
 	eligible eligibility
 	query    analysis.Query
@@ -32,7 +32,7 @@ type words struct {
 	wordless bool
 }
 
-func (r *run) newWords() *words {
+func (r *run) newTextRanking() *textRanking {
 	q := postings.Query{Terms: make([]postings.Term, len(r.query.Terms)), NoStatistics: r.q.NoStatistics}
 	for i, t := range r.query.Terms {
 		q.Terms[i] = postings.Term{Text: t.Text, Weight: t.Weight, Prefix: t.Prefix, Also: t.Stems}
@@ -44,7 +44,7 @@ func (r *run) newWords() *words {
 	for i, docs := range r.eligible {
 		scopes[i] = docs.scope
 	}
-	w := &words{view: r.view, eligible: r.eligible, query: r.query, scorer: postings.NewScorer(scopes, q)}
+	w := &textRanking{view: r.view, eligible: r.eligible, query: r.query, scorer: postings.NewScorer(scopes, q)}
 	if where := r.query.Where; where != nil {
 		w.wordless = !w.needsScoredTerm(*where)
 		w.where = make([]*postings.Set, len(scopes))
@@ -55,7 +55,7 @@ func (r *run) newWords() *words {
 	return w
 }
 
-func (w *words) needsScoredTerm(c analysis.Condition) bool {
+func (w *textRanking) needsScoredTerm(c analysis.Condition) bool {
 	switch c.Op {
 	case analysis.Has:
 		return w.query.Terms[c.Term].Weight > 0
@@ -68,7 +68,7 @@ func (w *words) needsScoredTerm(c analysis.Condition) bool {
 }
 
 // satisfying returns a new set of the part's eligible documents that satisfy c.
-func (w *words) satisfying(part int, c analysis.Condition) *postings.Set {
+func (w *textRanking) satisfying(part int, c analysis.Condition) *postings.Set {
 	size := w.view.parts[part].Segment.Len()
 	switch {
 	case c.Op == analysis.Has:
@@ -101,7 +101,7 @@ func (w *words) satisfying(part int, c analysis.Condition) *postings.Set {
 }
 
 // scoredTerms is the condition that a document has a term that scores.
-func (w *words) scoredTerms() analysis.Condition {
+func (w *textRanking) scoredTerms() analysis.Condition {
 	some := analysis.Condition{Op: analysis.Any}
 	for i, t := range w.query.Terms {
 		if t.Weight > 0 {
@@ -112,23 +112,21 @@ func (w *words) scoredTerms() analysis.Condition {
 }
 
 // matching returns the part's documents whose terms match, in a set that must not be changed.
-func (w *words) matching(part int) *postings.Set {
+func (w *textRanking) matching(part int) *postings.Set {
 	if w.where != nil {
 		return w.where[part]
 	}
 	return w.satisfying(part, w.scoredTerms())
 }
 
-func (w *words) top(k int, after *position) ([]hit, error) {
+func (w *textRanking) top(k int, after *position) ([]hit, error) {
 	var hits []hit
 	if after == nil {
 		hits = w.scorer.Top(k, w.where)
 	} else if after.score > 0 {
 		// Pruning cannot start from a position.
-		best, scratch := w.view.selection(k, after), borrowScratch()
-		defer scratch.giveBack()
-		scratch.matches = w.appendScored(scratch.matches[:0])
-		for _, h := range scratch.matches {
+		best := w.view.selection(k, after)
+		for _, h := range w.appendScored(nil) {
 			best.offer(h)
 		}
 		hits = best.sorted()
@@ -141,7 +139,7 @@ func (w *words) top(k int, after *position) ([]hit, error) {
 }
 
 // appendScored appends every match that has a scored term, in no order.
-func (w *words) appendScored(hits []hit) []hit {
+func (w *textRanking) appendScored(hits []hit) []hit {
 	for part, p := range w.view.parts {
 		switch {
 		case w.where == nil:
@@ -163,18 +161,18 @@ func (w *words) appendScored(hits []hit) []hit {
 }
 
 // unscored ranks the other matches.
-func (w *words) unscored() newest {
+func (w *textRanking) unscored() timeRanking {
 	docs := make([]*postings.Set, len(w.where))
 	for part, where := range w.where {
 		docs[part] = where.Clone()
 		docs[part].AndNot(w.satisfying(part, w.scoredTerms()))
 	}
-	return newest{w.view, docs}
+	return timeRanking{w.view, docs}
 }
 
 // unexcluded returns the eligible documents that have no word which the query rules out with a
 // minus. The vector half of a hybrid search ranks only these.
-func (w *words) unexcluded() eligibility {
+func (w *textRanking) unexcluded() eligibility {
 	where := w.query.Where
 	if where == nil {
 		return w.eligible
@@ -191,7 +189,8 @@ func (w *words) unexcluded() eligibility {
 			}
 		}
 	}
-	if collect(*where); len(minus.Of) == 0 {
+	collect(*where)
+	if len(minus.Of) == 0 {
 		return w.eligible
 	}
 	left := make(eligibility, len(w.eligible))

@@ -8,6 +8,8 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/filter"
+	"github.com/sealdex/sealdex/internal/search/thread"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -23,13 +25,7 @@ func NewView(parts []segment.Part, unreadable []Unreadable) *View {
 }
 
 // Unreadable is a record that did not open when it was to be indexed.
-type Unreadable struct {
-	ID string
-	// Known says that the time and tags were not sealed with it, and are given here.
-	Known bool
-	Time  int64
-	Tags  map[string][]string
-}
+type Unreadable = filter.Record
 
 // Source is a view and the way to its records.
 type Source struct {
@@ -90,13 +86,13 @@ func (v *View) holds(seg *segment.Segment) bool {
 }
 
 // A ref is one document of a view.
-type ref struct{ part, doc uint32 }
+type ref = thread.Doc
 
-func (v *View) id(d ref) string  { return v.parts[d.part].Segment.ID(d.doc) }
-func (v *View) time(d ref) int64 { return v.parts[d.part].Segment.Time(d.doc) }
+func (v *View) id(d ref) string  { return v.parts[d.Part].Segment.ID(d.Doc) }
+func (v *View) time(d ref) int64 { return v.parts[d.Part].Segment.Time(d.Doc) }
 
 func (v *View) compareIDs(a, b ref) int {
-	return v.parts[a.part].Segment.CompareIDs(a.doc, v.parts[b.part].Segment, b.doc)
+	return v.parts[a.Part].Segment.CompareIDs(a.Doc, v.parts[b.Part].Segment, b.Doc)
 }
 
 // An idBuffer gathers IDs, so that they cost one allocation between them.
@@ -113,7 +109,7 @@ func (v *View) ids(docs []ref) []string {
 	defer idBuffers.Put(buf)
 	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
 	for _, d := range docs {
-		buf.text = v.parts[d.part].Segment.AppendID(buf.text, d.doc)
+		buf.text = v.parts[d.Part].Segment.AppendID(buf.text, d.Doc)
 		buf.ends = append(buf.ends, len(buf.text))
 	}
 	ids, text, start := make([]string, len(docs)), string(buf.text), 0

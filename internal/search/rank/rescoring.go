@@ -1,13 +1,17 @@
 package rank
 
-import "slices"
+import (
+	"slices"
 
-// settling is Check for a threaded ranking. A neighbour that Check rejects lends nothing, so a
-// candidate's score is only an upper bound until its neighbours have been checked. Its settled
+	"github.com/sealdex/sealdex/internal/search/thread"
+)
+
+// neighbourCheck is Check for a threaded ranking. A neighbour that Check rejects gives no boost, so a
+// candidate's score is only an upper bound until its neighbours have been checked. Its final
 // score is held back until no candidate still to come could beat it.
-type settling struct {
+type neighbourCheck struct {
 	run      *run
-	threaded *threaded
+	threaded *threadRanking
 	from     *candidates
 
 	started, ended bool
@@ -15,7 +19,7 @@ type settling struct {
 	held, passed   []hit
 }
 
-func (s *settling) next(n int) ([]hit, error) {
+func (s *neighbourCheck) next(n int) ([]hit, error) {
 	if !s.started {
 		s.started = true
 		if err := s.resume(); err != nil {
@@ -27,13 +31,14 @@ func (s *settling) next(n int) ([]hit, error) {
 		s.batch = nextBatch(s.batch, n-len(s.passed), checkBatch)
 		batch, err := s.from.next(s.batch)
 		if err == nil {
-			err = s.settle(batch)
+			err = s.rescore(batch)
 		}
 		if err != nil {
 			return nil, err
 		}
 		safe := len(s.held)
-		if s.ended = len(batch) < s.batch; !s.ended || s.from.capped {
+		s.ended = len(batch) < s.batch
+		if !s.ended || s.from.capped {
 			safe -= len(view.following(s.held, s.from.frontier()))
 		}
 		s.passed = append(s.passed, takeFirst(&s.held, safe)...)
@@ -42,8 +47,8 @@ func (s *settling) next(n int) ([]hit, error) {
 }
 
 // resume finds what the page before was holding back: the candidates whose bounds came before
-// its end and whose settled scores come after.
-func (s *settling) resume() error {
+// its end and whose final scores come after.
+func (s *neighbourCheck) resume() error {
 	if s.from.from == (cursor{}) {
 		return nil
 	}
@@ -55,43 +60,43 @@ func (s *settling) resume() error {
 		return nil
 	}
 	var straddling []hit
-	t.each(&end.score, func(h hit) {
-		alone := refOf(h).scored(t.ownScore(refOf(h)))
+	t.scores.Each(&end.score, func(h hit) {
+		alone := scored(refOf(h), t.ownScore(refOf(h)))
 		if !t.view.follows(h, end) && t.view.follows(alone, end) {
 			straddling = append(straddling, h)
 		}
 	})
 	slices.SortFunc(straddling, t.view.compare)
-	err := s.settle(straddling)
+	err := s.rescore(straddling)
 	s.held = t.view.following(s.held, end)
 	return err
 }
 
-// settle checks candidates and their lenders in one call, and holds those that still score.
-func (s *settling) settle(batch []hit) error {
+// rescore checks candidates and their neighbours in one call, and holds those that still score.
+func (s *neighbourCheck) rescore(batch []hit) error {
 	t, docs := s.threaded, refsOf(batch)
-	loans := make([][2]loan, len(batch))
+	neighbours := make([][2]hit, len(batch))
 	for i, h := range batch {
-		loans[i] = [2]loan{t.loan(refOf(h), earlier), t.loan(refOf(h), later)}
-		for _, l := range loans[i] {
-			if l.score > 0 {
-				docs = append(docs, l.from)
+		neighbours[i] = [2]hit{t.scores.Neighbour(refOf(h), thread.Earlier), t.scores.Neighbour(refOf(h), thread.Later)}
+		for _, n := range neighbours[i] {
+			if n.Score > 0 {
+				docs = append(docs, refOf(n))
 			}
 		}
 	}
 	if err := s.run.check(docs); err != nil {
 		return err
 	}
-	lent := func(l loan) float64 {
-		if l.score > 0 && s.run.allows(l.from) {
-			return l.score
+	boost := func(n hit) float64 {
+		if n.Score > 0 && s.run.allows(refOf(n)) {
+			return n.Score
 		}
 		return 0
 	}
 	for i, d := range docs[:len(batch)] {
-		score := withNeighbours(t.ownScore(d), lent(loans[i][0]), lent(loans[i][1]))
+		score := thread.Boosted(t.ownScore(d), boost(neighbours[i][0]), boost(neighbours[i][1]))
 		if score > 0 && s.run.allows(d) {
-			s.held = append(s.held, d.scored(score))
+			s.held = append(s.held, scored(d, score))
 		}
 	}
 	slices.SortFunc(s.held, t.view.compare)

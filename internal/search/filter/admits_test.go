@@ -1,4 +1,4 @@
-package rank
+package filter_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 )
 
 func TestOnlyAListThatARecordHadToBeInIsNotCheckedAgain(t *testing.T) {
-	madePrivate := &search.Record{ID: "a", Tags: search.Tags{"audience": {"private"}}}
+	rec := &search.Record{ID: "a", Tags: search.Tags{"audience": {"private"}}}
 	public, listed, unlisted := search.Tag("audience", "public"), search.IDs("a"), search.IDs("b")
 	// Each filter admitted the record while it was public.
 	for i, f := range []search.Filter{
@@ -19,7 +19,8 @@ func TestOnlyAListThatARecordHadToBeInIsNotCheckedAgain(t *testing.T) {
 		search.Or(listed, public),
 		search.Not(search.And(listed, search.Not(public))),
 	} {
-		if got, want := stillAdmits(filter.Filter(f).Root(), madePrivate), Admits(f, madePrivate); got != want {
+		f := filter.Filter(f)
+		if got, want := f.StillAdmits(rec.ID, rec.Time, rec.Tags), f.Admits(rec.ID, rec.Time, rec.Tags); got != want {
 			t.Errorf("filter %d: %t; want %t", i, got, want)
 		}
 	}

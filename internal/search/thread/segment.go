@@ -1,4 +1,4 @@
-package rank
+package thread
 
 import (
 	"cmp"
@@ -13,12 +13,13 @@ type segmentThreads struct {
 	names []string // in byte order
 	ends  []uint32 // where each thread ends in docs
 	docs  []uint32
+	size  int64 // about the bytes that these take
 }
 
 // sortThreads puts a document with several values of the tag in the thread of the smallest, and
 // one with none in no thread. With no tag, the segment is all one thread.
 func sortThreads(seg *segment.Segment, tag string) *segmentThreads {
-	t := &segmentThreads{docs: make([]uint32, 0, seg.Len())}
+	t := &segmentThreads{docs: make([]uint32, 0, seg.Len()), size: 4 * int64(seg.Len())}
 	end := func(name string, start int) {
 		slices.SortFunc(t.docs[start:], func(a, b uint32) int {
 			if c := cmp.Compare(seg.Time(a), seg.Time(b)); c != 0 {
@@ -27,9 +28,12 @@ func sortThreads(seg *segment.Segment, tag string) *segmentThreads {
 			return seg.CompareIDs(a, seg, b)
 		})
 		t.names, t.ends = append(t.names, name), append(t.ends, uint32(len(t.docs)))
+		t.size += 24 + int64(len(name))
 	}
 	if tag == "" {
-		t.docs = slices.AppendSeq(t.docs, fullSet(seg.Len()).All())
+		for doc := range uint32(seg.Len()) {
+			t.docs = append(t.docs, doc)
+		}
 		end("", 0)
 		return t
 	}
@@ -61,14 +65,6 @@ func (t *segmentThreads) thread(i int) []uint32 {
 		return t.docs[:t.ends[0]]
 	}
 	return t.docs[t.ends[i-1]:t.ends[i]]
-}
-
-func (t *segmentThreads) size() int64 {
-	size := 4*cap(t.docs) + 4*cap(t.ends) + 16*cap(t.names)
-	for _, name := range t.names {
-		size += len(name)
-	}
-	return int64(size)
 }
 
 // appendThread appends the documents of thread i, numbered from first.

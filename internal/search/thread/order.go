@@ -1,4 +1,4 @@
-package rank
+package thread
 
 import (
 	"cmp"
@@ -29,22 +29,22 @@ func (n *numbering) covers(parts []segment.Part) bool {
 	return slices.EqualFunc(n.segments, parts, func(seg *segment.Segment, p segment.Part) bool { return seg == p.Segment })
 }
 
-func (n *numbering) ref(number uint32) ref {
+func (n *numbering) doc(number uint32) Doc {
 	part := 0
 	for part+1 < len(n.firsts) && n.firsts[part+1] <= number {
 		part++
 	}
-	return ref{uint32(part), number - n.firsts[part]}
+	return Doc{uint32(part), number - n.firsts[part]}
 }
 
 // gather returns the threads of the chosen segments, by name.
 func (n *numbering) gather(chosen func(part int) bool) map[string][]uint32 {
-	var piece []uint32
+	var run []uint32
 	gathered := map[string][]uint32{}
 	for part, t := range n.threads {
 		for i := 0; chosen(part) && i < len(t.names); i++ {
-			piece = t.appendThread(piece[:0], i, n.firsts[part])
-			gathered[t.names[i]] = n.merge(gathered[t.names[i]], 0, piece)
+			run = t.appendThread(run[:0], i, n.firsts[part])
+			gathered[t.names[i]] = n.merge(gathered[t.names[i]], 0, run)
 		}
 	}
 	return gathered
@@ -68,27 +68,27 @@ func (n *numbering) merge(numbers []uint32, start int, more []uint32) []uint32 {
 }
 
 func (n *numbering) compare(a, b uint32) int {
-	x, y := n.ref(a), n.ref(b)
-	sx, sy := n.segments[x.part], n.segments[y.part]
-	if c := cmp.Compare(sx.Time(x.doc), sy.Time(y.doc)); c != 0 {
+	x, y := n.doc(a), n.doc(b)
+	sx, sy := n.segments[x.Part], n.segments[y.Part]
+	if c := cmp.Compare(sx.Time(x.Doc), sy.Time(y.Doc)); c != 0 {
 		return c
 	}
-	return sx.CompareIDs(x.doc, sy, y.doc)
+	return sx.CompareIDs(x.Doc, sy, y.Doc)
 }
 
-// A warp lays the threads of some segments end to end, so that a neighbour is one step away.
+// An order is the thread order. It lays the threads of some segments end to end, so that a neighbour is one step away.
 // Deleted documents keep their places, so it serves until one of the segments goes.
-type warp struct {
+type order struct {
 	numbering
-	order  []uint32 // thread after thread, with a gap before and after each
-	gaps   []uint32 // where those are
-	places []uint32 // where each number is in order; 0 for a document in no thread
+	numbers []uint32 // thread after thread, with a gap before and after each
+	gaps    []uint32 // where those are
+	places  []uint32 // where each number is in numbers; 0 for a document in no thread
 }
 
 // gap is no document's number.
 const gap = math.MaxUint32
 
-func newWarp(n numbering) *warp {
+func newOrder(n numbering) *order {
 	gaps, largest := 1, 0
 	for i, seg := range n.segments {
 		gaps += len(n.threads[i].names)
@@ -96,46 +96,46 @@ func newWarp(n numbering) *warp {
 			largest = i
 		}
 	}
-	w := &warp{numbering: n, order: append(make([]uint32, 0, n.total+gaps), gap), places: make([]uint32, n.total)}
+	o := &order{numbering: n, numbers: append(make([]uint32, 0, n.total+gaps), gap), places: make([]uint32, n.total)}
 	if n.total == 0 {
-		return w
+		return o
 	}
 
 	// Most threads lie wholly in the largest segment, and are only copied.
 	others := n.gather(func(part int) bool { return part != largest })
 	for i, name := range n.threads[largest].names {
-		start := len(w.order)
-		w.order = n.threads[largest].appendThread(w.order, i, n.firsts[largest])
-		w.order = append(n.merge(w.order, start, others[name]), gap)
+		start := len(o.numbers)
+		o.numbers = n.threads[largest].appendThread(o.numbers, i, n.firsts[largest])
+		o.numbers = append(n.merge(o.numbers, start, others[name]), gap)
 		delete(others, name)
 	}
 	for _, thread := range others {
-		w.order = append(append(w.order, thread...), gap)
+		o.numbers = append(append(o.numbers, thread...), gap)
 	}
-	for place, number := range w.order {
+	for place, number := range o.numbers {
 		if number == gap {
-			w.gaps = append(w.gaps, uint32(place))
+			o.gaps = append(o.gaps, uint32(place))
 		} else {
-			w.places[number] = uint32(place)
+			o.places[number] = uint32(place)
 		}
 	}
-	return w
+	return o
 }
 
-// thread returns the range of order that a thread fills, which is empty for an unknown one.
-func (w *warp) thread(name string) (start, end int) {
-	for part, t := range w.threads {
+// thread returns the range of numbers that a thread fills, which is empty for an unknown one.
+func (o *order) thread(name string) (start, end int) {
+	for part, t := range o.threads {
 		if doc, ok := t.member(name); ok {
-			next, _ := slices.BinarySearch(w.gaps, w.places[w.firsts[part]+doc])
-			return int(w.gaps[next-1]) + 1, int(w.gaps[next])
+			next, _ := slices.BinarySearch(o.gaps, o.places[o.firsts[part]+doc])
+			return int(o.gaps[next-1]) + 1, int(o.gaps[next])
 		}
 	}
 	return 0, 0
 }
 
-func (w *warp) size() int64 {
-	if w == nil {
+func (o *order) size() int64 {
+	if o == nil {
 		return 0
 	}
-	return int64(4 * (cap(w.order) + cap(w.gaps) + cap(w.places)))
+	return int64(4 * (cap(o.numbers) + cap(o.gaps) + cap(o.places)))
 }

@@ -6,12 +6,13 @@ import (
 	"strconv"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/postings"
 )
 
-// nearest is the ranking by cosine.
-type nearest struct {
+// vectorRanking is the ranking by cosine.
+type vectorRanking struct {
 	ctx      context.Context
 	view     *View
 	eligible eligibility
@@ -32,8 +33,8 @@ type rowsOf struct {
 	docs []uint32
 }
 
-func (r *run) newNearest(eligible eligibility) (*nearest, error) {
-	n := &nearest{ctx: r.ctx, view: r.view, eligible: eligible, query: r.q.Vector, holder: r.source}
+func (r *run) newVectorRanking(eligible eligibility) (*vectorRanking, error) {
+	n := &vectorRanking{ctx: r.ctx, view: r.view, eligible: eligible, query: r.q.Vector, holder: r.source}
 	if r.vectors == nil {
 		n.needed = eligible.sets()
 	} else {
@@ -52,7 +53,7 @@ func (r *run) newNearest(eligible eligibility) (*nearest, error) {
 	r.unchecked = append(r.unchecked, strays...)
 
 	for part, p := range n.holder.View.parts {
-		if !n.needsAny(part, p.Segment.Tag(vectorTag(sp.model), strconv.Itoa(sp.dimensions))) {
+		if !n.needsAny(part, p.Segment.Tag(indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions))) {
 			continue
 		}
 		cached, err := n.holder.embeddings(r.ctx, part, sp)
@@ -67,14 +68,15 @@ func (r *run) newNearest(eligible eligibility) (*nearest, error) {
 			return nil, err
 		}
 		r.unchecked = append(r.unchecked, got.corrupt...)
-		if n.add(part, cached); again != nil {
+		n.add(part, cached)
+		if again != nil {
 			n.add(part, again)
 		}
 	}
 	return n, nil
 }
 
-func (n *nearest) add(part int, e *embeddings) {
+func (n *vectorRanking) add(part int, e *embeddings) {
 	scanned := vector.Part{Matrix: e.matrix}
 	if n.needed[part] != nil {
 		scanned.Eligible = func(row int) bool { return n.needs(part, e.docs[row]) }
@@ -83,28 +85,28 @@ func (n *nearest) add(part int, e *embeddings) {
 }
 
 // owner returns the record that a needed document is the embedding of.
-func (n *nearest) owner(part int, doc uint32) ref {
-	d := ref{uint32(part), doc}
+func (n *vectorRanking) owner(part int, doc uint32) ref {
+	d := ref{Part: uint32(part), Doc: doc}
 	if n.holder.View != n.view {
 		d, _ = n.find(n.holder.View.id(d))
 	}
 	return d
 }
 
-func (n *nearest) find(id string) (ref, bool) {
+func (n *vectorRanking) find(id string) (ref, bool) {
 	for part, p := range n.view.parts {
 		if doc, ok := p.Segment.Find(id); ok && n.eligible[part].has(doc) {
-			return ref{uint32(part), doc}, true
+			return ref{Part: uint32(part), Doc: doc}, true
 		}
 	}
 	return ref{}, false
 }
 
-func (n *nearest) needs(part int, doc uint32) bool {
+func (n *vectorRanking) needs(part int, doc uint32) bool {
 	return n.needed[part] == nil || n.needed[part].Contains(doc)
 }
 
-func (n *nearest) needsAny(part int, docs postings.List) bool {
+func (n *vectorRanking) needsAny(part int, docs postings.List) bool {
 	if n.needed[part] == nil || docs.Count() == 0 {
 		return docs.Count() > 0
 	}
@@ -116,7 +118,7 @@ func (n *nearest) needsAny(part int, docs postings.List) bool {
 
 // strays returns the eligible records that the model embedded at another length than the query's.
 // Only a tracked table can hold both. Where no length is declared, the commoner is the model's.
-func (n *nearest) strays(sp space) ([]string, error) {
+func (n *vectorRanking) strays(sp space) ([]string, error) {
 	wrong := func(want string) error {
 		return base.Errorf(base.ErrInvalid,
 			"the query's vector has %d dimensions and model %q has %s; embed the query with that model",
@@ -128,7 +130,7 @@ func (n *nearest) strays(sp space) ([]string, error) {
 	}
 
 	var ids []string
-	tag, length, counts := vectorTag(sp.model), strconv.Itoa(sp.dimensions), map[string]int{}
+	tag, length, counts := indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions), map[string]int{}
 	count := func(others bool) {
 		for part, p := range n.holder.View.parts {
 			for value, docs := range p.Segment.TagValues(tag) {
@@ -139,14 +141,16 @@ func (n *nearest) strays(sp space) ([]string, error) {
 					if !n.needs(part, doc) {
 						continue
 					}
-					if counts[value]++; others {
+					counts[value]++
+					if others {
 						ids = append(ids, p.Segment.ID(doc))
 					}
 				}
 			}
 		}
 	}
-	if count(true); len(ids) == 0 || isDeclared {
+	count(true)
+	if len(ids) == 0 || isDeclared {
 		return ids, nil
 	}
 	count(false)
@@ -162,7 +166,7 @@ func (n *nearest) strays(sp space) ([]string, error) {
 	return ids, nil
 }
 
-func (n *nearest) top(k int, after *position) ([]hit, error) {
+func (n *vectorRanking) top(k int, after *position) ([]hit, error) {
 	// The scan cannot start at a position, so a later page goes deeper until it has passed it.
 	depth := k
 	if after != nil {
@@ -177,10 +181,11 @@ func (n *nearest) top(k int, after *position) ([]hit, error) {
 		hits := make([]hit, len(found))
 		for i, f := range found {
 			rows := n.rows[f.Part]
-			hits[i] = n.owner(rows.part, rows.docs[f.Row]).scored(f.Score)
+			hits[i] = scored(n.owner(rows.part, rows.docs[f.Row]), f.Score)
 		}
 		slices.SortFunc(hits, n.view.compare)
-		if hits = n.view.following(hits, after); len(hits) >= k || len(found) < depth {
+		hits = n.view.following(hits, after)
+		if len(hits) >= k || len(found) < depth {
 			return hits[:min(k, len(hits))], nil
 		}
 	}

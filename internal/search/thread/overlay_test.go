@@ -1,4 +1,4 @@
-package rank
+package thread
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -24,7 +23,7 @@ func partOf(t rapid.TB, docs ...segment.Document) segment.Part {
 	return segment.Part{Segment: seg}
 }
 
-func TestAWeaveFindsTheSameNeighboursHoweverManySegmentsAreLate(t *testing.T) {
+func TestAnOverlayFindsTheSameNeighboursHoweverManySegmentsAreLate(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var parts []segment.Part
 		var threads []*segmentThreads
@@ -42,48 +41,48 @@ func TestAWeaveFindsTheSameNeighboursHoweverManySegmentsAreLate(t *testing.T) {
 			threads = append(threads, sortThreads(parts[len(parts)-1].Segment, "room"))
 		}
 		slices.SortFunc(all, func(a, b segment.Document) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.ID, b.ID)) })
-		want, latest := map[int]map[string]string{earlier: {}, later: {}}, map[string]string{}
+		want, latest := map[int]map[string]string{Earlier: {}, Later: {}}, map[string]string{}
 		for _, d := range all {
 			if rooms := d.Tags["room"]; len(rooms) > 0 {
-				want[earlier][d.ID], want[later][latest[rooms[0]]], latest[rooms[0]] = latest[rooms[0]], d.ID, d.ID
+				want[Earlier][d.ID], want[Later][latest[rooms[0]]], latest[rooms[0]] = latest[rooms[0]], d.ID, d.ID
 			}
 		}
 
-		early, view := rapid.IntRange(0, len(parts)).Draw(t, "early"), NewView(parts, nil)
-		w := newWeave(newNumbering(parts, threads), newWarp(newNumbering(parts[:early], threads[:early])))
+		early := rapid.IntRange(0, len(parts)).Draw(t, "early")
+		id := func(d Doc) string { return parts[d.Part].Segment.ID(d.Doc) }
+		o := newOverlay(newNumbering(parts, threads), newOrder(newNumbering(parts[:early], threads[:early])))
 		for number := range uint32(len(all)) {
-			d := w.ref(number)
+			d := o.doc(number)
 			for direction, neighbours := range want {
 				var got string
-				if place := w.step(w.place(d), direction, make(eligibility, len(parts))); place != 0 {
-					got = view.id(w.at(place))
+				if place := o.Step(o.Place(d), direction, make(Eligible, len(parts))); place != 0 {
+					got = id(o.At(place))
 				}
-				if got != neighbours[view.id(d)] {
-					t.Fatalf("a step of %d from %s reaches %q, want %q", direction, view.id(d), got, neighbours[view.id(d)])
+				if got != neighbours[id(d)] {
+					t.Fatalf("a step of %d from %s reaches %q, want %q", direction, id(d), got, neighbours[id(d)])
 				}
 			}
 		}
 	})
 }
 
-func TestAWarpOutlastsWritesButNotItsSegments(t *testing.T) {
-	r, err := New(schema.Corpus{})
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestAThreadOrderOutlastsWritesButNotItsSegments(t *testing.T) {
+	r := new(Cache)
 	docs := make([]segment.Document, 4*lateShare)
 	for i := range docs {
 		docs[i].ID = strconv.Itoa(i)
 	}
 	large := partOf(t, docs...)
-	before, after := NewView([]segment.Part{large}, nil), NewView([]segment.Part{large, partOf(t, segment.Document{ID: "new"})}, nil)
+	before, after := []segment.Part{large}, []segment.Part{large, partOf(t, segment.Document{ID: "new"})}
 	r.Retain(before)
-	first := r.weaveOf(before).warp
-	if r.Retain(after); r.weaveOf(after).warp != first {
+	first := r.Overlay(before).early
+	r.Retain(after)
+	if r.Overlay(after).early != first {
 		t.Error("one write laid the threads out again")
 	}
-	r.Retain(NewView(nil, nil))
-	if r.weaveOf(after); r.Size() != 0 {
+	r.Retain(nil)
+	r.Overlay(after)
+	if r.Size() != 0 {
 		t.Errorf("%d bytes are kept for segments that are gone", r.Size())
 	}
 }

@@ -1,4 +1,4 @@
-package rank
+package indexer
 
 import (
 	"encoding/binary"
@@ -14,20 +14,20 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// documentVersion changes with the way a record becomes a document: with Version, vectorTag
+// documentVersion changes with the way a record becomes a document: with Version, VectorTag
 // or analysis.Pairs.
 const documentVersion = 1
 
-// reservedTags begins the names of the engine's own tags. No record's tag name may hold it.
-const reservedTags = "\x00"
+// ReservedTags begins the names of the engine's own tags. No record's tag name may hold it.
+const ReservedTags = "\x00"
 
-// vectorTag marks the documents that a model embedded, with the vector's length as its value.
+// VectorTag marks the documents that a model embedded, with the vector's length as its value.
 // A search then knows which records to load without opening the others.
-func vectorTag(model string) string { return reservedTags + "vector:" + model }
+func VectorTag(model string) string { return ReservedTags + "vector:" + model }
 
 // Builder turns records into a segment. Use it from one goroutine at a time.
 type Builder struct {
-	language  *language
+	indexer   *Indexer
 	tokenizer *analysis.Tokenizer
 	numbering analysis.Numbering
 	segment   *segment.Builder
@@ -35,8 +35,8 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty builder.
-func (r *Ranker) NewBuilder() *Builder {
-	b := &Builder{language: r.language, tokenizer: r.language.borrow(), segment: segment.NewBuilder(r.language.Name())}
+func (x *Indexer) NewBuilder() *Builder {
+	b := &Builder{indexer: x, tokenizer: x.Tokenizer(), segment: segment.NewBuilder(x.analyzer.Name())}
 	b.numbering = b.tokenizer.Numbering(b.segment.Number)
 	return b
 }
@@ -45,7 +45,7 @@ func (r *Ranker) NewBuilder() *Builder {
 func (b *Builder) Add(rec search.Record) {
 	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
 	if len(rec.Vector) > 0 {
-		doc.Tags = search.Tags{vectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
+		doc.Tags = search.Tags{VectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
 		maps.Copy(doc.Tags, rec.Tags)
 	}
 	var pairs analysis.Pairs
@@ -56,7 +56,7 @@ func (b *Builder) Add(rec search.Record) {
 
 // Build returns the segment, and ends the builder's use.
 func (b *Builder) Build() (*segment.Segment, error) {
-	b.language.giveBack(b.tokenizer)
+	b.indexer.Release(b.tokenizer)
 	b.tokenizer, b.numbering = nil, analysis.Numbering{}
 	return b.segment.Build()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 )
 
 func embedded(records []search.Record, vectors ...[]float32) []search.Record {
@@ -111,5 +112,5 @@ func TestHybridFusesRanks(t *testing.T) {
 
 func TestAFilterCannotSeeTheEnginesTags(t *testing.T) {
 	ix := newIndex(t, plain, embedded(messages("a"), []float32{1, 0})...)
-	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Filter: search.Tag(vectorTag(""), "2")}).Hits), "")
+	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Filter: search.Tag(indexer.VectorTag(""), "2")}).Hits), "")
 }

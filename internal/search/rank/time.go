@@ -6,13 +6,13 @@ import (
 	"github.com/sealdex/sealdex/postings"
 )
 
-// newest is the ranking of the empty query. Every score is zero.
-type newest struct {
+// timeRanking is the ranking of the empty query. Every score is zero.
+type timeRanking struct {
 	view *View
 	docs []*postings.Set // for each part; nil for all
 }
 
-func (n newest) top(k int, after *position) ([]hit, error) {
+func (n timeRanking) top(k int, after *position) ([]hit, error) {
 	first, last := n.oldestNeeded(k, after), int64(math.MaxInt64)
 	if after != nil && after.score == 0 {
 		last = after.time
@@ -32,7 +32,7 @@ func (n newest) top(k int, after *position) ([]hit, error) {
 
 // oldestNeeded returns a time that none of the best k is older than. Documents are not in order of
 // time, and the k-th best of a sample spares reading them all.
-func (n newest) oldestNeeded(k int, after *position) int64 {
+func (n timeRanking) oldestNeeded(k int, after *position) int64 {
 	count := 0
 	for part, docs := range n.docs {
 		if docs == nil {
