@@ -26,7 +26,8 @@ func TestAnUngrantedOrForeignIDIsNotFoundOnEveryRoute(t *testing.T) {
 
 	for _, route := range routes {
 		notFound := func(who, token string, known ids) {
-			if code, response := r.send(token, route.pattern, known, "walrus"); code != http.StatusNotFound || response != "Not Found\n" {
+			code, response := r.send(token, route.pattern, known, "walrus")
+			if code != http.StatusNotFound || response != "Not Found\n" {
 				t.Errorf("%s, with %s: %d %s", route.pattern, who, code, response)
 			}
 		}
@@ -42,11 +43,13 @@ func TestAnUngrantedOrForeignIDIsNotFoundOnEveryRoute(t *testing.T) {
 		if strings.Contains(route.pattern, "{conversation}") || strings.Contains(route.pattern, "{message}") {
 			notFound("a user outside the audience", outsider, theirs.ids)
 		}
-		if code, _ := r.send("unknown", route.pattern, theirs.ids, "walrus"); code != http.StatusUnauthorized {
+		code, _ := r.send("unknown", route.pattern, theirs.ids, "walrus")
+		if code != http.StatusUnauthorized {
 			t.Errorf("%s, with an unknown token: %d", route.pattern, code)
 		}
 	}
-	if found := r.ok(outsider, findMessages, theirs.ids, text("walrus")); strings.Contains(found, "walrus") {
+	found := r.ok(outsider, findMessages, theirs.ids, text("walrus"))
+	if strings.Contains(found, "walrus") {
 		t.Errorf("a private message was found from outside: %s", found)
 	}
 	for pattern, response := range r.contentRoutes(theirs, "walrus") {
@@ -65,7 +68,8 @@ func TestTheManagementTokenGetsNoContentFromAnyRoute(t *testing.T) {
 		if content[route.pattern] != "" || route.pattern == "POST /agents/{agent}/commitments" {
 			want = http.StatusForbidden
 		}
-		if code, response := r.send(n.manager, route.pattern, n.ids, "walrus"); code != want || strings.Contains(response, "walrus") {
+		code, response := r.send(n.manager, route.pattern, n.ids, "walrus")
+		if code != want || strings.Contains(response, "walrus") {
 			t.Errorf("%s: %d %s", route.pattern, code, response)
 		}
 		if strings.HasPrefix(route.pattern, "DELETE") {
@@ -79,7 +83,8 @@ func TestADuplicateCommitmentIsRefusedWithinItsAgent(t *testing.T) {
 	r.populate("heron")
 	n := r.populate("walrus")
 	for objective, want := range map[string]int{"walrus": http.StatusConflict, "heron": http.StatusOK} {
-		if code, _ := r.send(n.member, "POST /agents/{agent}/commitments", n.ids, objective); code != want {
+		code, _ := r.send(n.member, "POST /agents/{agent}/commitments", n.ids, objective)
+		if code != want {
 			t.Errorf("%s: %d", objective, code)
 		}
 	}
@@ -92,14 +97,16 @@ func TestEveryContentRouteIsAuditedOrFails(t *testing.T) {
 	audited := map[string]int{}
 	for event, err := range r.eng.Events(t.Context(), engine.ReadTrail, time.Time{}) {
 		check(t, err)
-		if audited[event.Route]++; event.Actor != "member" || event.TokenID == "" || len(event.IDs) == 0 {
+		audited[event.Route]++
+		if event.Actor != "member" || event.TokenID == "" || len(event.IDs) == 0 {
 			t.Errorf("an event does not say who read what: %+v", event)
 		}
 	}
 
 	must(r.db.Exec(t.Context(), `ALTER TABLE sealdex.events ADD CHECK (false) NOT VALID`))(t)
 	for pattern := range content {
-		if code, response := r.send(n.member, pattern, n.ids, "walrus"); audited[pattern] != 1 || code != http.StatusServiceUnavailable {
+		code, response := r.send(n.member, pattern, n.ids, "walrus")
+		if audited[pattern] != 1 || code != http.StatusServiceUnavailable {
 			t.Errorf("%s left %d records, and with no audit gives %d %s", pattern, audited[pattern], code, response)
 		}
 	}
@@ -119,11 +126,13 @@ func TestASupportVisitReadsOneConversationAndNothingElse(t *testing.T) {
 			want = http.StatusOK
 		}
 		code, response := r.send(visitor, route.pattern, ticket, "walrus refund")
-		if _, other := r.send(visitor, route.pattern, n.ids, "walrus refund"); code != want || strings.Contains(response+other, "walrus") {
+		_, other := r.send(visitor, route.pattern, n.ids, "walrus refund")
+		if code != want || strings.Contains(response+other, "walrus") {
 			t.Errorf("%s: %d %s %s", route.pattern, code, response, other)
 		}
 	}
-	if found := r.ok(visitor, findMessages, ticket, text("refunds")); !strings.Contains(found, "my refund") {
+	found := r.ok(visitor, findMessages, ticket, text("refunds"))
+	if !strings.Contains(found, "my refund") {
 		t.Errorf("the visit finds %s", found)
 	}
 }

@@ -66,7 +66,8 @@ func (a *app) authorize(ctx context.Context, r *http.Request, need need) (*call,
 	c := &call{db: a.db, view: a.eng.As(reader), actor: reader.Actor}
 	for name, id := range map[string]*uuid.UUID{"agent": &c.agent, "conversation": &c.conversation, "memory": &c.memory, "message": &c.message} {
 		if text := r.PathValue(name); text != "" {
-			if *id, err = uuid.Parse(text); err != nil || *id == uuid.Nil {
+			*id, err = uuid.Parse(text)
+			if err != nil || *id == uuid.Nil {
 				return nil, errNotFound
 			}
 		}

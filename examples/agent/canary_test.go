@@ -56,7 +56,8 @@ func TestACanaryLeavesByNoSideDoor(t *testing.T) {
 	for _, route := range routes {
 		for _, body := range []string{`{"text": ` + canary, `["` + canary + `"]`, text(strings.Repeat(canary, maxBody/8))} {
 			code, response := r.sendBody(n.member, route.pattern, n.ids, body)
-			if responses.WriteString(response); code == http.StatusOK {
+			responses.WriteString(response)
+			if code == http.StatusOK {
 				t.Errorf("%s took a bad body", route.pattern)
 			}
 		}
@@ -71,11 +72,13 @@ func TestACanaryLeavesByNoSideDoor(t *testing.T) {
 		"the telemetry":    []byte(r.telemetry()),
 		"the errors":       []byte(responses.String()),
 	} {
-		if found := must(scanner.Stream(ctx, name, bytes.NewReader(emitted)))(t); len(found) > 0 || len(emitted) == 0 {
+		found := must(scanner.Stream(ctx, name, bytes.NewReader(emitted)))(t)
+		if len(found) > 0 || len(emitted) == 0 {
 			t.Errorf("%s, of %d bytes: %+v", name, len(emitted), found)
 		}
 	}
-	if found := must(scanner.Stream(ctx, "a search", strings.NewReader(r.ok(n.member, findMessages, n.ids, text(canary)))))(t); len(found) == 0 {
+	found := must(scanner.Stream(ctx, "a search", strings.NewReader(r.ok(n.member, findMessages, n.ids, text(canary)))))(t)
+	if len(found) == 0 {
 		t.Error("the scanner misses the canary where it is")
 	}
 }

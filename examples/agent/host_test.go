@@ -179,7 +179,8 @@ func (r *replica) contentRoutes(n tenant, content string) map[string]string {
 	shown := map[string]string{}
 	for _, route := range routes {
 		if strings.HasPrefix(route.pattern, "GET") || strings.HasSuffix(route.pattern, "/search") {
-			if response := r.ok(n.member, route.pattern, n.ids, text(content)); strings.Contains(response, content) {
+			response := r.ok(n.member, route.pattern, n.ids, text(content))
+			if strings.Contains(response, content) {
 				shown[route.pattern] = response
 			}
 		}

@@ -26,7 +26,8 @@ func TestDeletionsReachEveryReplica(t *testing.T) {
 	expect := func(pattern, word string, want bool) {
 		t.Helper()
 		for i, r := range replicas {
-			if found := r.ok(n.member, pattern, n.ids, text(word)); strings.Contains(found, word) != want || strings.Contains(found, "corrupt") {
+			found := r.ok(n.member, pattern, n.ids, text(word))
+			if strings.Contains(found, word) != want || strings.Contains(found, "corrupt") {
 				t.Fatalf("replica %d, %s for %s: %s", i, pattern, word, found)
 			}
 		}
@@ -78,7 +79,8 @@ func TestTheCustodianChangesByConfigurationAlone(t *testing.T) {
 
 	t.Setenv("SEALDEX_KEK", "")
 	for _, r := range []*replica{old, both, join(t, withCustody(vault))} {
-		if got := r.contentRoutes(n, "walrus"); !maps.Equal(got, want) {
+		got := r.contentRoutes(n, "walrus")
+		if !maps.Equal(got, want) {
 			t.Fatalf("got %v\nwant %v", got, want)
 		}
 	}
@@ -95,13 +97,15 @@ func TestADumpAndItsKEKRestoreIntoANewCluster(t *testing.T) {
 	pgtest.Restore(t, database, pgtest.Dump(t, old.cfg.PostgresURL))
 	t.Setenv("DATABASE_URL", database)
 	restored := join(t, "sealdex.toml")
-	if got := restored.contentRoutes(n, "walrus"); !maps.Equal(got, want) {
+	got := restored.contentRoutes(n, "walrus")
+	if !maps.Equal(got, want) {
 		t.Fatalf("got %v\nwant %v", got, want)
 	}
 
 	restored.ok(n.member, postMessages, n.ids, text("a heron"))
 	restored.drain(t.Context())
-	if found := restored.ok(n.member, findMessages, n.ids, text("herons")); !strings.Contains(found, "a heron") {
+	found := restored.ok(n.member, findMessages, n.ids, text("herons"))
+	if !strings.Contains(found, "a heron") {
 		t.Fatalf("a message written after the restore is not found: %s", found)
 	}
 	must(restored.eng.Verify(t.Context(), engine.VerifyOptions{}))(t)
