@@ -15,24 +15,43 @@ import (
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
-// The words have distinct stems and none is a stop word, so the model needs no analysis.
+// The words have distinct stems and none is a stop word or part of another, so the model needs no
+// analysis.
 var (
 	vocabulary = strings.Fields("otter badger heron walrus lemur bison gecko marmot puffin tapir newt ibex")
 	rooms      = []string{"hall", "study", "attic"}
+	threads    = []string{"t1", "t2", "t3", ""}
 	namespaces = []string{"a", "ab", "b"}
+	embedders  = []string{"small", "large"}
+	dimensions = map[string]int{"small": 3, "large": 40}
 )
+
+// ids is how many record IDs there are.
+const ids = 80
+
+// A place names one index.
+type place struct{ namespace, corpus string }
+
+func places() (all []place) {
+	for _, namespace := range namespaces {
+		for _, corpus := range corpora {
+			all = append(all, place{namespace, corpus})
+		}
+	}
+	return all
+}
 
 // A play is one history on one subject. The same seed makes the same choices on every subject.
 type play struct {
 	*subject
 	*rand.Rand
 	ctx    context.Context
-	models map[string]model
+	models map[place]model
 	// answers holds every search's hits and scores, which must be equal on all subjects to the bit.
 	answers []string
 
-	replica   int
-	namespace string
+	replica int
+	place
 }
 
 var steps = []struct {
@@ -44,7 +63,7 @@ var steps = []struct {
 	{"delete", 10, (*play).delete},
 	{"purge", 1, (*play).purge},
 	{"drop", 1, (*play).drop},
-	{"search", 28, (*play).search},
+	{"search", 40, (*play).search},
 	{"get", 5, (*play).get},
 	{"export", 2, (*play).export},
 	{"flush", 8, func(p *play) error { return p.persist(func() error { return p.index().Flush(p.ctx) }) }},
@@ -62,13 +81,15 @@ var steps = []struct {
 }
 
 func (p *play) step() (name string, err error) {
-	p.replica, p.namespace = p.IntN(2)%len(p.replicas), pick(p, namespaces)
+	p.replica = p.IntN(2) % len(p.replicas)
+	p.place = place{pick(p, namespaces), corpora[p.IntN(len(corpora))]}
 	total := 0
 	for _, s := range steps {
 		total += s.weight
 	}
 	for i, n := 0, p.IntN(total); ; i++ {
-		if n -= steps[i].weight; n < 0 {
+		n -= steps[i].weight
+		if n < 0 {
 			return steps[i].name, steps[i].run(p)
 		}
 	}
@@ -77,9 +98,10 @@ func (p *play) step() (name string, err error) {
 func pick[T any](p *play, from []T) T { return from[min(p.IntN(len(from)), p.IntN(len(from)))] }
 
 func (p *play) engine() *engine.Engine { return p.replicas[p.replica] }
-func (p *play) index() *engine.Index   { return p.engine().Index(p.namespace, corpus) }
-func (p *play) model() model           { return p.models[p.namespace] }
-func (p *play) id() string             { return fmt.Sprint("r", p.IntN(80)) }
+func (p *play) index() *engine.Index   { return p.engine().Index(p.namespace, p.corpus) }
+func (p *play) model() model           { return p.models[p.place] }
+func (p *play) oneIn(n int) bool       { return p.IntN(n) == 0 }
+func (p *play) id() string             { return fmt.Sprint("r", p.IntN(ids)) }
 func (p *play) time() time.Time        { return time.Date(2026, 1, 1+p.IntN(20), 0, 0, 0, 0, time.UTC) }
 
 func (p *play) words(most int) []string {
@@ -90,98 +112,90 @@ func (p *play) words(most int) []string {
 	return words
 }
 
+func (p *play) vector() (vector []float32, embedder string) {
+	embedder = pick(p, embedders)
+	for range dimensions[embedder] {
+		vector = append(vector, float32(p.NormFloat64()))
+	}
+	return vector, embedder
+}
+
+func (p *play) record() search.Record {
+	rec := search.Record{ID: p.id(), Text: strings.Join(p.words(9), " "), Time: p.time(), Tags: search.Tags{"room": {pick(p, rooms)}}}
+	thread := pick(p, threads)
+	if thread != "" {
+		rec.Tags["thread"] = []string{thread}
+	}
+	if !p.oneIn(3) {
+		rec.Vector, rec.Model = p.vector()
+	}
+	return rec
+}
+
 func (p *play) put() error {
 	records := make([]search.Record, 1+p.IntN(12))
 	for i := range records {
-		records[i] = search.Record{ID: p.id(), Text: strings.Join(p.words(9), " "), Time: p.time(), Tags: search.Tags{"room": {pick(p, rooms)}}}
-		p.model()[records[i].ID] = records[i]
+		records[i] = p.record()
+		p.model().records[records[i].ID] = records[i]
 	}
-	return p.persist(func() error { return p.subject.put(p.ctx, p.engine(), p.namespace, records) })
+	return p.persist(func() error { return p.subject.put(p.ctx, p.engine(), p.place, records) })
 }
 
 func (p *play) delete() error {
-	ids := []string{p.id(), p.id(), p.id()}
-	for _, id := range ids {
-		delete(p.model(), id)
+	chosen := []string{p.id(), p.id(), p.id()}
+	for _, id := range chosen {
+		delete(p.model().records, id)
 	}
 	if p.tracked {
-		return p.exec(p.ctx, `UPDATE notes SET gone = true WHERE agent = $1 AND id = ANY ($2)`, p.namespace, ids)
+		return p.exec(p.ctx, `UPDATE `+p.corpus+` SET gone = true WHERE agent = $1 AND id = ANY ($2)`, p.namespace, chosen)
 	}
-	return p.persist(func() error { return p.index().Delete(p.ctx, ids...) })
+	return p.persist(func() error { return p.index().Delete(p.ctx, chosen...) })
 }
 
 func (p *play) purge() error {
 	before := p.time()
-	maps.DeleteFunc(p.model(), func(_ string, rec search.Record) bool { return rec.Time.Before(before) })
+	maps.DeleteFunc(p.model().records, func(_ string, rec search.Record) bool { return rec.Time.Before(before) })
 	if p.tracked {
-		return p.exec(p.ctx, `DELETE FROM notes WHERE agent = $1 AND at < $2`, p.namespace, before)
+		return p.exec(p.ctx, `DELETE FROM `+p.corpus+` WHERE agent = $1 AND at < $2`, p.namespace, before)
 	}
 	return p.persist(func() error { return failure(p.index().Purge(p.ctx, before)) })
 }
 
 func (p *play) drop() error {
-	for _, namespace := range namespaces {
-		clear(p.models[namespace])
-		if p.namespace = namespace; !p.tracked {
+	for _, p.namespace = range namespaces {
+		clear(p.model().records)
+		if !p.tracked {
 			enginetest.Check(p.t, p.persist(func() error { return p.index().Drop(p.ctx) }))
 		}
 	}
 	if p.tracked {
-		return p.exec(p.ctx, `TRUNCATE notes`)
+		return p.exec(p.ctx, `TRUNCATE `+p.corpus)
 	}
 	return nil
-}
-
-func (p *play) search() error {
-	q := question{words: p.words(3), allWords: p.IntN(4) == 0, limit: 1 + p.IntN(30)}
-	if len(q.words) > 0 && p.IntN(4) == 0 {
-		q.minus = vocabulary[p.IntN(len(vocabulary))]
-	}
-	if p.IntN(2) == 0 {
-		q.rooms = rooms[p.IntN(len(rooms)+1):]
-	}
-	if p.IntN(4) == 0 {
-		q.since = p.time()
-	}
-	return p.persist(func() error {
-		res, err := p.index().Search(p.ctx, q.query())
-		if err != nil {
-			return err
-		}
-		answer := fmt.Sprintf("%+v:", q)
-		for _, hit := range res.Hits {
-			answer += fmt.Sprintf(" %s=%v", hit.ID, hit.Score)
-		}
-		if err := p.model().judge(q, res); err != nil {
-			return fmt.Errorf("%s\n%w", answer, err)
-		}
-		p.answers = append(p.answers, answer)
-		return nil
-	})
 }
 
 func (p *play) get() error {
 	id := p.id()
 	return p.persist(func() error {
 		got, err := p.index().Get(p.ctx, id)
-		if want, live := p.model()[id]; live && same(got, want) || !live && errors.Is(err, engine.ErrNotFound) {
+		if want, live := p.model().records[id]; live && same(got, want) || !live && errors.Is(err, engine.ErrNotFound) {
 			return nil
 		}
-		return errors.Join(err, fmt.Errorf("record %s is %+v; want %+v", id, got, p.model()[id]))
+		return errors.Join(err, fmt.Errorf("record %s is %+v; want %+v", id, got, p.model().records[id]))
 	})
 }
 
 func (p *play) export() error {
 	return p.persist(func() error {
-		got := model{}
+		got := map[string]search.Record{}
 		for rec, err := range p.index().All(p.ctx) {
 			if err != nil {
 				return err
 			}
 			got[rec.ID] = rec
 		}
-		if !maps.EqualFunc(got, p.model(), same) {
-			return fmt.Errorf("exported %+v; want %+v", got, p.model())
+		if !maps.EqualFunc(got, p.model().records, same) {
+			return fmt.Errorf("exported %+v; want %+v", got, p.model().records)
 		}
 		return nil
 	})

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
@@ -19,7 +20,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 func TestEverySubjectAgreesWithTheModel(t *testing.T) {
-	first, histories, length := uint64(1), uint64(1), 350
+	first, histories, length := uint64(1), uint64(1), 450
 	if os.Getenv("SEALDEX_SOAK") == "1" {
 		histories, length = 12, 2000
 	}
@@ -57,16 +58,16 @@ func playHistory(t *testing.T, s *subject, seed uint64, length int) []string {
 	}()
 	s.start()
 
-	p := &play{subject: s, Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context(), models: map[string]model{}}
-	for _, namespace := range namespaces {
-		p.models[namespace] = model{}
+	p := &play{subject: s, Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context(), models: map[place]model{}}
+	for _, at := range places() {
+		p.models[at] = model{records: map[string]search.Record{}, threaded: at.corpus == "chat"}
 	}
 	for n := range length {
 		if name, err := p.step(); err != nil {
 			t.Fatalf("step %d, %s: %v", n, name, err)
 		}
 	}
-	for _, p.namespace = range namespaces {
+	for _, p.place = range places() {
 		enginetest.Check(t, p.export())
 	}
 	enginetest.Check(t, p.verify())

@@ -2,8 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,103 +9,102 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 )
 
-// A model is one index: its records by ID. It shares no code with the engine.
-type model map[string]search.Record
+// A model is one index, as a map of records. It answers by the rules of docs/search.md, the slow
+// and obvious way, and shares no code with the engine.
+type model struct {
+	records  map[string]search.Record
+	threaded bool
+}
 
 // A question is a search in terms that both the model and the engine can take.
 type question struct {
 	words    []string
 	allWords bool
-	minus    string
-	rooms    []string // nil admits any
-	since    time.Time
-	limit    int
+	phrase   []string
+	minus    []string // a word or a phrase to exclude
+
+	vector   []float32
+	embedder string
+
+	rooms   []string // nil admits any
+	since   time.Time
+	limit   int
+	context int
 }
 
 func (q question) query() search.Query {
-	out := search.Query{Text: strings.Join(q.words, " "), AllWords: q.allWords, Limit: q.limit, Filter: search.Since(q.since)}
-	if q.minus != "" {
-		out.Text += " -" + q.minus
+	parts := slices.Clone(q.words)
+	if len(q.phrase) > 0 {
+		parts = append(parts, `"`+strings.Join(q.phrase, " ")+`"`)
 	}
+	if len(q.minus) == 1 {
+		parts = append(parts, "-"+q.minus[0])
+	} else if len(q.minus) > 1 {
+		parts = append(parts, `-"`+strings.Join(q.minus, " ")+`"`)
+	}
+	filter := search.Since(q.since)
 	if q.rooms != nil {
-		out.Filter = search.And(out.Filter, search.Tag("room", q.rooms...))
+		filter = search.And(filter, search.Tag("room", q.rooms...))
 	}
-	return out
+	return search.Query{
+		Text: strings.Join(parts, " "), AllWords: q.allWords, Vector: q.vector, Model: q.embedder,
+		Filter: filter, Limit: q.limit, Context: q.context,
+	}
 }
 
-func occurrences(rec search.Record, word string) (n float64) {
-	for w := range strings.FieldsSeq(rec.Text) {
-		if w == word {
-			n++
-		}
-	}
-	return n
+// sought are the words that score.
+func (q question) sought() []string { return slices.Concat(q.words, q.phrase) }
+
+// holds reports whether the words stand side by side in a record. No record holds no words.
+func holds(rec search.Record, words ...string) bool {
+	return len(words) > 0 && strings.Contains(" "+rec.Text+" ", " "+strings.Join(words, " ")+" ")
 }
 
-// scores returns the BM25 score of every match, with statistics over the eligible records.
-func (m model) scores(q question) map[string]float64 {
-	const k1, b = 1.2, 0.75
-	var eligible []search.Record
-	var words float64
-	holders := map[string]float64{}
-	for _, rec := range m {
-		if rec.Time.Before(q.since) || q.rooms != nil && !slices.Contains(q.rooms, rec.Tags.Get("room")) {
-			continue
-		}
-		eligible = append(eligible, rec)
-		fields := strings.Fields(rec.Text)
-		words += float64(len(fields))
-		slices.Sort(fields)
-		for _, word := range slices.Compact(fields) {
-			holders[word]++
-		}
+// hasWords reports whether a record has the words that a question requires, in whatever order.
+func (q question) hasWords(rec search.Record) bool {
+	lacks := func(word string) bool { return !holds(rec, word) }
+	switch {
+	case len(q.minus) == 1 && holds(rec, q.minus...):
+		return false
+	case q.allWords:
+		return !slices.ContainsFunc(q.sought(), lacks)
+	case len(q.phrase) > 0:
+		return !slices.ContainsFunc(q.phrase, lacks)
 	}
-
-	scores, n := map[string]float64{}, float64(len(eligible))
-	for _, rec := range eligible {
-		score, found := 0.0, 0
-		for _, word := range q.words {
-			if tf := occurrences(rec, word); tf > 0 {
-				idf := math.Log(1 + (n-holders[word]+0.5)/(holders[word]+0.5))
-				score += idf * tf * (k1 + 1) / (tf + k1*(1-b+b*float64(len(strings.Fields(rec.Text)))*n/words))
-				found++
-			}
-		}
-		if (found == len(q.words) || found > 0 && !q.allWords) && occurrences(rec, q.minus) == 0 {
-			scores[rec.ID] = score
-		}
-	}
-	return scores
+	return len(q.words) == 0 || slices.ContainsFunc(q.words, func(word string) bool { return holds(rec, word) })
 }
 
-// judge returns what is wrong with an answer. Scores may differ from the model's by rounding.
-func (m model) judge(q question, res search.Results) error {
-	const rounding = 1e-9
-	left := m.scores(q)
-	if len(res.Hits) != min(q.limit, len(left)) || len(res.Corrupt) > 0 {
-		return fmt.Errorf("%d hits and %d corrupt, of %d matches", len(res.Hits), len(res.Corrupt), len(left))
-	}
-	for _, hit := range res.Hits {
-		if want, ok := left[hit.ID]; !ok || math.Abs(hit.Score-want) > rounding || !same(hit.Record, m[hit.ID]) {
-			return fmt.Errorf("got %+v; the model has %+v with the score %v", hit, m[hit.ID], want)
-		}
-		delete(left, hit.ID)
-	}
-	if !slices.IsSortedFunc(res.Hits, func(a, b search.Hit) int {
-		return cmp.Or(cmp.Compare(b.Score, a.Score), b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID))
-	}) {
-		return fmt.Errorf("the hits are out of order: %+v", res.Hits)
-	}
-	for id, score := range left {
-		last := res.Hits[len(res.Hits)-1]
-		winsTie := m[id].Text == last.Text && cmp.Or(last.Time.Compare(m[id].Time), cmp.Compare(id, last.ID)) < 0
-		if score > last.Score+rounding || winsTie {
-			return fmt.Errorf("%+v, with the score %v, should come before %+v", m[id], score, last)
+// matches reports whether a record answers a question's text by itself.
+func (q question) matches(rec search.Record) bool {
+	return q.hasWords(rec) && (len(q.phrase) == 0 || holds(rec, q.phrase...)) && !holds(rec, q.minus...)
+}
+
+// eligible returns the records that pass the filter, by time and then ID.
+func (m model) eligible(q question) (records []search.Record) {
+	for _, rec := range m.records {
+		if !rec.Time.Before(q.since) && (q.rooms == nil || slices.Contains(q.rooms, rec.Tags.Get("room"))) {
+			records = append(records, rec)
 		}
 	}
-	return nil
+	slices.SortFunc(records, func(a, b search.Record) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	return records
+}
+
+// around returns up to n eligible records on each side of one in its thread, oldest first.
+func (m model) around(q question, rec search.Record, n int) (before, after []search.Record) {
+	thread := m.eligible(q)
+	if m.threaded {
+		if rec.Tags.Get("thread") == "" {
+			return nil, nil
+		}
+		thread = slices.DeleteFunc(thread, func(other search.Record) bool { return other.Tags.Get("thread") != rec.Tags.Get("thread") })
+	}
+	at := slices.IndexFunc(thread, func(other search.Record) bool { return other.ID == rec.ID })
+	return thread[max(0, at-n):at], thread[at+1 : min(len(thread), at+1+n)]
 }
 
 func same(a, b search.Record) bool {
-	return a.ID == b.ID && a.Text == b.Text && a.Time.Equal(b.Time) && slices.Equal(a.Tags["room"], b.Tags["room"])
+	return a.ID == b.ID && a.Text == b.Text && a.Time.Equal(b.Time) &&
+		slices.Equal(a.Tags["room"], b.Tags["room"]) && slices.Equal(a.Tags["thread"], b.Tags["thread"]) &&
+		slices.Equal(a.Vector, b.Vector) && a.Model == b.Model
 }

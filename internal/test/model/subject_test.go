@@ -17,7 +17,8 @@ import (
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
-const corpus = "notes"
+// corpora are the same in all but that chat is threaded.
+var corpora = []string{"notes", "chat"}
 
 // A subject is an instance under test, with one engine for each replica.
 type subject struct {
@@ -52,16 +53,23 @@ var settings = map[string]func(*subject){
 	},
 	"tracked table, pooled and restless": func(s *subject) {
 		s.database, s.tracked = pgtest.Database(s.t), true
-		pgtest.Exec(s.t, s.database, `CREATE TABLE notes (
-			agent text, id text, sealed bytea, at timestamptz, room text, gone boolean, PRIMARY KEY (agent, id))`)
-		declared := schema.Schema{Tables: map[string]schema.Table{"notes": {
-			Key:  []string{"agent", "id"},
-			Seal: map[string]schema.Sealed{"body": {Purpose: "notes.body", Into: "sealed"}},
-			Index: &schema.Index{
-				Corpus: corpus, ID: []string{"id"}, Namespace: "agent", Text: []string{"body"},
-				Time: "at", Tags: []string{"room"}, Where: "NOT gone",
-			},
-		}}}
+		declared := schema.Schema{Tables: map[string]schema.Table{}}
+		for _, corpus := range corpora {
+			pgtest.Exec(s.t, s.database, `CREATE TABLE `+corpus+` (
+				agent text, id text, sealed bytea, embedding bytea, embedder text,
+				at timestamptz, room text, thread text, gone boolean, PRIMARY KEY (agent, id))`)
+			declared.Tables[corpus] = schema.Table{
+				Key: []string{"agent", "id"},
+				Seal: map[string]schema.Sealed{
+					"body":   {Purpose: corpus + ".body", Into: "sealed"},
+					"vector": {Purpose: corpus + ".vector", Into: "embedding"},
+				},
+				Index: &schema.Index{
+					Corpus: corpus, ID: []string{"id"}, Namespace: "agent", Text: []string{"body"}, Vector: "vector", Model: "embedder",
+					Time: "at", Tags: []string{"room", "thread"}, Where: "NOT gone",
+				},
+			}
+		}
 		pooled := pgtest.Bouncer(s.t, s.database)
 		s.configs = []engine.Config{
 			{PostgresURL: pooled, Schema: declared, Indexes: restless, CacheDir: s.t.TempDir(), CacheBytes: 4 << 10},
@@ -75,6 +83,7 @@ func (s *subject) start() {
 	open := engine.Create
 	for i := range s.configs {
 		s.configs[i].Instance, s.configs[i].Custody = "model", keks
+		s.configs[i].Schema.Corpora = map[string]schema.Corpus{"chat": {Thread: "thread"}}
 		s.replicas = append(s.replicas, enginetest.Must(open(s.t.Context(), s.configs[i]))(s.t))
 		open = engine.Open
 	}
@@ -98,40 +107,47 @@ func (s *subject) persist(call func() error) error {
 }
 
 // sql runs statements in one transaction, on a connection that no fault has touched.
-func (s *subject) sql(ctx context.Context, queue func(*pgx.Batch)) error {
+func (s *subject) sql(ctx context.Context, batch *pgx.Batch) error {
 	conn, err := pgx.Connect(ctx, s.database)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	var batch pgx.Batch
-	queue(&batch)
-	return conn.SendBatch(ctx, &batch).Close()
+	return conn.SendBatch(ctx, batch).Close()
 }
 
 func (s *subject) exec(ctx context.Context, sql string, args ...any) error {
-	return s.sql(ctx, func(b *pgx.Batch) { b.Queue(sql, args...) })
+	var batch pgx.Batch
+	batch.Queue(sql, args...)
+	return s.sql(ctx, &batch)
 }
 
-func (s *subject) put(ctx context.Context, eng *engine.Engine, namespace string, records []search.Record) error {
+func (s *subject) put(ctx context.Context, eng *engine.Engine, at place, records []search.Record) error {
 	if !s.tracked {
-		return eng.Index(namespace, corpus).Put(ctx, records...)
+		return eng.Index(at.namespace, at.corpus).Put(ctx, records...)
 	}
-	field := enginetest.Must(eng.Field("notes.body"))(s.t)
-	sealed := make([]engine.Ciphertext, len(records))
-	for i, rec := range records {
-		var err error
-		if sealed[i], err = field.Seal(ctx, engine.Key(namespace, rec.ID), []byte(rec.Text)); err != nil {
+	bodies := enginetest.Must(eng.Field(at.corpus + ".body"))(s.t)
+	vectors := enginetest.Must(eng.Field(at.corpus + ".vector"))(s.t)
+	var batch pgx.Batch
+	for _, rec := range records {
+		key := engine.Key(at.namespace, rec.ID)
+		body, err := bodies.Seal(ctx, key, []byte(rec.Text))
+		if err != nil {
 			return err
 		}
-	}
-	return s.sql(ctx, func(b *pgx.Batch) {
-		for i, rec := range records {
-			b.Queue(`INSERT INTO notes VALUES ($1, $2, $3, $4, $5, false)
-				ON CONFLICT (agent, id) DO UPDATE SET sealed = $3, at = $4, room = $5, gone = false`,
-				namespace, rec.ID, sealed[i], rec.Time, rec.Tags.Get("room"))
+		var vector engine.Ciphertext
+		if rec.Vector != nil {
+			vector, err = vectors.SealVector(ctx, key, rec.Vector)
+			if err != nil {
+				return err
+			}
 		}
-	})
+		batch.Queue(`INSERT INTO `+at.corpus+` VALUES ($1, $2, $3, $4, nullif($5, ''), $6, $7, nullif($8, ''), false)
+			ON CONFLICT (agent, id) DO UPDATE
+			SET sealed = $3, embedding = $4, embedder = EXCLUDED.embedder, at = $6, room = $7, thread = EXCLUDED.thread, gone = false`,
+			at.namespace, rec.ID, body, vector, rec.Model, rec.Time, rec.Tags.Get("room"), rec.Tags.Get("thread"))
+	}
+	return s.sql(ctx, &batch)
 }
 
 // outage is a custodian that can be down.
