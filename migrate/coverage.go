@@ -125,7 +125,8 @@ func (c *Coverage) add(t *convert.Table) (untreated []catalog.Column) {
 		sorted[name] = &exposure.Plaintext
 	}
 	for _, treated := range t.Treated {
-		if sorted[treated.Name] = &exposure.Plaintext; treated.State == convert.Scrubbed {
+		sorted[treated.Name] = &exposure.Plaintext
+		if treated.State == convert.Scrubbed {
 			sorted[treated.Name] = new([]string) // it is NULL throughout
 		}
 		if treated.Seal != nil {

@@ -2,140 +2,130 @@ package migrate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
-	"os"
 	"strings"
 
-	"github.com/sealdex/sealdex/custody"
-	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/engine/config"
 	"github.com/sealdex/sealdex/migrate"
 )
 
-// The first stage, for a host whose release 41 reads either column.
+// The first stages, for a host whose release 41 reads either column. Each example has a table of
+// three notes, whose column body is declared under seal.
 func Example() {
 	ctx := context.Background()
-	cfg, err := config.Load(ctx, "sealdex.toml", custody.Mux{"env": env.Open})
-	if err != nil {
-		log.Fatal(err)
-	}
-	eng, err := engine.Open(ctx, cfg)
-	if err != nil {
-		log.Fatal(err)
-	}
+	eng, _ := openNotes()
 	defer eng.Close()
 
-	m, err := migrate.New(eng, migrate.Options{
-		OnStep: func(step migrate.Step) { log.Printf("%s: %s", step.Table, step.What) },
-	})
+	m, err := migrate.New(eng, migrate.Options{RowsPerSecond: 5000})
 	if err != nil {
 		log.Fatal(err)
 	}
 	if err := m.Expand(ctx, 41); err != nil {
 		log.Fatal(err)
 	}
-}
-
-// These stand for what the package's example opens.
-var (
-	eng      *engine.Engine
-	migrator *migrate.Migrator
-)
-
-// The SQL of a stage, for the host's own migration tool or for review.
-func ExampleMigrator_Plan() {
-	plan, err := migrator.Plan(context.Background(), migrate.Expand)
+	report, err := m.Backfill(ctx, "snapshot-2025-03-01")
 	if err != nil {
 		log.Fatal(err)
 	}
-	if len(plan.Blockers) > 0 {
-		log.Fatal(strings.Join(plan.Blockers, "\n"))
-	}
-	for _, step := range plan.Steps {
-		fmt.Printf("-- Lock: %s\n%s\n", step.Lock, step.SQL)
-	}
+	fmt.Println(report.Values, report.Remaining)
+	// Output: map[notes.body:3] 0
 }
 
-// Once release 42 writes envelopes, and no older process is left.
+// What a stage would do, for review. Each step has its SQL too.
+func ExampleMigrator_Plan() {
+	eng, _ := openNotes()
+	defer eng.Close()
+
+	plan, err := migrator(eng).Plan(context.Background(), migrate.Backfill)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, step := range plan.Steps {
+		fmt.Printf("%s: %s\nLock: %s\n", step.Table, step.What, step.Lock)
+	}
+	// Output:
+	// notes: seal each plaintext value, and open it again
+	// Lock: the rows of one batch at a time
+}
+
+// Enforce waits for a release that writes envelopes.
 func ExampleMigrator_Enforce() {
 	ctx := context.Background()
-	if _, err := migrator.Verify(ctx); err != nil {
+	eng, cfg := openBackfilledNotes()
+	defer eng.Close()
+
+	_, err := migrator(eng).Enforce(ctx, 42)
+	fmt.Println("refused:", errors.Is(err, engine.ErrInvalid))
+
+	cfg.Release = 42
+	host, err := engine.Open(ctx, cfg)
+	if err != nil {
 		log.Fatal(err)
 	}
-	if _, err := migrator.Enforce(ctx, 42); err != nil {
-		log.Fatal(err)
-	}
-	if _, err := migrator.Scrub(ctx); err != nil {
-		log.Fatal(err)
-	}
+	defer host.Close()
+
+	report, err := migrator(eng).Enforce(ctx, 42)
+	fmt.Println(report.Values, err)
+	// Output:
+	// refused: true
+	// map[notes.body:3] <nil>
 }
 
 func ExampleMigrator_Status() {
-	status, err := migrator.Status(context.Background())
+	eng, _ := openBackfilledNotes()
+	defer eng.Close()
+
+	status, err := migrator(eng).Status(context.Background())
 	if err != nil {
 		log.Fatal(err)
 	}
 	for _, t := range status.Tables {
-		fmt.Printf("%s is %s; next: %s; plaintext remains in: %q\n", t.Table, t.State, t.Next, t.Residue)
+		fmt.Printf("%s is %s; next: %s\n", t.Table, t.State, t.Next)
 	}
+	// Output: notes is expanded; next: verify
 }
 
-// After a rotation, the host's columns follow the engine's own records.
-func ExampleMigrator_Reencrypt() {
+// After a rotation, move the host's columns and the engine's records to the new keys.
+func ExampleReencryptAll() {
 	ctx := context.Background()
-	if _, err := eng.Keys().Reencrypt(ctx, engine.ReencryptOptions{}); err != nil {
+	eng, _ := openBackfilledNotes()
+	defer eng.Close()
+
+	if err := eng.Keys().Rotate(ctx); err != nil {
 		log.Fatal(err)
 	}
-	report, err := migrator.Reencrypt(ctx)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(report.Remaining, "rows are still under a retired key")
+	done, err := migrate.ReencryptAll(ctx, eng, migrate.ReencryptOptions{})
+	fmt.Println(done.Columns.Values, done.Done, err)
+	// Output: map[notes.body:3] true <nil>
 }
 
-// A gate for the deploy pipeline.
+// A gate for the deploy pipeline, which needs no KEK.
 func ExampleCanRun() {
-	cfg := engine.Config{Instance: "acme", PostgresURL: os.Getenv("DATABASE_URL")}
-	if err := migrate.CanRun(context.Background(), cfg, 41); err != nil {
-		log.Fatal(err)
-	}
-}
+	eng, cfg := openBackfilledNotes()
+	defer eng.Close()
 
-// A job that runs the backfill, at a rate that the database can bear.
-func ExampleMigrator_Backfill() {
-	m, err := migrate.New(eng, migrate.Options{
-		RowsPerSecond: 5000,
-		Progress:      func(p migrate.Progress) { log.Printf("%s: %d of about %d", p.Table, p.Examined, p.Total) },
-	})
-	if err != nil {
-		log.Fatal(err)
+	gate := engine.Config{Instance: "acme", PostgresURL: cfg.PostgresURL}
+	for _, release := range []int64{40, 41} {
+		fmt.Println(release, migrate.CanRun(context.Background(), gate, release) == nil)
 	}
-	report, err := m.Backfill(context.Background(), "snapshot-2025-03-01")
-	for _, row := range report.BadRows {
-		log.Printf("%s, row %s: %s", row.Table, row.Key, row.Reason)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	// Output:
+	// 40 false
+	// 41 true
 }
 
 // A check for CI, which fails when a column is added and not declared.
 func ExampleCover() {
-	ctx := context.Background()
-	cfg, err := config.Load(ctx, "sealdex.toml", custody.Mux{"env": env.Open})
+	eng, cfg := openNotes()
+	defer eng.Close()
+
+	coverage, err := migrate.Cover(context.Background(), cfg)
 	if err != nil {
 		log.Fatal(err)
 	}
-	coverage, err := migrate.Cover(ctx, cfg)
-	if err == nil {
-		err = coverage.Err()
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Print(coverage.Statement())
+	fmt.Println(coverage.Untreated, coverage.Err() == nil)
+	// Output: [{notes title text}] false
 }
 
 func ExampleScanner_Stream() {

@@ -82,7 +82,8 @@ func (m *Migrator) Plan(ctx context.Context, stages ...Stage) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
-		if plan.Blockers = append(plan.Blockers, w.Blockers...); w.stuck {
+		plan.Blockers = append(plan.Blockers, w.Blockers...)
+		if w.stuck {
 			break
 		}
 		if slices.Contains(stages, stage) {
@@ -100,28 +101,15 @@ type work struct {
 }
 
 func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Table) (w work, err error) {
-	v := m.converter
-	how := map[Stage]struct {
-		advise func(*convert.Table) convert.Advice
-		steps  func(context.Context, *convert.Table) ([]convert.Step, error)
-	}{
-		Expand:       {(*convert.Table).AdviseExpand, v.Expand},
-		Backfill:     {nil, v.Backfill},
-		Verify:       {nil, v.Verify},
-		Enforce:      {(*convert.Table).AdviseEnforce, v.Enforce},
-		Scrub:        {(*convert.Table).AdviseScrub, v.Scrub},
-		Drop:         {(*convert.Table).AdviseDrop, v.Drop},
-		Revert:       {(*convert.Table).AdviseRevert, v.Revert},
-		FinishRevert: {nil, v.Finish},
-	}[stage]
-
+	v, how := m.converter, rules[stage]
 	for _, t := range tables {
 		if how.advise != nil {
 			advice := how.advise(t)
 			w.Blockers, w.Warnings = append(w.Blockers, under(stage, advice.Blockers)...), append(w.Warnings, under(stage, advice.Warnings)...)
 		}
 	}
-	if w.stuck = len(w.Blockers) > 0 && (stage == Expand || stage == Revert); w.stuck {
+	w.stuck = len(w.Blockers) > 0 && (stage == Expand || stage == Revert)
+	if w.stuck {
 		return w, nil
 	}
 	var steps []convert.Step
@@ -132,7 +120,7 @@ func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Tabl
 		return w, m.add(&w, stage, steps)
 	}
 	for _, t := range tables {
-		if steps, err = how.steps(ctx, t); err == nil {
+		if steps, err = how.steps(v, ctx, t); err == nil {
 			err = m.add(&w, stage, steps)
 		}
 		if err != nil {

@@ -3,7 +3,6 @@ package migrate
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
@@ -44,27 +43,21 @@ func CanRun(ctx context.Context, cfg engine.Config, release int64) error {
 }
 
 func postgresOf(cfg engine.Config) (postgres.Config, error) {
-	settings := postgres.Config{Pool: cfg.Postgres, Schema: cfg.PostgresSchema}
-	if settings.Pool == nil {
-		if settings.URL = cfg.PostgresURL; settings.URL == "" {
-			return settings, errNeedsPostgres
-		}
+	switch {
+	case cfg.Postgres != nil:
+		return postgres.Config{Pool: cfg.Postgres, Schema: cfg.PostgresSchema}, nil
+	case cfg.PostgresURL != "":
+		return postgres.Config{URL: cfg.PostgresURL, Schema: cfg.PostgresSchema}, nil
 	}
-	return settings, nil
+	return postgres.Config{}, errNeedsPostgres
 }
 
 // runFor runs a stage that older releases cannot survive, and shuts them out if any table gets
 // through it.
-func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal convert.State, tables []*convert.Table) (Report, error) {
-	if release < 1 {
-		return Report{}, errNoRelease
-	}
-	state, err := m.instance.Ring.State(ctx)
+func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal convert.State) (Report, error) {
+	tables, err := m.begin(ctx, stage, request{release: release})
 	if err != nil {
 		return Report{}, err
-	}
-	if ran := state.Descriptor.History.Releases; !slices.Contains(ran, release) && slices.ContainsFunc(tables, (*convert.Table).Converting) {
-		return Report{}, base.Errorf(base.ErrInvalid, "release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", release, ran)
 	}
 	report, err := m.run(ctx, stage, tables)
 	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {

@@ -23,7 +23,10 @@ func TestMain(m *testing.M) {
 	if url := os.Getenv(backfillAt); url != "" {
 		os.Exit(backfillProcess(url))
 	}
-	os.Exit(pgtest.Main(m))
+	skipExamplesWithoutPostgres()
+	code := pgtest.Main(m)
+	stopExampleServer()
+	os.Exit(code)
 }
 
 // The host's releases.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 )
@@ -15,10 +14,7 @@ import (
 // clear the other. release is the host's first that reads either column: from now on no older one
 // may open the instance. Those that are running go on working.
 func (m *Migrator) Expand(ctx context.Context, release int64) error {
-	if release < 1 {
-		return errNoRelease
-	}
-	tables, err := m.load(ctx)
+	tables, err := m.begin(ctx, Expand, request{release: release})
 	if err != nil {
 		return err
 	}
@@ -44,7 +40,7 @@ func (m *Migrator) Expand(ctx context.Context, release int64) error {
 // recoveryPoint names a backup from which the database can be restored, and is recorded. It may be
 // empty once one has been.
 func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, error) {
-	tables, err := m.loadAt(ctx, convert.Expanded)
+	tables, err := m.begin(ctx, Backfill, request{recoveryPoint: recoveryPoint})
 	if err != nil {
 		return Report{}, err
 	}
@@ -61,9 +57,6 @@ func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, 
 			return Report{}, err
 		}
 	}
-	if err := requireRecoveryPoint(tables); err != nil {
-		return Report{}, err
-	}
 	return m.run(ctx, Backfill, tables)
 }
 
@@ -71,36 +64,15 @@ func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, 
 // table. release is the host's first that writes envelopes: it must have opened the instance, and
 // from now on no older one may.
 func (m *Migrator) Enforce(ctx context.Context, release int64) (Report, error) {
-	tables, err := m.loadAt(ctx, convert.Expanded)
-	if err != nil {
-		return Report{}, err
-	}
-	for _, t := range tables {
-		switch {
-		case t.State() != convert.Expanded:
-		case t.Record.Reader == 0:
-			return Report{}, base.Errorf(base.ErrInvalid, "no release has been recorded as reading either column of %s; run expand", t.Declared)
-		case release <= t.Record.Reader:
-			return Report{}, base.Errorf(base.ErrInvalid, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
-		}
-	}
-	return m.runFor(ctx, Enforce, release, convert.Enforced, tables)
+	return m.runFor(ctx, Enforce, release, convert.Enforced)
 }
 
 // Scrub sets the plaintext to NULL, comparing each value with its envelope a last time. It drops
 // the indexes on plaintext columns and the columns declared under drop. It needs a clean Verify.
 // The old bytes stay in the database's files until Rewrite.
 func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
-	tables, err := m.loadAt(ctx, convert.Enforced)
+	tables, err := m.begin(ctx, Scrub, request{})
 	if err != nil {
-		return Report{}, err
-	}
-	for _, t := range tables {
-		if t.State() == convert.Enforced && t.Record.Verified.IsZero() {
-			return Report{}, base.Errorf(base.ErrInvalid, "%s has had no clean verify; run verify", t.Declared)
-		}
-	}
-	if err := requireRecoveryPoint(tables); err != nil {
 		return Report{}, err
 	}
 	return m.run(ctx, Scrub, tables)
@@ -109,16 +81,7 @@ func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
 // Drop removes the plaintext columns. release is the host's first that names none of them: it must
 // have opened the instance, and from now on no older one may.
 func (m *Migrator) Drop(ctx context.Context, release int64) error {
-	tables, err := m.loadAt(ctx, convert.Scrubbed)
-	if err != nil {
-		return err
-	}
-	for _, t := range tables {
-		if t.State() == convert.Scrubbed && release < t.Record.Release {
-			return base.Errorf(base.ErrInvalid, "release %d may no longer run; name the one that reads no plaintext column", release)
-		}
-	}
-	_, err = m.runFor(ctx, Drop, release, convert.Sealed, tables)
+	_, err := m.runFor(ctx, Drop, release, convert.Sealed)
 	return err
 }
 
@@ -126,7 +89,7 @@ func (m *Migrator) Drop(ctx context.Context, release int64) error {
 // new files, which hold no plaintext. Each table or partition can be neither read nor written while
 // it is copied. It needs the role that owns the database.
 func (m *Migrator) Rewrite(ctx context.Context) error {
-	tables, err := m.loadAt(ctx, convert.Scrubbed)
+	tables, err := m.begin(ctx, Rewrite, request{})
 	if err == nil {
 		_, err = m.run(ctx, Rewrite, tables)
 	}
@@ -141,7 +104,7 @@ func (m *Migrator) Rewrite(ctx context.Context) error {
 // The running release must read either column. After Drop it does not, so the first call only
 // restores the columns and counts the envelopes as Remaining. Roll the host back, and call it again.
 func (m *Migrator) Revert(ctx context.Context) (Report, error) {
-	tables, err := m.load(ctx)
+	tables, err := m.begin(ctx, Revert, request{})
 	if err != nil {
 		return Report{}, err
 	}
@@ -155,7 +118,8 @@ func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 	complete := err == nil && report.Remaining == 0 && len(paused) == 0
 	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
 		if r.Reverting && t.Furthest() == convert.Expanded {
-			if r.Release = r.Reader; complete {
+			r.Release = r.Reader
+			if complete {
 				r.Release = 0
 			}
 		}
@@ -166,66 +130,14 @@ func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 // restores NOT NULL. Call it once no running release names those columns, and then take the tables
 // out of the declaration.
 func (m *Migrator) FinishRevert(ctx context.Context) error {
-	tables, err := m.load(ctx)
+	tables, err := m.begin(ctx, FinishRevert, request{})
 	if err != nil {
 		return err
-	}
-	for _, t := range tables {
-		if t.Reversible() && (!t.Record.Reverting || t.Furthest() != convert.Expanded) {
-			return base.Errorf(base.ErrInvalid, "%s has not been reverted; run revert first", t.Declared)
-		}
 	}
 	if _, err = m.run(ctx, FinishRevert, tables); err != nil {
 		return err
 	}
 	return m.noteRelease(ctx, tables, func(_ *convert.Table, r *convert.Record) { *r = convert.Record{} })
-}
-
-// Reencrypt seals again, under the active keys, every envelope in a declared column that is under
-// a retired key. It is safe beside writers, goes on from where an earlier call stopped, and needs
-// no conversion. The engine's own records and segments are left to [engine.Keys.Reencrypt].
-func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
-	tables, err := m.describe(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	retired, err := m.instance.Ring.Retired(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	var w work
-	for _, t := range tables {
-		if err := m.add(&w, Reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
-			return Report{}, err
-		}
-	}
-	return m.carryOut(ctx, w)
-}
-
-// loadAt is load for a stage that needs the tables to have come some way.
-func (m *Migrator) loadAt(ctx context.Context, least convert.State) ([]*convert.Table, error) {
-	tables, err := m.load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range tables {
-		if t.Record.Reverting {
-			return nil, base.Errorf(base.ErrInvalid, "%s is being reverted; to convert it after all, run expand", t.Declared)
-		}
-		if t.State() < least {
-			missing := map[convert.State]Stage{convert.Plain: Expand, convert.Expanded: Enforce, convert.Enforced: Scrub}[t.State()]
-			return nil, base.Errorf(base.ErrInvalid, "%s is %s; it needs %s first", t.Declared, t.State(), missing)
-		}
-	}
-	return tables, nil
-}
-
-func requireRecoveryPoint(tables []*convert.Table) error {
-	i := slices.IndexFunc(tables, func(t *convert.Table) bool { return t.State() < convert.Scrubbed && t.Record.RecoveryPoint == "" })
-	if i < 0 {
-		return nil
-	}
-	return base.Errorf(base.ErrInvalid, "%s has no recovery point; take a backup, test it, and give its name to backfill", tables[i].Declared)
 }
 
 // run plans a stage and carries it out, having first noted what it will need to be undone.

@@ -44,7 +44,7 @@ const (
 // queries, or else for words drawn from the rows. It records for each table whether it was clean,
 // and returns the report with an error unless all were.
 func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error) {
-	tables, err := m.loadAt(ctx, convert.Expanded)
+	tables, err := m.begin(ctx, Verify, request{})
 	if err != nil {
 		return Report{}, err
 	}

@@ -87,7 +87,8 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 	flags.BoolVar(&m.showSQL, "sql", false, "print the SQL, and change nothing")
 	flags.DurationVar(&m.options.LockTimeout, "lock-timeout", 0, "wait at most this `TIME` for a lock, and then try again (default 250ms)")
 	flags.DurationVar(&m.options.GiveUpAfter, "give-up-after", 0, "stop trying for a lock after this `TIME` (default 1m)")
-	meter := m.meter(&m.options)
+	meter := &meter{app: m.app}
+	m.options.OnStep, m.options.Progress = meter.step, meter.rows
 	if m.options.OnPlan == nil {
 		m.options.OnPlan = m.noteWarnings
 	}
@@ -106,7 +107,8 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 		if m.json {
 			return cmp.Or(err, m.printJSON(report))
 		}
-		if m.printReport(done, report); err == nil {
+		m.printReport(done, report)
+		if err == nil {
 			m.printf("Done: %s.\n", m.stage)
 		}
 		return err
@@ -117,7 +119,8 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 func (m *migration) confirms(warning string) *migration {
 	yes := m.Flags().Bool("yes", false, "go ahead without asking")
 	m.options.OnPlan = func(plan migrate.Plan) error {
-		if _ = m.noteWarnings(plan); *yes || len(plan.Steps) == 0 {
+		_ = m.noteWarnings(plan)
+		if *yes || len(plan.Steps) == 0 {
 			return nil
 		}
 		for _, step := range plan.Steps {

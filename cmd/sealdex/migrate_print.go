@@ -16,28 +16,34 @@ import (
 
 // meter announces each step with its lock, and shows a job's progress.
 type meter struct {
+	app *app
 	bar *progressbar.ProgressBar
 }
 
-func (a *app) meter(o *migrate.Options) *meter {
-	m := new(meter)
-	o.OnStep = func(step migrate.Step) {
-		m.finish()
-		a.notef("%s\n", describeStep(step, "\n    "))
+func (m *meter) step(step migrate.Step) {
+	m.finish()
+	m.app.notef("%s\n", describeStep(step, "\n    "))
+}
+
+func (m *meter) rows(p migrate.Progress) {
+	label := fmt.Sprintf("pass %d", p.Pass)
+	for _, purpose := range slices.Sorted(maps.Keys(p.Values)) {
+		label += fmt.Sprintf(", %s %s", oneLine(purpose), humanize.Comma(p.Values[purpose]))
 	}
-	o.Progress = func(p migrate.Progress) {
-		if m.bar == nil {
-			m.bar = a.progress("", -1)
-		}
-		label := fmt.Sprintf("pass %d", p.Pass)
-		for _, purpose := range slices.Sorted(maps.Keys(p.Values)) {
-			label += fmt.Sprintf(", %s %s", oneLine(purpose), humanize.Comma(p.Values[purpose]))
-		}
-		m.bar.Describe(label)
-		m.bar.ChangeMax64(p.Total + 1) // a bar that reaches its end draws no more
-		_ = m.bar.Set64(p.Examined)
+	m.show(label, p.Examined, p.Total)
+}
+
+// show takes a negative total for an unknown one.
+func (m *meter) show(label string, done, total int64) {
+	if m.bar == nil {
+		m.bar = m.app.progress("", -1)
 	}
-	return m
+	m.bar.Describe(label)
+	if total >= 0 {
+		total++ // a bar that reaches its end draws no more
+	}
+	m.bar.ChangeMax64(total)
+	_ = m.bar.Set64(done)
 }
 
 func (m *meter) finish() {
