@@ -54,7 +54,8 @@ func (job *auditJob) run(ctx context.Context, eng *engine.Engine, _ []string) er
 		if !job.wants(event) {
 			continue
 		}
-		if shown++; !job.json {
+		shown++
+		if !job.json {
 			job.printf("%s\n", eventLine(event))
 		} else if err := job.printJSON(event); err != nil {
 			return err

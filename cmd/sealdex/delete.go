@@ -87,13 +87,17 @@ func purgeCommand(a *app) *cobra.Command {
 				if dryRun {
 					verb = "Would purge"
 					n, err = ix.Count(ctx, search.Until(before.Time))
-				} else if n, err = ix.Purge(ctx, before.Time); err == nil {
+				} else {
+					n, err = ix.Purge(ctx, before.Time)
+				}
+				if !dryRun && err == nil {
 					err = ix.Flush(ctx)
 				}
 				if err == nil || n > 0 {
 					a.printf("%s %s from %s.\n", verb, plural(n, "record"), describe(name))
 				}
-				if faults = append(faults, inIndex(name, err)); ctx.Err() != nil {
+				faults = append(faults, inIndex(name, err))
+				if ctx.Err() != nil {
 					break
 				}
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -61,7 +62,10 @@ func (d *demo) run(ctx context.Context, dir string, args []string) error {
 	path, name := "-", "the sample"
 	if len(args) == 0 {
 		d.stdin, d.options.Tags, d.queries = strings.NewReader(sample), []string{"channel"}, sampleQueries
-	} else if path, name = args[0], oneLine(args[0]); len(args) > 1 {
+	} else {
+		path, name = args[0], oneLine(args[0])
+	}
+	if len(args) > 1 {
 		d.queries = []string{strings.Join(args[1:], " ")}
 	}
 	store, control := filepath.Join(dir, "store"), filepath.Join(dir, "control")
@@ -114,7 +118,7 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 			d.dataKey = uuid.MustParse(key.ID)
 		}
 	}
-	ix, err := d.survey(ctx, eng)
+	ix, err := d.collectWords(ctx, eng)
 	if err != nil {
 		return err
 	}
@@ -135,9 +139,9 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 	return nil
 }
 
-// survey notes the words and IDs of every record, and returns the first index. If there is no
+// collectWords notes the words and IDs of every record, and returns the first index. If there is no
 // query, it takes one from there.
-func (d *demo) survey(ctx context.Context, eng *engine.Engine) (first *engine.Index, _ error) {
+func (d *demo) collectWords(ctx context.Context, eng *engine.Engine) (first *engine.Index, _ error) {
 	names, err := eng.Indexes(ctx)
 	if err != nil {
 		return nil, err
@@ -161,9 +165,7 @@ func (d *demo) survey(ctx context.Context, eng *engine.Engine) (first *engine.In
 				d.queries = []string{word}
 			}
 		}
-		if first == nil {
-			first = ix
-		}
+		first = cmp.Or(first, ix)
 	}
 	if d.queries == nil {
 		d.queries = []string{""}

@@ -22,12 +22,7 @@ func escrowCommand(a *app) *cobra.Command {
 		Long: `An escrow copy is an age file that holds the secret of an env: or file: KEK. Any one of
 its holders can open it: an offline age identity, or a recovery key in a KMS.`,
 	}
-	for _, build := range []func(*app) *cobra.Command{escrowCreate, escrowVerify, escrowRecover} {
-		sub := build(a)
-		a.jsonFlag(sub)
-		cmd.AddCommand(sub)
-	}
-	return cmd
+	return a.withSubcommands(cmd, escrowCreate, escrowVerify, escrowRecover)
 }
 
 // inputs reads small files, of which one may be standard input.

@@ -59,12 +59,8 @@ func (c *escrowCreation) run(ctx context.Context) error {
 		_, err = c.create(ctx, kek, c.instance)
 		return err
 	}
-	cfg, err := c.load(ctx)
-	if err != nil {
-		return err
-	}
-	return c.open(ctx, cfg, func(eng *engine.Engine) error {
-		kek, err := currentSecret(ctx, eng, cfg.Custody)
+	return c.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
+		kek, err := currentSecret(ctx, eng, c.config.Custody)
 		if err != nil {
 			return err
 		}
@@ -73,7 +69,7 @@ func (c *escrowCreation) run(ctx context.Context) error {
 			return err
 		}
 		return c.recordEscrow(ctx, eng, label)
-	})
+	})(c.command, nil)
 }
 
 func currentSecret(ctx context.Context, eng *engine.Engine, configured []custody.KeyWrapper) (*env.KEK, error) {
@@ -125,7 +121,8 @@ func (c *escrowCreation) holders(ctx context.Context) (to escrow.Holders, err er
 			return to, err
 		}
 		for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+			line = strings.TrimSpace(line)
+			if line != "" && !strings.HasPrefix(line, "#") {
 				to.Recipients = append(to.Recipients, line)
 			}
 		}

@@ -33,7 +33,8 @@ func (f *timeFlag) Set(s string) (err error) {
 			return nil
 		}
 	}
-	if f.Time, err = importer.ParseTime(s, ""); errors.Is(err, importer.ErrDateOrder) {
+	f.Time, err = importer.ParseTime(s, "")
+	if errors.Is(err, importer.ErrDateOrder) {
 		return errors.New("it could have the day or the month first; write it like 2024-03-01")
 	} else if err != nil {
 		return fmt.Errorf("it %w, or as a number of days ago, like 30d", err)
@@ -54,7 +55,8 @@ func (choiceFlag[T]) Type() string { return "choice" }
 func (f choiceFlag[T]) String() string { return string(*f.value) }
 
 func (f choiceFlag[T]) Set(s string) error {
-	if *f.value = T(strings.ToLower(s)); !slices.Contains(f.choices, *f.value) {
+	*f.value = T(strings.ToLower(s))
+	if !slices.Contains(f.choices, *f.value) {
 		return fmt.Errorf("choose one of %v", f.choices)
 	}
 	return nil

@@ -133,7 +133,8 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 	job.written = map[importer.Target]int{}
 	var faults []error
 	for i, path := range paths {
-		if name = oneLine(path); path == "-" {
+		name = oneLine(path)
+		if path == "-" {
 			name = "standard input"
 		}
 		summary, err := job.importFile(ctx, into, path, name)

@@ -151,7 +151,8 @@ func (in *initialiser) agree(ctx context.Context, cfg *engine.Config) error {
 			engine.ErrAlreadyExists, in.configPath, what)
 	}
 	dir, err := filepath.Abs(os.ExpandEnv(in.dir))
-	switch same := func(flag, setting string) bool { return flag == "" || flag == setting || os.ExpandEnv(flag) == setting }; {
+	same := func(flag, setting string) bool { return flag == "" || flag == setting || os.ExpandEnv(flag) == setting }
+	switch {
 	case err != nil:
 		return err
 	case !same(in.instance, cfg.Instance):

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/sealdex/sealdex/custody/env"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 )
 
 var (
@@ -40,7 +40,8 @@ func writeKEK(instance, dataDir string) (string, error) {
 	}
 	// The random part keeps apart the keys of instances that share an ID.
 	path := filepath.Join(folder, fmt.Sprintf("%.40s-%s.kek", notInFileName.ReplaceAllString(instance, "_"), strings.ToLower(rand.Text()[:8])))
-	if err = os.MkdirAll(folder, 0o700); err == nil {
+	err = os.MkdirAll(folder, 0o700)
+	if err == nil {
 		err = createFile(path, 0o600, writeString(env.Generate()+"\n"))
 	}
 	if err != nil {
@@ -106,19 +107,8 @@ func createFile(path string, mode fs.FileMode, write func(io.Writer) error) erro
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(f), f.Sync(), f.Close(), syncFolder(filepath.Dir(path))); err != nil {
+	if err := errors.Join(write(f), f.Sync(), f.Close(), vfs.SyncParent(path)); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

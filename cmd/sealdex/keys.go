@@ -17,15 +17,18 @@ import (
 func init() { register(groupKeys, keysCommand, escrowCommand, destroyCommand) }
 
 func keysCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "keys", Short: "List, check, rotate and move the keys"}
-	for _, build := range []func(*app) *cobra.Command{
-		keysGenerate, keysList, keysCheck, keysRotate, keysRewrap, keysReencrypt, keysRetire,
-	} {
+	return a.withSubcommands(&cobra.Command{Use: "keys", Short: "List, check, rotate and move the keys"},
+		keysGenerate, keysList, keysCheck, keysRotate, keysRewrap, keysReencrypt, keysRetire)
+}
+
+// withSubcommands adds commands to parent, each with the flag --json.
+func (a *app) withSubcommands(parent *cobra.Command, builders ...func(*app) *cobra.Command) *cobra.Command {
+	for _, build := range builders {
 		sub := build(a)
 		a.jsonFlag(sub)
-		cmd.AddCommand(sub)
+		parent.AddCommand(sub)
 	}
-	return cmd
+	return parent
 }
 
 // withKeys is withEngine for key operations, which the audit attributes to the operator.
@@ -84,7 +87,8 @@ func (a *app) printKeys(keys []engine.DataKey) {
 func escrowText(e engine.Escrow) string {
 	holders := make([]string, len(e.Holders))
 	for i, holder := range e.Holders {
-		if holders[i] = holder; strings.HasPrefix(holder, "age1pq") {
+		holders[i] = holder
+		if strings.HasPrefix(holder, "age1pq") {
 			holders[i] = fmt.Sprintf("%.62s...", holder) // it runs to 2,000 characters
 		}
 	}

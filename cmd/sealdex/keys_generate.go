@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 
@@ -63,10 +62,7 @@ func (a *app) deliver(path, text string) (field string, err error) {
 
 // writeNewSecret never overwrites: the file that is there may be the only copy of a KEK.
 func writeNewSecret(path, text string) error {
-	err := createFile(path, 0o600, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
+	err := createFile(path, 0o600, writeString(text))
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists and was left alone; name a new file", oneLine(path))
 	}

@@ -46,7 +46,8 @@ func (a *app) open(ctx context.Context, cfg engine.Config, work func(*engine.Eng
 		return err
 	}
 	a.config = cfg
-	if err = work(eng); errors.Is(err, errOutputClosed) {
+	err = work(eng)
+	if errors.Is(err, errOutputClosed) {
 		err = nil
 	}
 	return errors.Join(err, eng.Close())
@@ -96,7 +97,8 @@ func (a *app) selects(name engine.IndexName) bool {
 func (a *app) indexes(ctx context.Context, eng *engine.Engine) ([]engine.IndexName, error) {
 	names, err := eng.Indexes(ctx)
 	all := len(names)
-	if names = slices.DeleteFunc(names, func(name engine.IndexName) bool { return !a.selects(name) }); len(names) == 0 && all > 0 {
+	names = slices.DeleteFunc(names, func(name engine.IndexName) bool { return !a.selects(name) })
+	if len(names) == 0 && all > 0 {
 		a.notef("No index has that namespace and corpus; `sealdex status` lists them all.\n")
 	}
 	return names, err

@@ -33,7 +33,8 @@ type output struct {
 
 func (o *output) Write(p []byte) (n int, err error) {
 	if o.err == nil {
-		if n, o.err = o.to.Write(p); errors.Is(o.err, syscall.EPIPE) {
+		n, o.err = o.to.Write(p)
+		if errors.Is(o.err, syscall.EPIPE) {
 			o.err = errOutputClosed
 		}
 	}

@@ -61,7 +61,8 @@ to a namespace or a corpus. What it prints is not encrypted: for a sealed copy, 
 				if a.stdout.err != nil {
 					break
 				}
-				if faults = append(faults, inIndex(name, err)); err != nil && !errors.Is(err, engine.ErrCorrupt) {
+				faults = append(faults, inIndex(name, err))
+				if err != nil && !errors.Is(err, engine.ErrCorrupt) {
 					break
 				}
 			}

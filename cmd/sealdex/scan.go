@@ -106,7 +106,10 @@ func (s *scan) report(findings []migrate.Finding, err error) {
 func (s *scan) store(ctx context.Context, cfg engine.Config, files bool) {
 	if cfg.Dir != "" {
 		s.path(ctx, cfg.Dir)
-	} else if s.report(s.scanner.Database(ctx, cfg)); files {
+	} else {
+		s.report(s.scanner.Database(ctx, cfg))
+	}
+	if cfg.Dir == "" && files {
 		s.report(s.scanner.Files(ctx, cfg))
 	}
 	if _, err := os.Stat(cfg.CacheDir); err == nil {
@@ -120,7 +123,8 @@ func (s *scan) path(ctx context.Context, path string) {
 		return
 	}
 	s.report(nil, fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch name = filepath.Join(path, name); {
+		name = filepath.Join(path, name)
+		switch {
 		case err != nil || entry.IsDir():
 		case entry.Type().IsRegular():
 			s.report(s.file(ctx, name, true))

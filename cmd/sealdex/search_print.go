@@ -34,7 +34,8 @@ type jsonRecord struct {
 func jsonRecords(records ...search.Record) []jsonRecord {
 	out := make([]jsonRecord, len(records))
 	for i, rec := range records {
-		if out[i] = (jsonRecord{ID: rec.ID, Text: rec.Text, Time: rec.Time, Tags: rec.Tags}); rec.Tags == nil {
+		out[i] = jsonRecord{ID: rec.ID, Text: rec.Text, Time: rec.Time, Tags: rec.Tags}
+		if rec.Tags == nil {
 			out[i].Tags = search.Tags{}
 		}
 	}
@@ -128,9 +129,10 @@ func (p painter) excerpt(text string, part search.Span, matches []search.Span) s
 func opening(text string) search.Span {
 	characters := 0
 	for i := range text {
-		if characters++; characters > snippetLength {
+		if characters == snippetLength {
 			return search.Span{End: i}
 		}
+		characters++
 	}
 	return search.Span{End: len(text)}
 }

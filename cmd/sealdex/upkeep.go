@@ -20,7 +20,7 @@ deleted record's words. Then rewrite an embedded store's files, so that they kee
 record either.`,
 		Args: cobra.NoArgs,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
-			return errors.Join(a.tend(ctx, eng, "Compacted", (*engine.Index).Compact), eng.Vacuum(ctx))
+			return errors.Join(a.maintain(ctx, eng, "Compacted", (*engine.Index).Compact), eng.Vacuum(ctx))
 		}),
 	}
 }
@@ -33,13 +33,13 @@ func reindexCommand(a *app) *cobra.Command {
 from the records. This mends the drift and the corrupt segments that verify finds.`,
 		Args: cobra.NoArgs,
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, _ []string) error {
-			return a.tend(ctx, eng, "Rebuilt", (*engine.Index).Reindex)
+			return a.maintain(ctx, eng, "Rebuilt", (*engine.Index).Reindex)
 		}),
 	}
 }
 
-// tend does work on each selected index. One that fails does not stop the rest.
-func (a *app) tend(ctx context.Context, eng *engine.Engine, done string, work func(*engine.Index, context.Context) error) error {
+// maintain does work on each selected index. One that fails does not stop the rest.
+func (a *app) maintain(ctx context.Context, eng *engine.Engine, done string, work func(*engine.Index, context.Context) error) error {
 	names, err := a.indexes(ctx, eng)
 	if err != nil {
 		return err
@@ -48,13 +48,15 @@ func (a *app) tend(ctx context.Context, eng *engine.Engine, done string, work fu
 	for _, name := range names {
 		ix := eng.Index(name.Namespace, name.Corpus)
 		var status engine.IndexStatus
-		if err = work(ix, ctx); err == nil {
+		err = work(ix, ctx)
+		if err == nil {
 			status, err = ix.Status(ctx)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if faults = append(faults, inIndex(name, err), corruptRecords(name, status.Corrupt)); err == nil {
+		faults = append(faults, inIndex(name, err), corruptRecords(name, status.Corrupt))
+		if err == nil {
 			a.printf("%s %s: %s in %s.\n", done, describe(name), plural(status.Records, "record"), plural(status.Segments, "segment"))
 		}
 	}

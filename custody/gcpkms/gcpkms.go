@@ -102,7 +102,8 @@ func (w *wrapper) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding)
 }
 
 func (w *wrapper) Close() error {
-	if client := w.client.Take(); client != nil && w.owned {
+	client := w.client.Take()
+	if client != nil && w.owned {
 		return client.Close()
 	}
 	return nil

@@ -92,7 +92,8 @@ func newLogin(settings url.Values, credential adapter.Token) (*login, error) {
 		l.credential = credential
 	}
 
-	switch l.mount = cmp.Or(settings.Get("auth_mount"), l.method); {
+	l.mount = cmp.Or(settings.Get("auth_mount"), l.method)
+	switch {
 	case !mountPath.MatchString(l.mount):
 		return nil, base.Errorf(base.ErrInvalid, "auth_mount is not a path; give the one that `vault auth list` shows, with no slash at the end")
 	case l.credential == nil:

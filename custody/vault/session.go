@@ -53,9 +53,10 @@ func (s *session) renew(ctx context.Context, lifetime time.Duration) {
 		if err == nil && secret != nil && secret.Auth != nil {
 			expires = time.Now().Add(time.Duration(secret.Auth.LeaseDuration) * time.Second)
 		}
+		pause = time.Until(expires) / 2
 		if expires.IsZero() {
 			pause = retryPause
-		} else if pause = time.Until(expires) / 2; pause < shortestPause {
+		} else if pause < shortestPause {
 			return
 		}
 	}

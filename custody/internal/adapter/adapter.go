@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sealdex/sealdex/internal/base"
 )
 
@@ -70,14 +72,13 @@ func TokenFile(path string) Token {
 // Lazy holds a value that is made at first use. A failure to make it is not remembered.
 type Lazy[T any] struct {
 	build func(context.Context) (*T, error)
-	slot  chan *T // holds the value, or nil, whenever nobody is building it
+	lock  *semaphore.Weighted // a mutex whose waiters keep their deadlines
+	value *T
 }
 
 // NewLazy returns a Lazy that has not called build.
 func NewLazy[T any](build func(context.Context) (*T, error)) *Lazy[T] {
-	l := &Lazy[T]{build: build, slot: make(chan *T, 1)}
-	l.slot <- nil
-	return l
+	return &Lazy[T]{build: build, lock: semaphore.NewWeighted(1)}
 }
 
 // Get returns the value, and makes it if need be.
@@ -85,30 +86,25 @@ func (l *Lazy[T]) Get(ctx context.Context) (*T, error) { return l.Replace(ctx, n
 
 // Replace is Get that makes a new value in place of a stale one. If that fails, the stale one stays.
 func (l *Lazy[T]) Replace(ctx context.Context, stale *T) (*T, error) {
-	if err := ctx.Err(); err != nil {
+	if err := l.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	var value *T
-	select {
-	case value = <-l.slot:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	defer func() { l.slot <- value }()
-	if value == nil || value == stale {
+	defer l.lock.Release(1)
+	if l.value == nil || l.value == stale {
 		built, err := l.build(ctx)
 		if err != nil {
 			return nil, err
 		}
-		value = built
+		l.value = built
 	}
-	return value, nil
+	return l.value, nil
 }
 
 // Take removes and returns the value, or nil when there is none.
-func (l *Lazy[T]) Take() *T {
-	value := <-l.slot
-	l.slot <- nil
+func (l *Lazy[T]) Take() (value *T) {
+	_ = l.lock.Acquire(context.Background(), 1) // it fails only when its context ends
+	defer l.lock.Release(1)
+	value, l.value = l.value, nil
 	return value
 }
 

@@ -14,6 +14,9 @@ func CheckName(what, name string) error { return checkLabel(what, name, Name) }
 // CheckID does the same for a record ID.
 func CheckID(id string) error { return checkLabel("record ID", id, ID) }
 
+// CheckHolder does the same for the holder of an escrow copy.
+func CheckHolder(holder string) error { return checkLabel("escrow holder", holder, Holder) }
+
 func checkLabel(what, label string, most int) error {
 	switch {
 	case label == "":

@@ -12,6 +12,7 @@ const (
 	RecordKey   = 4096      // the canonical text of a record key
 	Name        = 255       // an instance, namespace, corpus, class, purpose, tag or model name
 	TagValue    = 1024
+	Holder      = 4096 // an escrow holder's name, of which a post-quantum age recipient takes half
 )
 
 // Counts.

@@ -17,7 +17,7 @@ const (
 	attempts       = 4
 	firstPause     = 100 * time.Millisecond
 	attemptTimeout = 10 * time.Second
-	patience       = 15 * time.Second // no attempt begins later than this
+	lastAttempt    = 15 * time.Second // no attempt begins later than this
 )
 
 // Call returns the first definite answer. Any error that is not one matches base.ErrUnavailable.
@@ -33,7 +33,7 @@ func Call[T any](ctx context.Context, call func(context.Context) (T, error)) (T,
 			return result, last
 		}
 		return result, backoff.Permanent(last)
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithMaxElapsedTime(lastAttempt))
 	if err == nil {
 		return result, nil
 	}

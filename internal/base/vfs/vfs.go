@@ -3,8 +3,10 @@
 package vfs
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 )
 
@@ -138,5 +140,12 @@ func SyncParent(path string) error {
 	if err := Announce(Call{Op: SyncDir, Path: path}); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
+	if runtime.GOOS == "windows" {
+		return nil // it has no such call
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -69,7 +69,8 @@ func Load(dir string) (*Set, error) {
 	}
 	set := &Set{Documents: documents}
 	for _, q := range queries {
-		if q.Grades = grades[q.ID]; len(q.Grades) > 0 {
+		q.Grades = grades[q.ID]
+		if len(q.Grades) > 0 {
 			set.Queries = append(set.Queries, q)
 		}
 	}

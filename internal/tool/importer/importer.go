@@ -7,8 +7,8 @@
 package importer
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -131,10 +131,7 @@ func (im *Importer) Import(ctx context.Context, r io.Reader, name string) (Summa
 			if !more {
 				err = b.flush(ctx)
 				in.describe(&b.summary)
-				if err == nil {
-					err = in.err
-				}
-				return b.summary, err
+				return b.summary, cmp.Or(err, in.err)
 			}
 			in.release(it)
 			err = b.add(ctx, it)
@@ -143,9 +140,4 @@ func (im *Importer) Import(ctx context.Context, r io.Reader, name string) (Summa
 			return b.summary, err
 		}
 	}
-}
-
-func skippable(err error) (*LineError, bool) {
-	bad, ok := errors.AsType[*LineError](err)
-	return bad, ok && !bad.final
 }

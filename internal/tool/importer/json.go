@@ -25,7 +25,7 @@ func openJSON(src *source) rows {
 		s.decoder = jsontext.NewDecoder(&s.input, lenient, jsontext.AllowDuplicateNames(true))
 		return s
 	}
-	return &jsonLines{lines: newLineReader(src, jsonLimit)}
+	return &jsonLines{lines: &lineReader{src: src, limit: jsonLimit}}
 }
 
 // jsonLines reads an object from each line, so a bad line spoils no other.

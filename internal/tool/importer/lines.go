@@ -17,15 +17,14 @@ type lineReader struct {
 	number int
 }
 
-func newLineReader(src *source, limit int) *lineReader { return &lineReader{src: src, limit: limit} }
-
 // next returns a line without its ending. It is good until the following call.
 func (l *lineReader) next() ([]byte, error) {
 	l.number++
 	var parts [][]byte // joined only once the line is known to fit
 	for size := 0; ; {
 		part, err := l.src.ReadSlice('\n')
-		switch size += len(part); {
+		size += len(part)
+		switch {
 		case size > l.limit+len(newline):
 			return nil, tooLong(l.number, l.limit)
 		case errors.Is(err, bufio.ErrBufferFull):
@@ -50,7 +49,8 @@ func (l *lineReader) nextFilled() ([]byte, error) {
 			return nil, err
 		}
 		// Files that were joined with cat have a byte-order mark at each seam.
-		if line = bytes.TrimPrefix(line, []byte("\uFEFF")); len(bytes.TrimSpace(line)) > 0 {
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+		if len(bytes.TrimSpace(line)) > 0 {
 			return line, nil
 		}
 	}

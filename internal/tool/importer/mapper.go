@@ -43,10 +43,6 @@ type mapper struct {
 
 const namesRemembered = 24
 
-func newMapper(opts Options, ids *idMaker) *mapper {
-	return &mapper{opts: opts, ids: ids, missing: opts.named(), seen: map[string]bool{}}
-}
-
 func (m *mapper) item(ctx context.Context, r row) (item, error) {
 	it := item{line: r.line, size: r.size, target: m.opts.Target}
 	if err := m.fill(&it, r.fields); err != nil {
@@ -122,7 +118,8 @@ var roundedNumber = regexp.MustCompile(`^\d[.,]\d+[eE]\+\d+$`)
 
 func (m *mapper) readID(rec *search.Record, fields []field) error {
 	v := find(fields, cmp.Or(m.opts.ID, "id"))
-	switch rec.ID = v.label(); {
+	rec.ID = v.label()
+	switch {
 	case v.nested():
 		return errors.New("the ID is an array or an object; name a field that holds text or a number with --id")
 	case rec.ID == "" && m.opts.ID != "":

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,7 +42,7 @@ type reader struct {
 func newReader(opts Options, ids *idMaker) *reader {
 	return &reader{
 		opts:   opts,
-		mapper: newMapper(opts, ids),
+		mapper: &mapper{opts: opts, ids: ids, missing: opts.named(), seen: map[string]bool{}},
 		items:  make(chan item, batchRecords),
 		ahead:  semaphore.NewWeighted(batchBytes),
 	}
@@ -63,9 +64,7 @@ func (in *reader) open(r io.Reader, name string) (rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	if in.format = in.opts.Format; in.format == "" {
-		in.format = formatOf(name, src, in.opts)
-	}
+	in.format = cmp.Or(in.opts.Format, formatOf(name, src, in.opts))
 	switch in.format {
 	case JSON:
 		return openJSON(src), nil
@@ -80,7 +79,7 @@ func (in *reader) open(r io.Reader, name string) (rows, error) {
 	if len(in.opts.named()) > 0 {
 		return nil, badFile(1, "plain lines have no fields; leave out the options that name one, or give another --format")
 	}
-	return plainRows{newLineReader(src, plainLimit)}, nil
+	return plainRows{&lineReader{src: src, limit: plainLimit}}, nil
 }
 
 func (in *reader) forward(ctx context.Context, parser rows) error {
@@ -89,7 +88,7 @@ func (in *reader) forward(ctx context.Context, parser rows) error {
 	if err == nil {
 		it, err = in.mapper.item(ctx, r)
 	}
-	if bad, ok := skippable(err); ok && in.opts.Skip != nil {
+	if bad, ok := errors.AsType[*LineError](err); ok && !bad.final && in.opts.Skip != nil {
 		it = item{bad: bad}
 	} else if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package importer
 
-import (
-	"strings"
-)
+import "strings"
 
 // row is one line of a table, or one JSON object.
 type row struct {

@@ -136,7 +136,8 @@ type expansion struct {
 
 func (e *expansion) Read(p []byte) (int, error) {
 	n, err := e.gzip.Read(p)
-	if e.expanded += int64(n); e.expanded > max(gzipGrace, gzipRatio*e.compressed.n) {
+	e.expanded += int64(n)
+	if e.expanded > max(gzipGrace, gzipRatio*e.compressed.n) {
 		return 0, errExpands
 	}
 	return n, err

@@ -85,7 +85,7 @@ type table struct {
 }
 
 func openTable(src *source, opts Options) (*table, error) {
-	lines := newLineReader(src, tableLimit)
+	lines := &lineReader{src: src, limit: tableLimit}
 	t := &table{noQuotes: opts.NoQuotes, feed: lineFeed{lines: lines}}
 	for ; t.preamble <= headerWithin; t.preamble++ {
 		line, err := lines.nextFilled()
@@ -97,7 +97,8 @@ func openTable(src *source, opts Options) (*table, error) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, badFile(lines.number, notText)
 		}
-		if t.header = findHeader(string(line), opts); t.names == nil {
+		t.header = findHeader(string(line), opts)
+		if t.names == nil {
 			continue
 		}
 		t.feed.separator = []byte{byte(t.separator)}
@@ -181,10 +182,12 @@ func (f *lineFeed) start(line []byte) error {
 }
 
 func (f *lineFeed) push(line []byte) error {
-	if f.size += len(line) + len(newline); f.size > tableLimit {
+	f.size += len(line) + len(newline)
+	if f.size > tableLimit {
 		return tooLong(f.first, tableLimit)
 	}
-	if f.separators += bytes.Count(line, f.separator); f.separators > maxSeparators {
+	f.separators += bytes.Count(line, f.separator)
+	if f.separators > maxSeparators {
 		return badFile(f.first, "the row holds %q more than %d times; look for a quotation mark that is never closed, or import it as JSON", f.separator, maxSeparators)
 	}
 	f.pending.Write(line)
@@ -200,7 +203,8 @@ func (f *lineFeed) Read(p []byte) (int, error) {
 		} else if err == nil {
 			err = f.push(line)
 		}
-		if f.err = err; err != nil {
+		if err != nil {
+			f.err = err
 			return 0, err
 		}
 	}
