@@ -112,7 +112,7 @@ func (c Coverage) Err() error {
 }
 
 // add returns the table's untreated columns.
-func (c *Coverage) add(t *convert.Table) (untreated []catalog.Column) {
+func (c *Coverage) add(t *convert.Target) (untreated []catalog.Column) {
 	exposure := Exposure{Table: t.Declared}
 	sorted := map[string]*[]string{}
 	for _, name := range slices.Concat(t.Spec.Key, t.Spec.Keep) {
@@ -139,7 +139,7 @@ func (c *Coverage) add(t *convert.Table) (untreated []catalog.Column) {
 			c.Missing = append(c.Missing, t.Declared+"."+treated.Name+" (or "+strings.Join(treated.Added(), " and ")+")")
 		}
 	}
-	for _, name := range t.Doomed() {
+	for _, name := range t.PlaintextColumns() {
 		for _, use := range t.Uses(name) {
 			c.Copies = append(c.Copies, Copy{t.Declared, name, use.Kind, use.Name})
 		}

@@ -33,7 +33,7 @@ var (
 
 // propose seals whatever it has no reason to treat otherwise, since a column sealed by mistake is
 // noticed and one kept by mistake is not. It leaves untreated those of a table with no usable key.
-func (d *draft) propose(t *convert.Table, untreated []catalog.Column) {
+func (d *draft) propose(t *convert.Target, untreated []catalog.Column) {
 	spec := t.Spec
 	if len(spec.Key) == 0 {
 		spec.Key = t.ProposeKey()
@@ -67,7 +67,7 @@ func (d *draft) propose(t *convert.Table, untreated []catalog.Column) {
 	d.Tables[t.Declared] = spec
 }
 
-func (d *draft) purpose(t *convert.Table, column string) string {
+func (d *draft) purpose(t *convert.Target, column string) string {
 	name := strings.TrimPrefix(t.String(), "public.") + "." + column
 	if strings.HasPrefix(name, "sealdex.") {
 		name = "host." + name
@@ -80,7 +80,7 @@ func (d *draft) purpose(t *convert.Table, column string) string {
 }
 
 // freeColumn leaves room under the 63 bytes at which Postgres cuts a name short.
-func freeColumn(t *convert.Table, column, suffix string) string {
+func freeColumn(t *convert.Target, column, suffix string) string {
 	name := strings.ToValidUTF8(column[:min(len(column), 52)], "") + suffix
 	for t.Column(name) != nil && len(name) < 63 {
 		name += "_"

@@ -69,7 +69,7 @@ type Options struct {
 // Reencrypt need only to read and update them.
 type Migrator struct {
 	eng       *engine.Engine
-	instance  *instance.Instance
+	instance  instance.Migration
 	store     *postgres.Store
 	options   Options
 	converter *convert.Converter
@@ -104,11 +104,11 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	pool := db.Pool()
 	return &Migrator{eng: eng, instance: c, store: db, options: o, converter: &convert.Converter{
 		Ring: c.Keys(), Store: db,
-		Walker: batch.Walker{
+		Runner: batch.Runner{
 			Pool: pool, Notes: db, BatchRows: cmp.Or(o.BatchRows, 1000), RowsPerSecond: o.RowsPerSecond,
 			// A batch may need a second connection, for the audit.
-			Workers:  min(cmp.Or(o.Workers, 2), int(pool.Config().MaxConns)-1),
-			Patience: batch.Patience{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
+			Workers: min(cmp.Or(o.Workers, 2), int(pool.Config().MaxConns)-1),
+			Locks:   batch.LockRetry{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
 		},
 		Audit: func(ctx context.Context, e store.Event) error {
 			return c.AuditRead(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate revert"}, e)
@@ -119,7 +119,7 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 var errNeedsPostgres = base.Errorf(base.ErrInvalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")
 
 // load describes the tables as they now stand.
-func (m *Migrator) load(ctx context.Context) ([]*convert.Table, error) {
+func (m *Migrator) load(ctx context.Context) ([]*convert.Target, error) {
 	ledger, err := m.converter.ReadLedger(ctx)
 	if err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func (m *Migrator) load(ctx context.Context) ([]*convert.Table, error) {
 }
 
 // describe is load without the ledger.
-func (m *Migrator) describe(ctx context.Context) ([]*convert.Table, error) {
+func (m *Migrator) describe(ctx context.Context) ([]*convert.Target, error) {
 	if err := m.instance.Keys().Locked(); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -100,7 +101,7 @@ type work struct {
 	stuck bool // the blockers leave nothing that can be planned
 }
 
-func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Table) (w work, err error) {
+func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Target) (w work, err error) {
 	v, how := m.converter, rules[stage]
 	for _, t := range tables {
 		if how.advise != nil {
@@ -112,18 +113,13 @@ func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Tabl
 	if w.stuck {
 		return w, nil
 	}
-	var steps []convert.Step
 	if stage == Rewrite {
-		if steps, err = v.Rewrite(tables); err != nil {
-			return w, err
-		}
-		return w, m.add(&w, stage, steps)
+		steps, err := v.Rewrite(tables)
+		return w, cmp.Or(err, m.add(&w, stage, steps))
 	}
 	for _, t := range tables {
-		if steps, err = how.steps(v, ctx, t); err == nil {
-			err = m.add(&w, stage, steps)
-		}
-		if err != nil {
+		steps, err := how.steps(v, ctx, t)
+		if err := cmp.Or(err, m.add(&w, stage, steps)); err != nil {
 			return w, err
 		}
 	}
@@ -152,13 +148,16 @@ func under(stage Stage, lines []string) []string {
 	return lines
 }
 
-// agree makes sure that nothing stands in the way of the work, the caller included.
-func (m *Migrator) agree(w work) error {
-	if len(w.Blockers) > 0 {
-		return base.Errorf(base.ErrInvalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
+// agreedWork is work that nothing stands in the way of, the caller included.
+func (m *Migrator) agreedWork(ctx context.Context, stage Stage, tables []*convert.Target) (work, error) {
+	w, err := m.work(ctx, stage, tables)
+	switch {
+	case err != nil:
+		return w, err
+	case len(w.Blockers) > 0:
+		return w, base.Errorf(base.ErrInvalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
+	case m.options.OnPlan != nil:
+		return w, m.options.OnPlan(w.Plan)
 	}
-	if m.options.OnPlan != nil {
-		return m.options.OnPlan(w.Plan)
-	}
-	return nil
+	return w, nil
 }

@@ -99,7 +99,7 @@ func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	retired, err := m.instance.Ring.Retired(ctx)
+	retired, err := m.instance.Keys().Retired(ctx)
 	if err != nil {
 		return Report{}, err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
-var errNoRelease = base.Errorf(base.ErrInvalid, "a release is a number from 1 up, which the host also gives as Config.Release; name one")
+const noRelease = "a release is a number from 1 up, which the host also gives as Config.Release; name one"
 
 // CanRun returns nil if the host's release may run against the instance, and
 // [engine.ErrNewerFormat] if a conversion has ruled it out. It is the deploy gate for releases that
@@ -19,7 +19,7 @@ var errNoRelease = base.Errorf(base.ErrInvalid, "a release is a number from 1 up
 // in cfg, and needs no KEK.
 func CanRun(ctx context.Context, cfg engine.Config, release int64) error {
 	if release < 0 {
-		return errNoRelease
+		return base.Errorf(base.ErrInvalid, noRelease)
 	}
 	settings, err := postgresOf(cfg)
 	if err != nil {
@@ -60,7 +60,7 @@ func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal 
 		return Report{}, err
 	}
 	report, err := m.run(ctx, stage, tables)
-	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
+	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Target, r *convert.Record) {
 		if t.State() >= goal {
 			r.Release = max(r.Release, release)
 		}
@@ -68,7 +68,7 @@ func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal 
 }
 
 // noteReached is noteRelease for the tables as a stage has left them, perhaps halfway.
-func (m *Migrator) noteReached(ctx context.Context, change func(*convert.Table, *convert.Record)) error {
+func (m *Migrator) noteReached(ctx context.Context, change func(*convert.Target, *convert.Record)) error {
 	// A stage that was interrupted may have got a table through.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
@@ -80,7 +80,7 @@ func (m *Migrator) noteReached(ctx context.Context, change func(*convert.Table, 
 }
 
 // noteRelease changes the tables' records, and then admits the releases that every table allows.
-func (m *Migrator) noteRelease(ctx context.Context, tables []*convert.Table, change func(*convert.Table, *convert.Record)) error {
+func (m *Migrator) noteRelease(ctx context.Context, tables []*convert.Target, change func(*convert.Target, *convert.Record)) error {
 	if err := m.note(ctx, tables, change); err != nil {
 		return err
 	}
@@ -88,5 +88,5 @@ func (m *Migrator) noteRelease(ctx context.Context, tables []*convert.Table, cha
 	if err != nil {
 		return err
 	}
-	return m.instance.Ring.SetOldestRelease(ctx, ledger.Oldest())
+	return m.instance.Keys().SetOldestRelease(ctx, ledger.Oldest())
 }

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -73,15 +74,12 @@ func (r *Report) err() error {
 // carryOut is runSteps that makes an error of bad rows.
 func (m *Migrator) carryOut(ctx context.Context, w work) (Report, error) {
 	report, err := m.runSteps(ctx, w)
-	if err != nil {
-		return report, err
-	}
-	return report, report.err()
+	return report, cmp.Or(err, report.err())
 }
 
 // runSteps runs the steps in order. Bad rows stop the later steps of their own table alone.
 func (m *Migrator) runSteps(ctx context.Context, w work) (Report, error) {
-	report, halted := Report{Values: map[string]int64{}}, map[*convert.Table]bool{}
+	report, halted := Report{Values: map[string]int64{}}, map[*convert.Target]bool{}
 	for i, step := range w.steps {
 		shown := w.Steps[i]
 		if halted[step.Table] {
@@ -98,11 +96,8 @@ func (m *Migrator) runSteps(ctx context.Context, w work) (Report, error) {
 		}
 		result, err := m.converter.Run(ctx, step)
 		report.add(shown.Table, result)
-		switch {
-		case err != nil && step.Table != nil:
-			return report, fmt.Errorf("%s of %s: %w", shown.Stage, shown.Table, err)
-		case err != nil:
-			return report, fmt.Errorf("%s: %w", shown.Stage, err)
+		if err != nil {
+			return report, fmt.Errorf("%s of %s: %w", shown.Stage, cmp.Or(shown.Table, "the database"), err)
 		}
 		halted[step.Table] = result.Bad > 0
 	}

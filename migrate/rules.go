@@ -14,12 +14,12 @@ type rule struct {
 	// it supposes the earlier stages done.
 	needs []precondition
 	// advise finds the blockers and warnings in the table's definition. It may be nil.
-	advise func(*convert.Table) convert.Advice
-	steps  func(*convert.Converter, context.Context, *convert.Table) ([]convert.Step, error)
+	advise func(*convert.Target) convert.Advice
+	steps  func(*convert.Converter, context.Context, *convert.Target) ([]convert.Step, error)
 }
 
 // A precondition returns why a stage may not run on a table, and the next step, or nil.
-type precondition func(*convert.Table, request) error
+type precondition func(*convert.Target, request) error
 
 // request is what the caller has given a stage.
 type request struct {
@@ -30,24 +30,24 @@ type request struct {
 }
 
 var rules = map[Stage]rule{
-	Expand:       {[]precondition{releaseNamed}, (*convert.Table).AdviseExpand, (*convert.Converter).Expand},
+	Expand:       {[]precondition{releaseNamed}, (*convert.Target).AdviseExpand, (*convert.Converter).Expand},
 	Backfill:     {[]precondition{reached(convert.Expanded), recoverable}, nil, (*convert.Converter).Backfill},
 	Verify:       {[]precondition{reached(convert.Expanded)}, nil, (*convert.Converter).Verify},
-	Enforce:      {[]precondition{reached(convert.Expanded), releaseSeals, releaseNamed, releaseDeployed}, (*convert.Table).AdviseEnforce, (*convert.Converter).Enforce},
-	Scrub:        {[]precondition{reached(convert.Enforced), verified, recoverable}, (*convert.Table).AdviseScrub, (*convert.Converter).Scrub},
-	Drop:         {[]precondition{reached(convert.Scrubbed), releaseAllowed, releaseNamed, releaseDeployed}, (*convert.Table).AdviseDrop, (*convert.Converter).Drop},
+	Enforce:      {[]precondition{reached(convert.Expanded), releaseSeals, releaseNamed, releaseDeployed}, (*convert.Target).AdviseEnforce, (*convert.Converter).Enforce},
+	Scrub:        {[]precondition{reached(convert.Enforced), verified, recoverable}, (*convert.Target).AdviseScrub, (*convert.Converter).Scrub},
+	Drop:         {[]precondition{reached(convert.Scrubbed), releaseAllowed, releaseNamed, releaseDeployed}, (*convert.Target).AdviseDrop, (*convert.Converter).Drop},
 	Rewrite:      {[]precondition{reached(convert.Scrubbed)}, nil, nil}, // it is planned for all the tables together
-	Revert:       {nil, (*convert.Table).AdviseRevert, (*convert.Converter).Revert},
+	Revert:       {nil, (*convert.Target).AdviseRevert, (*convert.Converter).Revert},
 	FinishRevert: {[]precondition{reverted}, nil, (*convert.Converter).Finish},
 }
 
 // begin describes the tables, if they all meet the stage's preconditions.
-func (m *Migrator) begin(ctx context.Context, stage Stage, r request) ([]*convert.Table, error) {
+func (m *Migrator) begin(ctx context.Context, stage Stage, r request) ([]*convert.Target, error) {
 	tables, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	state, err := m.converter.Ring.State(ctx)
+	state, err := m.instance.Keys().State(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func refuseIf(unmet bool, format string, args ...any) error {
 
 func reached(least convert.State) precondition {
 	next := map[convert.State]Stage{convert.Plain: Expand, convert.Expanded: Enforce, convert.Enforced: Scrub}
-	return func(t *convert.Table, _ request) error {
+	return func(t *convert.Target, _ request) error {
 		if t.Record.Reverting {
 			return base.Errorf(base.ErrInvalid, "%s is being reverted; to convert it after all, run expand", t.Declared)
 		}
@@ -79,27 +79,24 @@ func reached(least convert.State) precondition {
 	}
 }
 
-func recoverable(t *convert.Table, r request) error {
+func recoverable(t *convert.Target, r request) error {
 	return refuseIf(t.State() < convert.Scrubbed && t.Record.RecoveryPoint == "" && r.recoveryPoint == "",
 		"%s has no recovery point; take a backup, test it, and give its name to backfill", t.Declared)
 }
 
-func verified(t *convert.Table, _ request) error {
+func verified(t *convert.Target, _ request) error {
 	return refuseIf(t.State() == convert.Enforced && t.Record.Verified.IsZero(), "%s has had no clean verify; run verify", t.Declared)
 }
 
-func reverted(t *convert.Table, _ request) error {
+func reverted(t *convert.Target, _ request) error {
 	return refuseIf(t.Reversible() && (!t.Record.Reverting || t.Furthest() != convert.Expanded), "%s has not been reverted; run revert first", t.Declared)
 }
 
-func releaseNamed(_ *convert.Table, r request) error {
-	if r.release < 1 {
-		return errNoRelease
-	}
-	return nil
+func releaseNamed(_ *convert.Target, r request) error {
+	return refuseIf(r.release < 1, noRelease)
 }
 
-func releaseSeals(t *convert.Table, r request) error {
+func releaseSeals(t *convert.Target, r request) error {
 	if t.State() != convert.Expanded {
 		return nil
 	}
@@ -109,12 +106,12 @@ func releaseSeals(t *convert.Table, r request) error {
 	return refuseIf(r.release <= t.Record.Reader, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
 }
 
-func releaseAllowed(t *convert.Table, r request) error {
+func releaseAllowed(t *convert.Target, r request) error {
 	return refuseIf(t.State() == convert.Scrubbed && r.release < t.Record.Release,
 		"release %d may no longer run; name the one that reads no plaintext column", r.release)
 }
 
-func releaseDeployed(t *convert.Table, r request) error {
+func releaseDeployed(t *convert.Target, r request) error {
 	return refuseIf(t.Converting() && !slices.Contains(r.deployed, r.release),
 		"release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", r.release, r.deployed)
 }

@@ -21,7 +21,7 @@ func (m *Migrator) Expand(ctx context.Context, release int64) error {
 	if _, err = m.run(ctx, Expand, tables); err != nil {
 		return err
 	}
-	return m.noteRelease(ctx, tables, func(t *convert.Table, r *convert.Record) {
+	return m.noteRelease(ctx, tables, func(t *convert.Target, r *convert.Record) {
 		r.Reverting = false
 		switch {
 		case t.State() != convert.Expanded:
@@ -48,7 +48,7 @@ func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, 
 		if err := limit.CheckName("recovery point", recoveryPoint); err != nil {
 			return Report{}, err
 		}
-		err := m.note(ctx, tables, func(_ *convert.Table, r *convert.Record) {
+		err := m.note(ctx, tables, func(_ *convert.Target, r *convert.Record) {
 			if r.RecoveryPoint != recoveryPoint {
 				r.RecoveryPoint, r.RecoveryRecorded = recoveryPoint, convert.Now()
 			}
@@ -108,7 +108,7 @@ func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	paused := slices.DeleteFunc(slices.Clone(tables), func(t *convert.Table) bool { return !t.LacksPlaintext() })
+	paused := slices.DeleteFunc(slices.Clone(tables), func(t *convert.Target) bool { return !t.LacksPlaintext() })
 	report, err := m.run(ctx, Revert, tables)
 	for i := 0; err == nil && i < len(paused); i++ {
 		var rows int64
@@ -116,7 +116,7 @@ func (m *Migrator) Revert(ctx context.Context) (Report, error) {
 		report.Remaining += rows
 	}
 	complete := err == nil && report.Remaining == 0 && len(paused) == 0
-	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Table, r *convert.Record) {
+	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Target, r *convert.Record) {
 		if r.Reverting && t.Furthest() == convert.Expanded {
 			r.Release = r.Reader
 			if complete {
@@ -137,12 +137,12 @@ func (m *Migrator) FinishRevert(ctx context.Context) error {
 	if _, err = m.run(ctx, FinishRevert, tables); err != nil {
 		return err
 	}
-	return m.noteRelease(ctx, tables, func(_ *convert.Table, r *convert.Record) { *r = convert.Record{} })
+	return m.noteRelease(ctx, tables, func(_ *convert.Target, r *convert.Record) { *r = convert.Record{} })
 }
 
 // run plans a stage and carries it out, having first noted what it will need to be undone.
-func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Table) (Report, error) {
-	before := map[*convert.Table]convert.Record{}
+func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Target) (Report, error) {
+	before := map[*convert.Target]convert.Record{}
 	for _, t := range tables {
 		r := t.Record
 		r.Originals = t.Originals()
@@ -156,10 +156,7 @@ func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Table
 			before[t] = r
 		}
 	}
-	w, err := m.work(ctx, stage, tables)
-	if err == nil {
-		err = m.agree(w)
-	}
+	w, err := m.agreedWork(ctx, stage, tables)
 	if err != nil {
 		return Report{}, err
 	}
@@ -176,7 +173,7 @@ func (m *Migrator) run(ctx context.Context, stage Stage, tables []*convert.Table
 }
 
 // note changes the record of each table that has, or has had, plaintext.
-func (m *Migrator) note(ctx context.Context, tables []*convert.Table, change func(*convert.Table, *convert.Record)) error {
+func (m *Migrator) note(ctx context.Context, tables []*convert.Target, change func(*convert.Target, *convert.Record)) error {
 	for _, t := range tables {
 		if t.Converting() {
 			if err := m.converter.Note(ctx, t, func(r *convert.Record) { change(t, r) }); err != nil {

@@ -80,7 +80,7 @@ func (m *Migrator) Status(ctx context.Context) (Status, error) {
 			status.Erased = t.Record.StatisticsRewritten
 		}
 	}
-	if slices.ContainsFunc(tables, (*convert.Table).Converting) {
+	if slices.ContainsFunc(tables, (*convert.Target).Converting) {
 		status.BeyondReach = slices.Clone(beyondReach)
 	}
 	switch {
@@ -92,7 +92,7 @@ func (m *Migrator) Status(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-func statusOf(t *convert.Table, counts []convert.Count) TableStatus {
+func statusOf(t *convert.Target, counts []convert.Count) TableStatus {
 	s := TableStatus{Table: t.Declared, State: t.State().String(), RecoveryPoint: t.Record.RecoveryPoint, Verified: t.Record.Verified}
 	var pending, envelopes bool
 	for _, c := range counts {

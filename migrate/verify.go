@@ -49,13 +49,10 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 		return Report{}, err
 	}
 	// A verify that is cut short vouches for nothing, and may have seen a bad row.
-	if err := m.note(ctx, tables, func(_ *convert.Table, r *convert.Record) { r.Verified = time.Time{} }); err != nil {
+	if err := m.note(ctx, tables, func(_ *convert.Target, r *convert.Record) { r.Verified = time.Time{} }); err != nil {
 		return Report{}, err
 	}
-	w, err := m.work(ctx, Verify, tables)
-	if err == nil {
-		err = m.agree(w)
-	}
+	w, err := m.agreedWork(ctx, Verify, tables)
 	if err != nil {
 		return Report{}, err
 	}
@@ -64,7 +61,7 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 		return report, err
 	}
 	failures := []error{report.err()}
-	var clean []*convert.Table
+	var clean []*convert.Target
 	for _, t := range tables {
 		var failure error
 		if t.Spec.Index != nil {
@@ -79,7 +76,7 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 			clean = append(clean, t)
 		}
 	}
-	err = m.note(ctx, clean, func(_ *convert.Table, r *convert.Record) { r.Verified = convert.Now() })
+	err = m.note(ctx, clean, func(_ *convert.Target, r *convert.Record) { r.Verified = convert.Now() })
 	return report, errors.Join(append(failures, err)...)
 }
 
@@ -94,12 +91,12 @@ func (r IndexReport) err() error {
 	return nil
 }
 
-func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries []string) (IndexReport, error) {
+func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Target, queries []string) (IndexReport, error) {
 	report := IndexReport{Table: t.Declared}
 	if m.options.OnStep != nil {
 		m.options.OnStep(Step{Stage: Verify, Table: t.Declared, What: "build and check the indexes, and compare searches", Lock: convert.LockNone})
 	}
-	names, err := m.instance.Store.List(ctx)
+	names, err := m.store.List(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -107,10 +104,7 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries 
 	var largest store.Index
 	most := 0
 	for _, name := range names {
-		if err := m.instance.Indexes.Flush(ctx, name); err != nil {
-			return report, err
-		}
-		found, err := m.instance.Indexes.Verify(ctx, name)
+		found, err := m.instance.BuildIndex(ctx, name)
 		if err != nil {
 			return report, err
 		}
@@ -126,8 +120,8 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Table, queries 
 	return report, m.compareSearches(ctx, t, largest, queries, &report)
 }
 
-func (m *Migrator) compareSearches(ctx context.Context, t *convert.Table, name store.Index, queries []string, report *IndexReport) error {
-	rows, err := m.instance.Store.Scan(ctx, name, "", sampleRows)
+func (m *Migrator) compareSearches(ctx context.Context, t *convert.Target, name store.Index, queries []string, report *IndexReport) error {
+	rows, err := m.store.Scan(ctx, name, "", sampleRows)
 	if err != nil {
 		return err
 	}
@@ -135,7 +129,7 @@ func (m *Migrator) compareSearches(ctx context.Context, t *convert.Table, name s
 	for _, row := range rows {
 		idOf[row.Host.Key] = row.ID
 	}
-	old, err := m.converter.OldSearch(ctx, t, m.instance.Schema.Corpora[name.Corpus].Language, slices.Collect(maps.Keys(idOf)), queries)
+	old, err := m.converter.OldSearch(ctx, t, m.instance.Declared().Corpora[name.Corpus].Language, slices.Collect(maps.Keys(idOf)), queries)
 	if err != nil {
 		return err
 	}

@@ -97,21 +97,21 @@ func (r *run) refuse(ctx context.Context, w window, fault Fault) error {
 }
 
 func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faults []Fault, err error) {
-	var heaps []uint32
-	var places []pgtype.TID
+	var tableOIDs []uint32
+	var ctids []pgtype.TID
 	sql, args := r.sql.read(w)
 	rows, _ := tx.Query(ctx, sql, args...)
 	defer rows.Close()
 	for rows.Next() {
-		var heap uint32
-		var place pgtype.TID
-		if err := rows.Scan(r.targets(&heap, &place)...); err != nil {
+		var tableOID uint32
+		var ctid pgtype.TID
+		if err := rows.Scan(r.targets(&tableOID, &ctid)...); err != nil {
 			return nil, nil, err
 		}
 		cells := copyCells(rows.RawValues()[2:])
 		row := &Row{Key: string(cells[0]), Cells: cells[1:], Values: make([][]byte, r.job.Values)}
 		if cells[0] == nil {
-			err = &Fault{Reason: fmt.Sprintf("the row at ctid (%d,%d) has NULL in its key", place.BlockNumber, place.OffsetNumber)}
+			err = &Fault{Reason: fmt.Sprintf("the row at ctid (%d,%d) has NULL in its key", ctid.BlockNumber, ctid.OffsetNumber)}
 		} else {
 			err = r.job.Visit(ctx, row)
 		}
@@ -122,20 +122,20 @@ func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faul
 		} else if err != nil {
 			return nil, nil, err
 		}
-		done, heaps, places = append(done, row), append(heaps, heap), append(places, place)
+		done, tableOIDs, ctids = append(done, row), append(tableOIDs, tableOID), append(ctids, ctid)
 	}
 	if err := rows.Err(); err != nil || r.job.Set == "" || len(done) == 0 {
 		return done, faults, err
 	}
-	if done, err = r.write(ctx, tx, done, heaps, places); err == nil && r.job.Commit != nil {
+	if done, err = r.write(ctx, tx, done, tableOIDs, ctids); err == nil && r.job.Commit != nil {
 		err = r.job.Commit(ctx, done)
 	}
 	return done, faults, err
 }
 
 // write returns the rows that were written: a trigger of the host's may pass over some.
-func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, heaps []uint32, places []pgtype.TID) (written []*Row, err error) {
-	args := []any{heaps, places}
+func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, tableOIDs []uint32, ctids []pgtype.TID) (written []*Row, err error) {
+	args := []any{tableOIDs, ctids}
 	for i := range r.job.Values {
 		values := make([][]byte, len(rows))
 		for j, row := range rows {
@@ -197,8 +197,8 @@ func (r *run) pending(ctx context.Context) (count int64, err error) {
 func (r *run) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	// Left to itself the planner scans a table of moderate size once for every batch.
 	begin := "BEGIN ISOLATION LEVEL READ COMMITTED;" + pg.ScanSettings + `SET LOCAL enable_seqscan = off;
-		SET LOCAL idle_in_transaction_session_timeout = '1min'; SET LOCAL sealdex.migrating = 'on';` + r.Patience.LockTimeoutSQL()
-	return r.Patience.Retry(ctx, func() error {
+		SET LOCAL idle_in_transaction_session_timeout = '1min'; SET LOCAL sealdex.migrating = 'on';` + r.Locks.LockTimeoutSQL()
+	return r.Locks.Retry(ctx, func() error {
 		return pgx.BeginTxFunc(ctx, r.Pool, pgx.TxOptions{BeginQuery: begin}, work)
 	})
 }

@@ -79,7 +79,7 @@ func (s statements) read(w window) (string, []any) {
 	return sql, args
 }
 
-// write finds rows by their places, which cannot change while the batch holds their locks.
+// write finds rows by their ctids, which cannot change while the batch holds their locks.
 func (s statements) write() string {
 	arrays, names := "$1::oid[], $2::tid[]", "sealdex_heap, sealdex_place"
 	for i := range s.job.Values {

@@ -16,20 +16,20 @@ import (
 
 // cell is what a row holds for one treated column. Each part is nil for NULL.
 type cell struct {
-	*Column
+	*TreatedColumn
 	raw, envelope, token []byte
 	staleClear           []byte // not NULL when the clear keys differ from the plaintext's
 }
 
 const cellParts = 4
 
-func cellAt(columns []*Column, i int, cells [][]byte) cell {
+func cellAt(columns []*TreatedColumn, i int, cells [][]byte) cell {
 	part := cells[i*cellParts:]
 	return cell{columns[i], part[0], part[1], part[2], part[3]}
 }
 
 // newJob returns a job that reads a cell for each of the columns.
-func newJob(columns []*Column) *batch.Job {
+func newJob(columns []*TreatedColumn) *batch.Job {
 	job, sizes := &batch.Job{}, []string{"0::bigint"}
 	for _, c := range columns {
 		read := slices.Repeat([]string{"NULL::bytea"}, cellParts)
@@ -54,14 +54,14 @@ func newJob(columns []*Column) *batch.Job {
 
 // sizeSQL avoids fetching a value. Postgres keeps the whole length only of strings, so the others
 // are allowed for having been compressed.
-func sizeSQL(c *Column) string {
+func sizeSQL(c *TreatedColumn) string {
 	if c.Old.Is("text", "varchar", "bytea") {
 		return "coalesce(octet_length(" + pg.Quote(c.Name) + "), 0)"
 	}
 	return "coalesce(8::bigint * pg_column_size(" + pg.Quote(c.Name) + "), 0)"
 }
 
-func (c *Column) purpose() string {
+func (c *TreatedColumn) purpose() string {
 	if c.Seal != nil {
 		return c.Seal.Purpose
 	}
@@ -141,7 +141,7 @@ func (v *Converter) check(ctx context.Context, key string, c cell) error {
 	return nil
 }
 
-func (v *Converter) checkAll(ctx context.Context, key string, columns []*Column, cells [][]byte) error {
+func (v *Converter) checkAll(ctx context.Context, key string, columns []*TreatedColumn, cells [][]byte) error {
 	for i := range columns {
 		if err := v.check(ctx, key, cellAt(columns, i, cells)); err != nil {
 			return err

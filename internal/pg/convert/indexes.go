@@ -11,7 +11,7 @@ import (
 )
 
 // mirrorIndexes gives the tokens each lookup and uniqueness that the blinded columns have.
-func (t *Table) mirrorIndexes() (steps []Step) {
+func (t *Target) mirrorIndexes() (steps []Step) {
 	for _, ix := range slices.Clone(t.Indexes) {
 		mirror, ok := t.mirror(ix)
 		if !ok || slices.ContainsFunc(t.Indexes, func(other catalog.Index) bool { return serves(other, mirror) }) {
@@ -35,7 +35,7 @@ func serves(existing, wanted catalog.Index) bool {
 
 // mirror returns the index that does for tokens what ix does for blinded columns. There is none if
 // ix asks more of them than whether their bytes are equal.
-func (t *Table) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
+func (t *Target) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
 	if !ix.Valid || ix.Exclusion || ix.Deferrable || ix.NullsEqual || ix.Method != "btree" && ix.Method != "hash" {
 		return mirror, false
 	}
@@ -76,7 +76,7 @@ func derivedName(from, role string) string {
 
 // buildIndex builds an index without blocking writers. Postgres cannot do that for a partitioned
 // table, but it adopts matching indexes that the partitions already have.
-func (t *Table) buildIndex(what string, ix catalog.Index, tail string) (steps []Step) {
+func (t *Target) buildIndex(what string, ix catalog.Index, tail string) (steps []Step) {
 	create := "CREATE INDEX"
 	if ix.Unique {
 		create = "CREATE UNIQUE INDEX"
@@ -103,7 +103,7 @@ func (t *Table) buildIndex(what string, ix catalog.Index, tail string) (steps []
 	return append(steps, t.alter(what, lock, fmt.Sprintf("%s %s ON %s %s", create, pg.Quote(ix.Name), ix.On.SQL(), tail))...)
 }
 
-func (t *Table) hasIndex(name catalog.Relation) bool {
+func (t *Target) hasIndex(name catalog.Relation) bool {
 	return slices.ContainsFunc(t.Indexes, func(ix catalog.Index) bool { return ix.Relation == name && ix.Valid })
 }
 

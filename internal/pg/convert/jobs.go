@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"github.com/sealdex/sealdex/internal/pg/batch"
 )
 
-func (v *Converter) verify(columns []*Column) *batch.Job {
+func (v *Converter) verify(columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
 	job.Where = "true"
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
@@ -25,12 +26,23 @@ func (v *Converter) verify(columns []*Column) *batch.Job {
 }
 
 // unsealed is the condition for a row with plaintext that lacks its envelope or token.
-func unsealed(columns []*Column) string {
+func unsealed(columns []*TreatedColumn) string {
 	conditions := make([]string, len(columns))
 	for i, c := range columns {
 		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", pg.Quote(c.Name), pg.Each(c.Into(), "% IS NULL", " OR "))
 	}
 	return strings.Join(conditions, " OR ")
+}
+
+// hasEnvelope is the condition for a row with an envelope in any of the columns.
+func hasEnvelope(columns []*TreatedColumn) string {
+	var sealed []string
+	for _, c := range columns {
+		if c.Seal != nil {
+			sealed = append(sealed, c.Seal.Into)
+		}
+	}
+	return cmp.Or(pg.Each(sealed, "% IS NOT NULL", " OR "), "false")
 }
 
 // fill assigns a row's value to a column, if the row has one for it.
@@ -39,9 +51,9 @@ func fill(column string, value int) string {
 }
 
 // cursorName names the note that keeps a job's place in the table.
-func (t *Table) cursorName(job string) string { return "migrate/" + job + "/" + tag(t.SQL()) }
+func (t *Target) cursorName(job string) string { return "migrate/" + job + "/" + tag(t.SQL()) }
 
-func (v *Converter) backfill(t *Table, columns []*Column) *batch.Job {
+func (v *Converter) backfill(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
 	job.Cursor, job.Where = t.cursorName("backfill"), unsealed(columns)
 	var set []string
@@ -61,7 +73,8 @@ func (v *Converter) backfill(t *Table, columns []*Column) *batch.Job {
 			if err != nil {
 				return err
 			}
-			if made.tally(row); made.Seal != nil {
+			made.tally(row)
+			if made.Seal != nil {
 				row.Values = append(row.Values, made.envelope)
 			}
 			if made.Blind != nil {
@@ -85,7 +98,7 @@ func (v *Converter) backfill(t *Table, columns []*Column) *batch.Job {
 
 // complete makes the parts that a cell lacks, and returns only those.
 func (v *Converter) complete(ctx context.Context, key string, c cell) (made cell, err error) {
-	made.Column = c.Column
+	made.TreatedColumn = c.TreatedColumn
 	value, err := c.plain()
 	if value != nil && c.Seal != nil && c.envelope == nil {
 		if len(key) > limit.RecordKey {
@@ -99,11 +112,8 @@ func (v *Converter) complete(ctx context.Context, key string, c cell) (made cell
 	return made, err
 }
 
-func (v *Converter) scrub(t *Table, columns []*Column) *batch.Job {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
+func (v *Converter) scrub(t *Target, columns []*TreatedColumn) *batch.Job {
+	names := namesOf(columns)
 	job := v.verify(columns)
 	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR "), pg.Each(names, "% = NULL", ", ")
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
@@ -114,19 +124,19 @@ func (v *Converter) scrub(t *Table, columns []*Column) *batch.Job {
 
 // Reencrypt moves the table's envelopes off the retired keys, at any stage of a conversion or
 // without one.
-func (v *Converter) Reencrypt(t *Table, retired keyring.KeySet) []Step {
+func (v *Converter) Reencrypt(t *Target, retired keyring.KeySet) []Step {
 	var ids []string
 	for id := range retired {
 		ids = append(ids, fmt.Sprintf(`decode('%x', 'hex')`, id[:]))
 	}
 	slices.Sort(ids)
-	var columns []*Column
+	var columns []*TreatedColumn
 	var where, set []string
 	for _, c := range t.Treated {
 		if c.Seal != nil && t.Column(c.Seal.Into) != nil {
 			where = append(where, fmt.Sprintf("substring(%s FROM 2 FOR 16) IN (%s)", pg.Quote(c.Seal.Into), strings.Join(ids, ", ")))
 			set = append(set, fill(c.Seal.Into, len(columns)))
-			columns = append(columns, &Column{Name: c.Name, Seal: c.Seal})
+			columns = append(columns, &TreatedColumn{Name: c.Name, Seal: c.Seal})
 		}
 	}
 	if len(ids) == 0 || len(columns) == 0 {

@@ -28,6 +28,8 @@ const (
 type Ledger struct {
 	Version int      `json:"version"`
 	Tables  []Record `json:"tables"`
+
+	stored []byte // the note as it was read
 }
 
 // Record is one table's entry. A table that has never had plaintext has none, and its Table is "".
@@ -59,7 +61,7 @@ type Milestones struct {
 // Now is the time as a milestone keeps it.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
-func (t *Table) sealedPurposes() (purposes []string) {
+func (t *Target) sealedPurposes() (purposes []string) {
 	for _, c := range t.Treated {
 		if c.Seal != nil {
 			purposes = append(purposes, c.Seal.Purpose)
@@ -68,7 +70,7 @@ func (t *Table) sealedPurposes() (purposes []string) {
 	return purposes
 }
 
-func (l *Ledger) index(t *Table) int {
+func (l *Ledger) index(t *Target) int {
 	if i := slices.IndexFunc(l.Tables, func(r Record) bool { return overlaps(r.Sealed, t.sealedPurposes()) }); i >= 0 {
 		return i
 	}
@@ -76,7 +78,7 @@ func (l *Ledger) index(t *Table) int {
 }
 
 // Find returns a table's record. Its milestones lapse when a further column is to be converted.
-func (l *Ledger) Find(t *Table) Record {
+func (l *Ledger) Find(t *Target) Record {
 	i := l.index(t)
 	if i < 0 {
 		return Record{}
@@ -100,20 +102,15 @@ func (l *Ledger) Oldest() (release int64) {
 
 // ReadLedger returns the ledger, which is empty before any conversion.
 func (v *Converter) ReadLedger(ctx context.Context) (*Ledger, error) {
-	ledger, _, err := v.readLedger(ctx)
-	return ledger, err
-}
-
-func (v *Converter) readLedger(ctx context.Context) (*Ledger, []byte, error) {
 	ledger := &Ledger{Version: ledgerVersion}
 	stored, err := v.Store.Note(ctx, ledgerNote)
 	if err != nil || stored == nil {
-		return ledger, nil, err
+		return ledger, err
 	}
 	split := min(keyring.TokenSize, len(stored))
 	token, err := v.Ring.Blind(ctx, ledgerPurpose, stored[split:])
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	authentic := hmac.Equal(token, stored[:split])
 	if authentic {
@@ -121,17 +118,18 @@ func (v *Converter) readLedger(ctx context.Context) (*Ledger, []byte, error) {
 	}
 	switch {
 	case ledger.Version > ledgerVersion:
-		return nil, nil, base.Errorf(base.ErrNewerFormat, "the conversion ledger has version %d and this release reads %d; upgrade Sealdex", ledger.Version, ledgerVersion)
+		return nil, base.Errorf(base.ErrNewerFormat, "the conversion ledger has version %d and this release reads %d; upgrade Sealdex", ledger.Version, ledgerVersion)
 	case !authentic || err != nil:
-		return nil, nil, base.Errorf(base.ErrCorrupt, "the conversion ledger has been altered; restore the note %q from a backup", ledgerNote)
+		return nil, base.Errorf(base.ErrCorrupt, "the conversion ledger has been altered; restore the note %q from a backup", ledgerNote)
 	}
-	return ledger, stored, nil
+	ledger.stored = stored
+	return ledger, nil
 }
 
 // Note changes a table's record in the stored ledger, and in t.
-func (v *Converter) Note(ctx context.Context, t *Table, change func(*Record)) error {
+func (v *Converter) Note(ctx context.Context, t *Target, change func(*Record)) error {
 	for {
-		ledger, stored, err := v.readLedger(ctx)
+		ledger, err := v.ReadLedger(ctx)
 		if err != nil {
 			return err
 		}
@@ -152,7 +150,7 @@ func (v *Converter) Note(ctx context.Context, t *Table, change func(*Record)) er
 		if err != nil {
 			return err
 		}
-		if err := v.Store.SwapNote(ctx, ledgerNote, stored, append(token, text...)); !errors.Is(err, store.ErrConflict) {
+		if err := v.Store.SwapNote(ctx, ledgerNote, ledger.stored, append(token, text...)); !errors.Is(err, store.ErrConflict) {
 			t.Record = r
 			return err
 		}

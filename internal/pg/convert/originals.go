@@ -13,7 +13,7 @@ type Originals struct {
 	Checks   []SavedObject `json:"checks,omitempty"`
 }
 
-// SavedColumn is the part of a catalogue.Column that is needed to add it again.
+// SavedColumn is the part of a catalog.Column that is needed to add it again.
 type SavedColumn struct {
 	Name      string `json:"name"`
 	Type      string `json:"type"`
@@ -51,11 +51,11 @@ func (o Originals) column(name string) *SavedColumn {
 
 // Originals brings those of the table's record up to date, but for the NOT NULL and the defaults
 // that the stages themselves have removed.
-func (t *Table) Originals() Originals {
-	doomed, o := t.Doomed(), t.Record.Originals
+func (t *Target) Originals() Originals {
+	plaintext, o := t.PlaintextColumns(), t.Record.Originals
 	o.Columns = slices.Clone(o.Columns)
 	for _, c := range t.Columns {
-		if !slices.Contains(doomed, c.Name) {
+		if !slices.Contains(plaintext, c.Name) {
 			continue
 		}
 		saved := SavedColumn{
@@ -67,7 +67,8 @@ func (t *Table) Originals() Originals {
 			o.Columns = append(o.Columns, saved)
 			continue
 		}
-		if saved.NotNull = saved.NotNull || earlier.NotNull; t.constraint(sealedCheck, c.Name) != nil {
+		saved.NotNull = saved.NotNull || earlier.NotNull
+		if t.constraint(sealedCheck, c.Name) != nil {
 			saved.Default, saved.Volatile = earlier.Default, earlier.Volatile
 		}
 		*earlier = saved
@@ -77,7 +78,7 @@ func (t *Table) Originals() Originals {
 		o.Indexes, o.Triggers, o.Checks = nil, nil, nil
 	}
 	for _, ix := range t.Indexes {
-		if ix.Valid && overlaps(ix.Uses, doomed) {
+		if ix.Valid && overlaps(ix.Uses, plaintext) {
 			o.Indexes = slices.DeleteFunc(slices.Clone(o.Indexes), func(s SavedIndex) bool { return s.Name == ix.Name })
 			_, using, _ := strings.Cut(ix.Definition, " USING "+ix.Method+" (")
 			saved := SavedIndex{Name: ix.Name, Unique: ix.Unique, Using: "USING " + ix.Method + " (" + using, Constraint: ix.Constraint}
@@ -94,7 +95,7 @@ func (t *Table) Originals() Originals {
 	}
 	for _, k := range t.Constraints {
 		// One that Finish has added and not yet validated must not be taken for the original.
-		if k.IsHostsCheck() && k.On == t.Relation && overlaps(k.Uses, doomed) && (k.Valid || !t.Record.Reverting) {
+		if k.IsHostsCheck() && k.On == t.Relation && overlaps(k.Uses, plaintext) && (k.Valid || !t.Record.Reverting) {
 			o.Checks = save(o.Checks, k.Name, k.Definition)
 		}
 	}

@@ -15,14 +15,14 @@ import (
 //
 // If a plaintext column is gone, the running release reads envelopes alone and would take an opened
 // row for NULL. So that run only restores the columns, and the next opens the envelopes.
-func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Revert(ctx context.Context, t *Target) ([]Step, error) {
 	t.Record.Reverting = true
-	var columns []*Column
-	var room []string
-	changes, pause := t.dropStrayHold(), t.LacksPlaintext()
+	var columns []*TreatedColumn
+	var additions []string
+	changes, pause := t.dropLeftoverCheck(), t.LacksPlaintext()
 	for _, c := range t.reversible() {
 		changes = append(changes, t.restoreColumn(c)...)
-		c.State, room = Expanded, append(room, t.makeRoom(c)...)
+		c.State, additions = Expanded, append(additions, t.addColumns(c)...)
 		if c.Seal != nil {
 			columns = append(columns, c)
 		}
@@ -39,7 +39,7 @@ func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
 			}
 		}
 	}
-	sql := slices.Concat([]string{t.alterSQL(changes...), t.alterSQL(room...)}, t.triggerSQL())
+	sql := slices.Concat([]string{t.alterSQL(changes...), t.alterSQL(additions...)}, t.triggerSQL())
 	for _, g := range saved.Triggers {
 		if !slices.ContainsFunc(t.Triggers, func(live catalog.Trigger) bool { return live.Name == g.Name }) {
 			sql = append(sql, g.Definition)
@@ -57,19 +57,19 @@ func (v *Converter) Revert(ctx context.Context, t *Table) ([]Step, error) {
 }
 
 // LacksPlaintext reports whether an envelope or token column has no plaintext column beside it.
-func (t *Table) LacksPlaintext() bool {
-	return slices.ContainsFunc(t.reversible(), func(c *Column) bool { return c.Old == nil })
+func (t *Target) LacksPlaintext() bool {
+	return slices.ContainsFunc(t.reversible(), func(c *TreatedColumn) bool { return c.Old == nil })
 }
 
 // reversible returns the columns that have begun conversion.
-func (t *Table) reversible() []*Column {
-	return slices.DeleteFunc(slices.Clone(t.Treated), func(c *Column) bool { return t.Column(c.Into()[0]) == nil })
+func (t *Target) reversible() []*TreatedColumn {
+	return slices.DeleteFunc(slices.Clone(t.Treated), func(c *TreatedColumn) bool { return t.Column(c.Into()[0]) == nil })
 }
 
 // Reversible reports whether the table has any envelope or token column.
-func (t *Table) Reversible() bool { return len(t.reversible()) > 0 }
+func (t *Target) Reversible() bool { return len(t.reversible()) > 0 }
 
-func (t *Table) restoreColumn(c *Column) (changes []string) {
+func (t *Target) restoreColumn(c *TreatedColumn) (changes []string) {
 	saved := t.Record.Originals.column(c.Name)
 	if c.Old == nil {
 		c.Old = &catalog.Column{
@@ -102,7 +102,7 @@ func (c SavedColumn) definition() string {
 	return sql
 }
 
-func (t *Table) restoreIndexes() (steps []Step) {
+func (t *Target) restoreIndexes() (steps []Step) {
 	for _, saved := range t.Record.Originals.Indexes {
 		on := t.Relation
 		if saved.Partition != "" {
@@ -123,7 +123,7 @@ func (t *Table) restoreIndexes() (steps []Step) {
 }
 
 // Finish removes every trace of a conversion that has been reverted.
-func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
 	var added, conditions, required, changes []string
 	for _, c := range t.reversible() {
 		added = append(added, c.Added()...)
@@ -152,14 +152,14 @@ func (v *Converter) Finish(_ context.Context, t *Table) ([]Step, error) {
 		changes = append(changes, "ALTER COLUMN "+pg.Quote(name)+" SET NOT NULL")
 	}
 	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
-	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropHold, pg.Each(added, "DROP COLUMN IF EXISTS %", ", ")))
-	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.prove("every value is in plaintext", strings.Join(conditions, " AND "),
+	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropTemporaryCheck, pg.Each(added, "DROP COLUMN IF EXISTS %", ", ")))
+	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.withCheck("every value is in plaintext", strings.Join(conditions, " AND "),
 		"some values are still in envelopes, or only in tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed",
 		t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
 }
 
 // restoreChecks adds the constraints that Postgres dropped along with their columns.
-func (t *Table) restoreChecks() (steps []Step) {
+func (t *Target) restoreChecks() (steps []Step) {
 	for _, saved := range t.Record.Originals.Checks {
 		definition, unproved := strings.CutSuffix(saved.Definition, " NOT VALID")
 		name := pg.Quote(saved.Name)

@@ -22,8 +22,8 @@ import (
 
 // Rewrite replaces the planner's samples, waits until nobody can see the old samples or the old
 // rows, and copies what is live into new files. It notes its progress in the ledger.
-func (v *Converter) Rewrite(tables []*Table) (steps []Step, err error) {
-	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool {
+func (v *Converter) Rewrite(tables []*Target) (steps []Step, err error) {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Target) bool {
 		return !t.Converting() || !t.Record.StatisticsRewritten.IsZero()
 	})
 	if len(tables) == 0 {
@@ -45,13 +45,13 @@ func (v *Converter) Rewrite(tables []*Table) (steps []Step, err error) {
 			steps = append(steps, heaps...)
 		}
 	}
-	steps = append(steps, v.rewriteCatalogue("pg_statistic"), v.rewriteCatalogue("pg_statistic_ext_data"))
+	steps = append(steps, v.rewriteCatalog("pg_statistic"), v.rewriteCatalog("pg_statistic_ext_data"))
 	steps[len(steps)-1].then = func(ctx context.Context) error {
-		var failures []error
+		var failed error
 		for _, t := range tables {
-			failures = append(failures, v.confirmStatistics(ctx, t))
+			failed = errors.Join(failed, v.confirmStatistics(ctx, t))
 		}
-		return errors.Join(failures...)
+		return failed
 	}
 	return steps, nil
 }
@@ -68,13 +68,13 @@ WHERE pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8`
 
 func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
 	var now string
-	if err := v.Walker.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
+	if err := v.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
 		return pg.Failure(err)
 	}
 	var holders []string
-	err := v.Walker.Patience.Retry(ctx, func() (err error) {
-		rows, _ := v.Walker.Pool.Query(ctx, oldSnapshotsSQL, now)
-		if holders, err = pgx.CollectRows(rows, pgx.RowTo[string]); len(holders) > 0 {
+	err := v.Locks.Retry(ctx, func() (err error) {
+		holders, err = pg.Collect(ctx, v.Pool, pgx.RowTo[string], oldSnapshotsSQL, now)
+		if len(holders) > 0 {
 			return batch.ErrBusy
 		}
 		return err
@@ -87,7 +87,7 @@ func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
 
 // rewriteHeaps goes a partition at a time. It uses CLUSTER, which is VACUUM FULL in index order,
 // because that can run under SET LOCAL lock_timeout.
-func (v *Converter) rewriteHeaps(t *Table) (steps []Step, err error) {
+func (v *Converter) rewriteHeaps(t *Target) (steps []Step, err error) {
 	for _, heap := range t.Heaps {
 		if heap.AnyIndex == "" {
 			return nil, base.Errorf(base.ErrInvalid, "%s has no unique index to rewrite it by; add a primary key", heap)
@@ -108,11 +108,11 @@ func (v *Converter) rewriteHeaps(t *Table) (steps []Step, err error) {
 	return steps, nil
 }
 
-func (v *Converter) rewriteCatalogue(name string) Step {
+func (v *Converter) rewriteCatalog(name string) Step {
 	relation := catalog.Relation{Schema: "pg_catalog", Name: name}
 	vacuum := "VACUUM (FULL, SKIP_LOCKED) " + relation.SQL()
 	return Step{
-		What: "rewrite " + name, Lock: lockCatalogue, bare: true, sql: []string{vacuum},
+		What: "rewrite " + name, Lock: lockCatalog, bare: true, sql: []string{vacuum},
 		run: func(ctx context.Context) error { return v.vacuum(ctx, relation, vacuum) },
 	}
 }
@@ -120,19 +120,19 @@ func (v *Converter) rewriteCatalogue(name string) Step {
 // vacuum looks at the file's number, since a VACUUM that is skipped reports success.
 func (v *Converter) vacuum(ctx context.Context, relation catalog.Relation, sql string) error {
 	const file = `SELECT pg_relation_filenode($1::text::regclass), pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()`
-	return v.Walker.Patience.Retry(ctx, func() error {
+	return v.Locks.Retry(ctx, func() error {
 		var before, after uint32
 		var allowed bool
-		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&before, &allowed); err != nil {
+		if err := v.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&before, &allowed); err != nil {
 			return err
 		}
 		if !allowed {
 			return base.Errorf(base.ErrDenied, "only the database's owner may rewrite %s, which still holds samples of the plaintext; run rewrite again as that role", relation.Name)
 		}
-		if _, err := v.Walker.Pool.Exec(ctx, sql); err != nil {
+		if _, err := v.Pool.Exec(ctx, sql); err != nil {
 			return err
 		}
-		if err := v.Walker.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&after, nil); err != nil || after != before {
+		if err := v.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&after, nil); err != nil || after != before {
 			return err
 		}
 		return batch.ErrBusy
@@ -141,14 +141,13 @@ func (v *Converter) vacuum(ctx context.Context, relation catalog.Relation, sql s
 
 // confirmStatistics looks for live samples of the plaintext. ANALYZE leaves those of an empty table
 // or partition, and of a column whose statistics target is zero.
-func (v *Converter) confirmStatistics(ctx context.Context, t *Table) error {
-	rows, _ := v.Walker.Pool.Query(ctx, `
+func (v *Converter) confirmStatistics(ctx context.Context, t *Target) error {
+	stale, err := pg.Collect(ctx, v.Pool, pgx.RowTo[string], `
 		SELECT format('%s.%s.%s', schemaname, tablename, attname) FROM pg_stats
 		JOIN pg_namespace n ON n.nspname = schemaname JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = tablename
 		WHERE (c.oid = $1::text::regclass OR c.oid IN (SELECT relid FROM pg_partition_tree($1::text::regclass)))
 		AND attname::text = ANY ($2) AND num_nonnulls(most_common_vals, histogram_bounds, most_common_elems) > 0 ORDER BY 1`,
-		t.SQL(), t.Doomed())
-	stale, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		t.SQL(), t.PlaintextColumns())
 	switch {
 	case err != nil:
 		return pg.Failure(err)

@@ -10,11 +10,11 @@ import (
 )
 
 // Expand adds the envelope and token columns, and lets either column hold a value.
-func (v *Converter) Expand(ctx context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Expand(ctx context.Context, t *Target) ([]Step, error) {
 	t.Record.Reverting = false
-	changes := t.dropStrayHold()
+	changes := t.dropLeftoverCheck()
 	for _, c := range t.within(Plain, Expanded) {
-		changes = append(changes, t.makeRoom(c)...)
+		changes = append(changes, t.addColumns(c)...)
 		c.State = Expanded
 	}
 	for _, c := range t.copies() {
@@ -29,7 +29,7 @@ func (v *Converter) Expand(ctx context.Context, t *Table) ([]Step, error) {
 }
 
 // track makes the index of a tracked table follow whichever column holds a value.
-func (v *Converter) track(ctx context.Context, t *Table) ([]Step, error) {
+func (v *Converter) track(ctx context.Context, t *Target) ([]Step, error) {
 	if t.Spec.Index == nil || len(t.within(Expanded, Expanded)) == 0 {
 		return nil, nil
 	}
@@ -41,8 +41,8 @@ func (v *Converter) track(ctx context.Context, t *Table) ([]Step, error) {
 	return t.alter("track the table, in either column", lock, sql), err
 }
 
-// makeRoom adds a column's missing companions, and moves its NOT NULL to a CHECK on the pair.
-func (t *Table) makeRoom(c *Column) (changes []string) {
+// addColumns adds a column's missing companions, and moves its NOT NULL to a CHECK on the pair.
+func (t *Target) addColumns(c *TreatedColumn) (changes []string) {
 	for _, name := range c.Added() {
 		added := catalog.Column{Name: name, Type: "bytea", Base: "bytea"}
 		if !slices.Contains(c.Into(), name) {
@@ -66,7 +66,7 @@ func (t *Table) makeRoom(c *Column) (changes []string) {
 }
 
 // Backfill gives every plaintext value its envelope and token.
-func (v *Converter) Backfill(_ context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Backfill(_ context.Context, t *Target) ([]Step, error) {
 	columns := t.within(Expanded, Expanded)
 	if len(columns) == 0 {
 		return nil, nil
@@ -75,7 +75,7 @@ func (v *Converter) Backfill(_ context.Context, t *Table) ([]Step, error) {
 }
 
 // Verify opens every envelope, and compares it with the plaintext if that is still there.
-func (v *Converter) Verify(_ context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Verify(_ context.Context, t *Target) ([]Step, error) {
 	if len(t.Treated) == 0 {
 		return nil, nil
 	}
@@ -83,7 +83,7 @@ func (v *Converter) Verify(_ context.Context, t *Table) ([]Step, error) {
 }
 
 // Enforce refuses plaintext from now on. Its first step is Verify's, and must find no bad row.
-func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Enforce(ctx context.Context, t *Target) ([]Step, error) {
 	columns := t.within(Expanded, Expanded)
 	if len(columns) == 0 {
 		return nil, nil
@@ -91,7 +91,7 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 	steps, _ := v.Verify(ctx, t)
 	steps = append(steps, t.mirrorIndexes()...)
 
-	changes := []string{dropHold}
+	changes := []string{dropTemporaryCheck}
 	for _, c := range columns {
 		c.State = Enforced
 		check := catalog.Constraint{Name: sealedCheck + tag(c.Name), On: t.Relation, Uses: []string{c.Name}}
@@ -101,14 +101,14 @@ func (v *Converter) Enforce(ctx context.Context, t *Table) ([]Step, error) {
 	tracking, err := v.Store.ConversionSQL(ctx, t.Declared, false)
 	sql := slices.Concat([]string{t.alterSQL(changes...)}, t.triggerSQL(), []string{tracking})
 	// A plaintext write clears its envelope, so this also shuts out any since the first step.
-	return append(steps, t.prove("every value is sealed", "NOT ("+unsealed(columns)+")",
+	return append(steps, t.withCheck("every value is sealed", "NOT ("+unsealed(columns)+")",
 		"plaintext was written during the check; stop the releases that write it, run backfill, and then enforce again",
 		t.alter("refuse plaintext", lockMoment, sql...))...), err
 }
 
 // Scrub removes the plaintext from live rows, with whatever was derived from it.
-func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
-	doomed := t.Doomed()
+func (v *Converter) Scrub(_ context.Context, t *Target) ([]Step, error) {
+	plaintext := t.PlaintextColumns()
 	var sql, changes []string
 	t.Triggers = slices.DeleteFunc(t.Triggers, func(g catalog.Trigger) bool {
 		if t.fillsCopy(g) {
@@ -117,12 +117,12 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 		return t.fillsCopy(g)
 	})
 	for _, d := range t.Dependents {
-		if d.Kind == catalog.StatisticsUse && overlaps(d.Uses, doomed) {
+		if d.Kind == catalog.StatisticsUse && overlaps(d.Uses, plaintext) {
 			sql = append(sql, "DROP STATISTICS IF EXISTS "+d.Name)
 		}
 	}
 	for _, ix := range t.Indexes {
-		if overlaps(ix.Uses, doomed) {
+		if overlaps(ix.Uses, plaintext) {
 			sql = append(sql, dropIndex(ix))
 		}
 	}
@@ -151,30 +151,30 @@ func (v *Converter) Scrub(_ context.Context, t *Table) ([]Step, error) {
 func generatedFirst(a, b *catalog.Column) int { return len(b.From) - len(a.From) }
 
 // fillsCopy reports whether g is Postgres's own trigger for a tsvector that is to be dropped.
-func (t *Table) fillsCopy(g catalog.Trigger) bool {
+func (t *Target) fillsCopy(g catalog.Trigger) bool {
 	return strings.HasPrefix(g.Function, "tsvector_update_trigger") && slices.ContainsFunc(t.Spec.Drop, g.Names)
 }
 
 // Drop removes the emptied columns, and gives their NOT NULL to the columns that replace them.
-func (v *Converter) Drop(_ context.Context, t *Table) ([]Step, error) {
+func (v *Converter) Drop(_ context.Context, t *Target) ([]Step, error) {
 	columns := t.within(Scrubbed, Scrubbed)
 	if len(columns) == 0 {
 		return nil, nil
 	}
-	var dropped, required []string
+	var required []string
 	for _, c := range columns {
-		c.State, dropped = Sealed, append(dropped, c.Name)
+		c.State = Sealed
 		if t.constraint(presentCheck, c.Name) != nil {
 			required = append(required, c.Into()...)
 		}
 	}
 	const what = "drop the plaintext columns"
-	sql := append(t.triggerSQL(), t.alterSQL(pg.Each(dropped, "DROP COLUMN %", ", ")))
+	sql := append(t.triggerSQL(), t.alterSQL(pg.Each(namesOf(columns), "DROP COLUMN %", ", ")))
 	if required == nil {
 		return t.alter(what, lockMoment, sql...), nil
 	}
 	// Once that is proved, SET NOT NULL needs no scan under its lock.
-	sql = append(sql, t.alterSQL(pg.Each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropHold))
-	return t.prove("there is no NULL in "+strings.Join(required, " or "), pg.Each(required, "% IS NOT NULL", " AND "),
+	sql = append(sql, t.alterSQL(pg.Each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropTemporaryCheck))
+	return t.withCheck("there is no NULL in "+strings.Join(required, " or "), pg.Each(required, "% IS NOT NULL", " AND "),
 		"a row has NULL in a column that was NOT NULL; fill it and run drop again", t.alter(what, lockMoment, sql...)), nil
 }

@@ -8,37 +8,37 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
-// Converter plans and runs steps. Planning a stage leaves the Table as the stage would, so that
+// Converter plans and runs steps. Planning a stage leaves the Target as the stage would, so that
 // the next can be planned too: load it afresh before acting on it again.
 type Converter struct {
-	Ring   *keyring.Ring
-	Store  *postgres.Store
-	Walker batch.Walker
-	Audit  func(context.Context, store.Event) error
+	Ring  *keyring.Ring
+	Store *postgres.Store
+	batch.Runner
+	Audit func(context.Context, store.Event) error
 }
 
 // The locks that steps take, as an operator needs to know them.
 const (
-	LockNone      = "none that blocks reads or writes"
-	lockRows      = "the rows of one batch at a time"
-	lockMoment    = "ACCESS EXCLUSIVE, which blocks reads and writes, for a moment"
-	lockThrough   = "ACCESS EXCLUSIVE, which blocks reads and writes until the step ends"
-	lockCatalogue = "ACCESS EXCLUSIVE on that catalogue, which holds up query planning in this database until the step ends"
+	LockNone    = "none that blocks reads or writes"
+	lockRows    = "the rows of one batch at a time"
+	lockMoment  = "ACCESS EXCLUSIVE, which blocks reads and writes, for a moment"
+	lockThrough = "ACCESS EXCLUSIVE, which blocks reads and writes until the step ends"
+	lockCatalog = "ACCESS EXCLUSIVE on that catalogue, which holds up query planning in this database until the step ends"
 )
 
 // Step is one transaction, a few statements that cannot run in one, or a job.
 type Step struct {
-	Table      *Table // nil for one that concerns the whole database
+	Table      *Target // nil for one that concerns the whole database
 	What, Lock string
 	Job        *batch.Job
 
@@ -54,7 +54,7 @@ type Step struct {
 }
 
 // alter returns the step that runs DDL in one transaction, or none if there is none to run.
-func (t *Table) alter(what, lock string, sql ...string) []Step {
+func (t *Target) alter(what, lock string, sql ...string) []Step {
 	for i := range sql {
 		sql[i] = strings.TrimRight(sql[i], ";\n")
 	}
@@ -66,44 +66,44 @@ func (t *Table) alter(what, lock string, sql ...string) []Step {
 }
 
 // alterSQL joins changes to the table into one statement.
-func (t *Table) alterSQL(changes ...string) string {
+func (t *Target) alterSQL(changes ...string) string {
 	if len(changes) == 0 {
 		return ""
 	}
 	return "ALTER TABLE " + t.SQL() + "\n  " + strings.Join(changes, ",\n  ")
 }
 
-// prove makes a condition hold of new rows at once, and then checks the old ones with no strong
-// lock. The steps that follow must drop holdCheck, and make something else keep the condition true.
-func (t *Table) prove(what, condition, unmet string, following []Step) []Step {
-	held := append([]Step{t.validate("check that "+what, unmet, holdCheck)}, following...)
+// withCheck makes a condition hold of new rows at once, and then checks the old ones with no strong
+// lock. The steps that follow must drop temporaryCheck, and make something else keep the condition true.
+func (t *Target) withCheck(what, condition, unmet string, following []Step) []Step {
+	held := append([]Step{t.validate("check that "+what, unmet, temporaryCheck)}, following...)
 	for i := range held {
-		held[i].undo = []string{t.alterSQL(dropHold)}
+		held[i].undo = []string{t.alterSQL(dropTemporaryCheck)}
 	}
-	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropHold, addCheck(holdCheck, condition))), held...)
+	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropTemporaryCheck, addCheck(temporaryCheck, condition))), held...)
 }
 
-// dropStrayHold removes the constraint of a stage that was killed before it could.
-func (t *Table) dropStrayHold() []string {
-	if slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Name == holdCheck }) {
-		return []string{dropHold}
+// dropLeftoverCheck removes the constraint of a stage that was killed before it could.
+func (t *Target) dropLeftoverCheck() []string {
+	if slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Name == temporaryCheck }) {
+		return []string{dropTemporaryCheck}
 	}
 	return nil
 }
 
 // validate checks the existing rows against constraints, whose names are quoted.
-func (t *Table) validate(what, unmet string, constraints ...string) Step {
+func (t *Target) validate(what, unmet string, constraints ...string) Step {
 	sql := t.alterSQL("VALIDATE CONSTRAINT " + strings.Join(constraints, ", VALIDATE CONSTRAINT "))
 	return Step{Table: t, What: what, Lock: LockNone, sql: []string{sql}, unmet: unmet}
 }
 
 // The names of our constraints. The last two end in the tag of a column.
 const (
-	holdCheck    = "sealdex_hold"
-	presentCheck = "sealdex_present_"
-	sealedCheck  = "sealdex_no_plaintext_"
+	temporaryCheck = "sealdex_hold"
+	presentCheck   = "sealdex_present_"
+	sealedCheck    = "sealdex_no_plaintext_"
 
-	dropHold = "DROP CONSTRAINT IF EXISTS " + holdCheck
+	dropTemporaryCheck = "DROP CONSTRAINT IF EXISTS " + temporaryCheck
 )
 
 func addCheck(name, condition string) string {
@@ -115,48 +115,48 @@ func (v *Converter) SQL(s Step) (string, error) {
 	sql := s.sql
 	switch {
 	case s.Job != nil:
-		table, err := s.Table.Walk()
+		table, err := s.Table.Keyset()
 		if err != nil {
 			return "", err
 		}
 		// Commented out, since only this process can supply the values.
 		return "-- " + commented.Replace(strings.Join(batch.SQL(table, *s.Job), ";\n")) + ";", nil
 	case !s.bare:
-		sql = slices.Concat([]string{"BEGIN"}, v.guarded(s.Table, sql), []string{"COMMIT"})
+		sql = slices.Concat([]string{"BEGIN"}, v.withTimeouts(s.Table, sql), []string{"COMMIT"})
 	}
 	return strings.Join(sql, ";\n") + ";", nil
 }
 
 var commented = strings.NewReplacer("\n", "\n-- ", "\r", "\n-- ")
 
-// guarded puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
+// withTimeouts puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
 // for it past deadlock_timeout is what makes autovacuum give way.
-func (v *Converter) guarded(t *Table, sql []string) []string {
+func (v *Converter) withTimeouts(t *Target, sql []string) []string {
 	return append([]string{
 		"SET LOCAL statement_timeout = 0",
 		"SET LOCAL lock_timeout = '3s'",
 		"LOCK TABLE " + t.SQL() + " IN SHARE UPDATE EXCLUSIVE MODE",
-		v.Walker.Patience.LockTimeoutSQL(),
+		v.Locks.LockTimeoutSQL(),
 	}, sql...)
 }
 
 // Run does a step. Only a job has a result.
 func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 	if s.Job != nil {
-		table, err := s.Table.Walk()
+		table, err := s.Table.Keyset()
 		if err != nil {
 			return batch.Result{}, err
 		}
-		return v.Walker.Run(ctx, table, *s.Job)
+		return v.Runner.Run(ctx, table, *s.Job)
 	}
 	var err error
 	switch {
 	case s.run != nil:
 		err = s.run(ctx)
 	case s.bare:
-		err = v.Walker.Patience.Retry(ctx, func() error {
+		err = v.Locks.Retry(ctx, func() error {
 			for _, statement := range s.sql {
-				if _, err := v.Walker.Pool.Exec(ctx, statement); err != nil {
+				if _, err := v.Pool.Exec(ctx, statement); err != nil {
 					return err
 				}
 			}
@@ -165,7 +165,7 @@ func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 	default:
 		err = v.transact(ctx, s.Table, s.sql)
 	}
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == "23514" && s.unmet != "" {
+	if pg.RefusedAs(err, "23514") && s.unmet != "" {
 		err = base.Errorf(base.ErrInvalid, "%s", s.unmet)
 	}
 	if err != nil && s.undo != nil {
@@ -177,10 +177,10 @@ func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 	return batch.Result{}, err
 }
 
-func (v *Converter) transact(ctx context.Context, t *Table, sql []string) error {
-	return v.Walker.Patience.Retry(ctx, func() error {
-		return pgx.BeginFunc(ctx, v.Walker.Pool, func(tx pgx.Tx) error {
-			_, err := tx.Exec(ctx, strings.Join(v.guarded(t, sql), ";\n"))
+func (v *Converter) transact(ctx context.Context, t *Target, sql []string) error {
+	return v.Locks.Retry(ctx, func() error {
+		return pgx.BeginFunc(ctx, v.Pool, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, strings.Join(v.withTimeouts(t, sql), ";\n"))
 			return err
 		})
 	})

@@ -44,7 +44,7 @@ END`
 
 // triggerSQL replaces the table's triggers with those that its columns' states call for. It is
 // empty when they are in place, since the function is named for its own text.
-func (t *Table) triggerSQL() []string {
+func (t *Target) triggerSQL() []string {
 	var onInsert, onUpdate, always, watched []string
 	for _, c := range t.within(Expanded, Scrubbed) {
 		insert, update := t.rules(c)
@@ -83,7 +83,7 @@ func (t *Table) triggerSQL() []string {
 	return append(sql, fmt.Sprintf("CREATE TRIGGER %s BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s()", pg.Quote(actTrigger), t.SQL(), function))
 }
 
-func (t *Table) dropTriggerSQL() []string {
+func (t *Target) dropTriggerSQL() []string {
 	var triggers, functions []string
 	t.Triggers = slices.DeleteFunc(t.Triggers, func(g catalog.Trigger) bool {
 		ours := strings.HasPrefix(g.Name, triggerPrefix)
@@ -100,14 +100,14 @@ func dropTrigger(g catalog.Trigger) string {
 	return fmt.Sprintf("DROP TRIGGER IF EXISTS %s ON %s", pg.Quote(g.Name), g.On.SQL())
 }
 
-func (t *Table) rules(c *Column) (insert, update []string) {
+func (t *Target) rules(c *TreatedColumn) (insert, update []string) {
 	switch {
 	case c.State >= Enforced:
 		return t.refusePlaintext(c)
 	case c.Blind != nil:
-		insert, update = t.keepTogether(c)
+		insert, update = t.requirePlaintext(c)
 	default:
-		insert, update = t.keepApart(c)
+		insert, update = t.clearOtherColumn(c)
 	}
 	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), update)
 	if c.keepsClear() {
@@ -121,7 +121,7 @@ func (t *Table) rules(c *Column) (insert, update []string) {
 
 // refuseErasure stops a NULL that is put in the empty column of a pair from clearing the other. It
 // is what SET a = a || $1 and SET a = coalesce($1, a) come to when the value is in b.
-func (t *Table) refuseErasure(a, b string) []string {
+func (t *Target) refuseErasure(a, b string) []string {
 	return []string{
 		fmt.Sprintf("IF %s AND NOT %s AND NOT %s AND %s AND NOT %s THEN", named(a), isSet(a), pg.Changed(a), isSet(b), written(b)),
 		"  " + raise("this row of %s has its value in %s, not %s; to clear it, set both to NULL", t, b, a),
@@ -130,7 +130,7 @@ func (t *Table) refuseErasure(a, b string) []string {
 }
 
 // followKey keeps an envelope from outliving the record key to which it is bound.
-func (t *Table) followKey(c *Column) []string {
+func (t *Target) followKey(c *TreatedColumn) []string {
 	var moved []string
 	for _, name := range t.Spec.Key {
 		if key := t.Column(name); key != nil && !key.Generated { // which a BEFORE trigger cannot read
@@ -147,10 +147,10 @@ func (t *Table) followKey(c *Column) []string {
 	return []string{fmt.Sprintf("IF (%s) AND %s AND NOT %s THEN", strings.Join(moved, " OR "), isSet(c.Seal.Into), pg.Changed(c.Seal.Into)), "  " + action, "END IF;"}
 }
 
-// keepApart leaves the value in the column that was written. An insert of both is a copy of another
+// clearOtherColumn leaves the value in the column that was written. An insert of both is a copy of another
 // row, whose envelope is of no use here, if their lengths agree. If not, the plaintext may be the
 // work of a trigger or of a new default, and neither can safely be discarded.
-func (t *Table) keepApart(c *Column) (insert, update []string) {
+func (t *Target) clearOtherColumn(c *TreatedColumn) (insert, update []string) {
 	plain, sealed := c.Name, c.Seal.Into
 	// An insert that names only the envelope gets the plaintext column's default as well.
 	defaulted := "false"
@@ -183,9 +183,9 @@ func (t *Table) keepApart(c *Column) (insert, update []string) {
 	return insert, update
 }
 
-// keepTogether lets a blinded value be written alone or with its token, but never a token alone:
+// requirePlaintext lets a blinded value be written alone or with its token, but never a token alone:
 // the unique index on the plaintext is the only one that every release fills.
-func (t *Table) keepTogether(c *Column) (insert, update []string) {
+func (t *Target) requirePlaintext(c *TreatedColumn) (insert, update []string) {
 	alone := raise("until the conversion is enforced, write %s.%s together with %s", t, c.Name, strings.Join(c.Into(), " and "))
 	if t.Record.Reverting {
 		alone = unset(c.Name) // a release that knows only tokens may still be running
@@ -209,7 +209,7 @@ func (t *Table) keepTogether(c *Column) (insert, update []string) {
 // refusePlaintext raises its own error because a CHECK's would quote the row, into the server's
 // log. A blinded value that comes with its token is let through and discarded, so that one release
 // can run both before and after enforce.
-func (t *Table) refusePlaintext(c *Column) (insert, update []string) {
+func (t *Target) refusePlaintext(c *TreatedColumn) (insert, update []string) {
 	refuse := "  " + raise("%s.%s no longer takes plaintext; write %s", t, c.Name, strings.Join(c.Into(), " and "))
 	inserted, replaced := isSet(c.Name), isSet(c.Name)+" AND "+pg.Changed(c.Name)
 	if c.Blind != nil {
@@ -247,7 +247,7 @@ func raise(format string, args ...any) string {
 func indent(margin string, lines []string) string { return margin + strings.Join(lines, "\n"+margin) }
 
 // clearSQL picks the keys that stay in the clear out of a JSON value.
-func (c *Column) clearSQL(value string) string {
+func (c *TreatedColumn) clearSQL(value string) string {
 	keys := make([]string, len(c.Seal.Clear))
 	for i, key := range c.Seal.Clear {
 		keys[i] = pg.Literal(key)

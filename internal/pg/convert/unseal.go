@@ -15,15 +15,14 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-func (v *Converter) revert(t *Table, columns []*Column) *batch.Job {
+func (v *Converter) revert(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
-	var sealed, set []string
+	var set []string
 	for i, c := range columns {
-		sealed = append(sealed, c.Seal.Into)
 		set = append(set, fmt.Sprintf("%s = CASE WHEN %s IS NULL THEN %[1]s ELSE %[3]s END, %s = NULL",
 			pg.Quote(c.Name), batch.Value(i), fromBytesSQL(c.Old, batch.Value(i)), pg.Quote(c.Seal.Into)))
 	}
-	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), pg.Each(sealed, "% IS NOT NULL", " OR "), strings.Join(set, ", "), len(columns)
+	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), hasEnvelope(columns), strings.Join(set, ", "), len(columns)
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
 		for i := range columns {
 			c := cellAt(columns, i, row.Cells)
@@ -62,8 +61,7 @@ func (v *Converter) revert(t *Table, columns []*Column) *batch.Job {
 			}
 		}
 		for purpose, ids := range opened {
-			event := store.Event{Action: "revert", Purpose: purpose, IDs: ids}
-			if err := v.Audit(ctx, event); err != nil {
+			if err := v.Audit(ctx, store.Event{Action: "revert", Purpose: purpose, IDs: ids}); err != nil {
 				return err
 			}
 		}

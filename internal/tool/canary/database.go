@@ -16,7 +16,7 @@ type source struct {
 }
 
 // Outside tables, text reaches a dump or a reader through these.
-var catalogueSources = []source{
+var catalogSources = []source{
 	{"pg_stats", `SELECT format('%I.%I.%I', schemaname, tablename, attname), most_common_vals, histogram_bounds, most_common_elems
 		FROM pg_stats WHERE schemaname <> 'pg_catalog'`},
 	{"pg_stats_ext", `SELECT statistics_name, most_common_vals FROM pg_stats_ext`},
@@ -33,28 +33,23 @@ var catalogueSources = []source{
 // A table that the role may not read in full is an error.
 func (m *Matcher) Database(ctx context.Context, pool *pgxpool.Pool) ([]Finding, error) {
 	found := tally{matcher: m}
-	rows, _ := pool.Query(ctx, `
+	sources, err := pg.Collect(ctx, pool, pgx.RowToStructByPos[source], `
 		SELECT format('%s.%s', nspname, relname), format('SELECT ''ctid '' || ctid, * FROM ONLY %I.%I', nspname, relname)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE relkind IN ('r', 'm') AND relispopulated AND nspname !~ '^(pg_|information_schema$)' ORDER BY 1`)
-	sources, err := pgx.CollectRows(rows, pgx.RowToStructByPos[source])
 	if err != nil {
 		return nil, pg.Failure(err)
 	}
-	for _, s := range append(sources, catalogueSources...) {
+	for _, s := range append(sources, catalogSources...) {
 		if err := found.query(ctx, pool, s); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", m.Withhold(s.Name), pg.Failure(err))
 		}
 	}
-	rows, _ = pool.Query(ctx, `SELECT 'large object ' || oid, oid::text FROM pg_largeobject_metadata ORDER BY oid`)
-	return found.blobs(ctx, pool, rows, `SELECT lo_get($1::text::oid, $2, $3)`)
+	return found.blobs(ctx, pool, `SELECT 'large object ' || oid, oid::text FROM pg_largeobject_metadata ORDER BY oid`, `SELECT lo_get($1::text::oid, $2, $3)`)
 }
 
 func (t *tally) query(ctx context.Context, pool *pgxpool.Pool, s source) error {
-	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, pg.ScanSettings); err != nil {
-			return err
-		}
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, s.Query, pgx.QueryExecModeExec) // which returns every type as text
 		defer rows.Close()
 		for rows.Next() {
@@ -76,19 +71,19 @@ func (m *Matcher) Files(ctx context.Context, pool *pgxpool.Pool) ([]Finding, err
 		return nil, pg.Failure(err)
 	}
 	// A relation is kept in files of a gigabyte: NAME, NAME.1 and so on.
-	rows, _ := pool.Query(ctx, `
+	const files = `
 		SELECT CASE WHEN owner.oid IS NULL THEN 'file of ' || c.oid::regclass ELSE 'TOAST file of ' || owner.oid::regclass END,
 		       pg_relation_filepath(c.oid) || CASE WHEN segment > 0 THEN '.' || segment ELSE '' END
 		FROM pg_class c LEFT JOIN pg_class owner ON owner.reltoastrelid = c.oid,
 		     generate_series(0, (pg_relation_size(c.oid) - 1) / pg_size_bytes(current_setting('segment_size'))) segment
-		WHERE pg_relation_size(c.oid) > 0 AND c.relpersistence <> 't' ORDER BY 1, segment`)
+		WHERE pg_relation_size(c.oid) > 0 AND c.relpersistence <> 't' ORDER BY 1, segment`
 	found := tally{matcher: m}
-	return found.blobs(ctx, pool, rows, `SELECT pg_read_binary_file($1, $2, $3::int, true)`)
+	return found.blobs(ctx, pool, files, `SELECT pg_read_binary_file($1, $2, $3::int, true)`)
 }
 
 // blobs searches each (name, handle) that list gives. read returns a range of a handle's bytes.
-func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, list pgx.Rows, read string) ([]Finding, error) {
-	blobs, err := pgx.CollectRows(list, pgx.RowToStructByPos[struct{ Name, Handle string }])
+func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, list, read string) ([]Finding, error) {
+	blobs, err := pg.Collect(ctx, pool, pgx.RowToStructByPos[struct{ Name, Handle string }], list)
 	if err != nil {
 		return nil, pg.Failure(err)
 	}

@@ -13,7 +13,7 @@ import (
 // Advice is what an operator must know before a stage. Each line names a cause and the next step.
 type Advice struct {
 	Blockers, Warnings []string
-	table              *Table
+	table              *Target
 }
 
 func (a *Advice) block(format string, args ...any) {
@@ -25,7 +25,7 @@ func (a *Advice) warn(format string, args ...any) {
 }
 
 // AdviseExpand lists what keeps the table from being converted at all.
-func (t *Table) AdviseExpand() Advice {
+func (t *Target) AdviseExpand() Advice {
 	a := Advice{table: t}
 	for _, c := range t.Treated {
 		t.adviseColumn(&a, c)
@@ -36,10 +36,10 @@ func (t *Table) AdviseExpand() Advice {
 	if t.Materialised || t.HasHeirs {
 		a.block("only a table, plain or partitioned, can be converted; detach what inherits from it, or drop the materialised view")
 	}
-	if _, err := t.Walk(); err != nil {
+	if _, err := t.Keyset(); err != nil {
 		a.block("%v", err)
 	}
-	for _, name := range t.Doomed() {
+	for _, name := range t.PlaintextColumns() {
 		if t.indexReads(name) {
 			a.block("its index block reads %s, which conversion empties; use a column under keep or clear_into", name)
 		}
@@ -65,7 +65,7 @@ func (t *Table) AdviseExpand() Advice {
 }
 
 // indexReads reports whether a record's ID, namespace, time, tags, model or condition names a column.
-func (t *Table) indexReads(column string) bool {
+func (t *Target) indexReads(column string) bool {
 	ix := t.Spec.Index
 	if ix == nil {
 		return false
@@ -74,7 +74,7 @@ func (t *Table) indexReads(column string) bool {
 	return slices.ContainsFunc(read, func(declared string) bool { return pg.Mentions(declared, column) })
 }
 
-func (t *Table) adviseColumn(a *Advice, c *Column) {
+func (t *Target) adviseColumn(a *Advice, c *TreatedColumn) {
 	for _, name := range c.Added() {
 		want := "jsonb"
 		if slices.Contains(c.Into(), name) {
@@ -130,7 +130,7 @@ func constrains(ix catalog.Index, column string) bool {
 	return slices.Contains(slices.Concat(ix.KeyColumns, ix.Computes, ix.Tests), column)
 }
 
-func (t *Table) goesAtScrub(use catalog.Use) bool {
+func (t *Target) goesAtScrub(use catalog.Use) bool {
 	switch use.Kind {
 	case catalog.IndexUse, catalog.StatisticsUse:
 		return true
@@ -141,7 +141,7 @@ func (t *Table) goesAtScrub(use catalog.Use) bool {
 }
 
 // AdviseEnforce lists the guarantees that would lapse unnoticed as the plaintext turns NULL.
-func (t *Table) AdviseEnforce() Advice {
+func (t *Target) AdviseEnforce() Advice {
 	a := Advice{table: t}
 	for _, c := range t.within(Plain, Expanded) {
 		for _, ix := range t.Indexes {
@@ -164,7 +164,7 @@ func (t *Table) AdviseEnforce() Advice {
 }
 
 // AdviseScrub lists the copies that scrub cannot remove, and what needs the columns that it drops.
-func (t *Table) AdviseScrub() Advice {
+func (t *Target) AdviseScrub() Advice {
 	a := Advice{table: t}
 	for _, c := range t.within(Plain, Enforced) {
 		for _, use := range t.Uses(c.Name) {
@@ -178,8 +178,8 @@ func (t *Table) AdviseScrub() Advice {
 	}
 	for _, ix := range t.Indexes {
 		// Enforce has seen to it that the tokens have the uniqueness of a blinded column.
-		mirrored := slices.ContainsFunc(t.Treated, func(c *Column) bool { return c.Blind != nil && constrains(ix, c.Name) })
-		if ix.Valid && (ix.Unique || ix.Exclusion) && !mirrored && overlaps(ix.Uses, t.Doomed()) {
+		mirrored := slices.ContainsFunc(t.Treated, func(c *TreatedColumn) bool { return c.Blind != nil && constrains(ix, c.Name) })
+		if ix.Valid && (ix.Unique || ix.Exclusion) && !mirrored && overlaps(ix.Uses, t.PlaintextColumns()) {
 			a.block("index %s is a constraint, and would go with a column that it holds; make it again without that column, or drop it", ix.Name)
 		}
 	}
@@ -193,7 +193,7 @@ func (t *Table) AdviseScrub() Advice {
 }
 
 // AdviseDrop lists what still needs the plaintext columns.
-func (t *Table) AdviseDrop() Advice {
+func (t *Target) AdviseDrop() Advice {
 	a := Advice{table: t}
 	for _, c := range t.within(Plain, Scrubbed) {
 		t.adviseDropping(&a, c.Name)
@@ -201,7 +201,7 @@ func (t *Table) AdviseDrop() Advice {
 	return a
 }
 
-func (t *Table) adviseDropping(a *Advice, column string) {
+func (t *Target) adviseDropping(a *Advice, column string) {
 	for _, use := range t.Uses(column) {
 		namesIt := func(g catalog.Trigger) bool { return g.Name == use.Name && g.Names(column) }
 		if !t.goesAtScrub(use) && (use.Kind != catalog.TriggerUse || slices.ContainsFunc(t.Triggers, namesIt)) {
@@ -211,7 +211,7 @@ func (t *Table) adviseDropping(a *Advice, column string) {
 }
 
 // AdviseRevert lists the columns that cannot be brought back.
-func (t *Table) AdviseRevert() Advice {
+func (t *Target) AdviseRevert() Advice {
 	a := Advice{table: t}
 	for _, c := range t.reversible() {
 		switch {

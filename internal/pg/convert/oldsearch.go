@@ -11,68 +11,6 @@ import (
 	"github.com/sealdex/sealdex/internal/pg"
 )
 
-// Count says where the values of one purpose are.
-type Count struct {
-	Purpose, Column            string
-	Plaintext, Sealed, Pending int64
-}
-
-// Count reads the whole table once.
-func (v *Converter) Count(ctx context.Context, t *Table) ([]Count, error) {
-	var counts []Count
-	var selected []string
-	holds := func(column string) string {
-		if t.Column(column) == nil {
-			return "false"
-		}
-		return pg.Quote(column) + " IS NOT NULL"
-	}
-	add := func(c *Column, purpose, into string) {
-		counts = append(counts, Count{Purpose: purpose, Column: c.Name})
-		for _, condition := range []string{holds(c.Name), holds(into), holds(c.Name) + " AND NOT (" + holds(into) + ")"} {
-			selected = append(selected, "count(*) FILTER (WHERE "+condition+")")
-		}
-	}
-	for _, c := range t.Treated {
-		if c.Seal != nil {
-			add(c, c.Seal.Purpose, c.Seal.Into)
-		}
-		if c.Blind != nil {
-			add(c, c.Blind.Purpose, c.Blind.Into)
-		}
-	}
-	if counts == nil {
-		return nil, nil
-	}
-	var targets []any
-	for i := range counts {
-		targets = append(targets, &counts[i].Plaintext, &counts[i].Sealed, &counts[i].Pending)
-	}
-	return counts, v.read(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+t.SQL()).Scan(targets...)
-	})
-}
-
-// CountSealed counts the rows that have an envelope.
-func (v *Converter) CountSealed(ctx context.Context, t *Table) (rows int64, err error) {
-	sealed := []string{"false"}
-	for _, c := range t.reversible() {
-		if c.Seal != nil {
-			sealed = append(sealed, pg.Quote(c.Seal.Into)+" IS NOT NULL")
-		}
-	}
-	err = v.read(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, "SELECT count(*) FROM "+t.SQL()+" WHERE "+strings.Join(sealed, " OR ")).Scan(&rows)
-	})
-	return rows, err
-}
-
-func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {
-	return v.Walker.Patience.Retry(ctx, func() error {
-		return pgx.BeginTxFunc(ctx, v.Walker.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, work)
-	})
-}
-
 // OldSearch is what Postgres's full-text search finds among a sample of rows.
 type OldSearch struct {
 	// Keys are those of the sample that still have plaintext, and Matches those that each query finds.
@@ -98,7 +36,7 @@ FROM queries, config, websearch_to_tsquery(sealdex_config, query) parsed WHERE n
 
 // OldSearch runs queries, or words drawn from the rows if there are none, over the rows with the
 // given record keys. It uses the table's own tsvector column if it has one.
-func (v *Converter) OldSearch(ctx context.Context, t *Table, language string, keys, queries []string) (old OldSearch, err error) {
+func (v *Converter) OldSearch(ctx context.Context, t *Target, language string, keys, queries []string) (old OldSearch, err error) {
 	var present []string
 	for _, name := range t.Spec.Index.Text {
 		if t.Column(name) == nil {
@@ -106,7 +44,7 @@ func (v *Converter) OldSearch(ctx context.Context, t *Table, language string, ke
 		}
 		present = append(present, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", pg.Quote(name), pg.Quote(t.Spec.Seal[name].Into)))
 	}
-	table, err := t.Walk()
+	table, err := t.Keyset()
 	if err != nil || present == nil {
 		return old, err
 	}

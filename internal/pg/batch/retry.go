@@ -14,16 +14,16 @@ import (
 	"github.com/sealdex/sealdex/internal/pg"
 )
 
-// Patience says how to wait for the host's locks. Whoever waits for a strong lock holds up
+// LockRetry says how to wait for the host's locks. Whoever waits for a strong lock holds up
 // everyone behind it, so each wait is short, and there are many.
-type Patience struct {
+type LockRetry struct {
 	LockTimeout time.Duration // for one wait
 	GiveUpAfter time.Duration
 }
 
 // LockTimeoutSQL applies the timeout to the current transaction.
-func (p Patience) LockTimeoutSQL() string {
-	return fmt.Sprintf("SET LOCAL lock_timeout = '%dms'", max(p.LockTimeout.Milliseconds(), 1))
+func (l LockRetry) LockTimeoutSQL() string {
+	return fmt.Sprintf("SET LOCAL lock_timeout = '%dms'", max(l.LockTimeout.Milliseconds(), 1))
 }
 
 // A lock timeout, a deadlock, and a row that moved to another partition.
@@ -33,10 +33,10 @@ var contention = []string{"55P03", "40P01", "40001"}
 var ErrBusy = errors.New("other transactions are in the way")
 
 // Retry repeats work while it loses to other transactions. Its error is safe to show.
-func (p Patience) Retry(ctx context.Context, work func() error) error {
+func (l LockRetry) Retry(ctx context.Context, work func() error) error {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, max(8*p.LockTimeout, 100*time.Millisecond)
-	for deadline := time.Now().Add(p.GiveUpAfter); ; {
+	pauses.InitialInterval, pauses.MaxInterval = 20*time.Millisecond, max(8*l.LockTimeout, 100*time.Millisecond)
+	for deadline := time.Now().Add(l.GiveUpAfter); ; {
 		err := work()
 		refused, ok := errors.AsType[*pgconn.PgError](err)
 		_, faulty := errors.AsType[*Fault](err)
@@ -48,7 +48,7 @@ func (p Patience) Retry(ctx context.Context, work func() error) error {
 		case !busy:
 			return pg.Failure(err)
 		case time.Now().After(deadline):
-			return base.Errorf(base.ErrUnavailable, "%w, and were for %s; end the long ones (see pg_stat_activity) and run it again", ErrBusy, p.GiveUpAfter)
+			return base.Errorf(base.ErrUnavailable, "%w, and were for %s; end the long ones (see pg_stat_activity) and run it again", ErrBusy, l.GiveUpAfter)
 		}
 		if err := sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err

@@ -36,12 +36,12 @@ func (s State) String() string {
 	return [...]string{"plain", "expanded", "enforced", "scrubbed", "sealed"}[s]
 }
 
-// Table is a declared table as it now stands.
-type Table struct {
+// Target is a declared table: what the catalogue says of it, and how far its conversion has come.
+type Target struct {
 	*catalog.Table
 	Declared string
 	Spec     schema.Table
-	Treated  []*Column
+	Treated  []*TreatedColumn
 	// Record is the table's entry in the ledger.
 	Record Record
 
@@ -50,8 +50,8 @@ type Table struct {
 	home          string // the engine's schema, which holds the trigger functions
 }
 
-// Column is a plaintext column that is sealed, blinded or both.
-type Column struct {
+// TreatedColumn is a plaintext column that is sealed, blinded or both.
+type TreatedColumn struct {
 	Name  string
 	State State
 	Old   *catalog.Column // nil once it is gone
@@ -60,7 +60,7 @@ type Column struct {
 }
 
 // Load describes the named tables of a declaration, in the order of their names.
-func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.Schema, names []string) ([]*Table, error) {
+func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.Schema, names []string) ([]*Target, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -72,7 +72,7 @@ func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.
 	if err != nil {
 		return nil, err
 	}
-	tables := make([]*Table, len(names))
+	tables := make([]*Target, len(names))
 	for i, name := range names {
 		at := slices.IndexFunc(found, func(t *catalog.Table) bool { return t.Relation == relations[i] })
 		if at < 0 {
@@ -84,12 +84,12 @@ func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.
 }
 
 // New joins a table's declaration to what the catalogue says of it.
-func New(found *catalog.Table, declared string, spec schema.Table, home string) *Table {
-	t := &Table{Table: found, Declared: declared, Spec: spec, home: home}
+func New(found *catalog.Table, declared string, spec schema.Table, home string) *Target {
+	t := &Target{Table: found, Declared: declared, Spec: spec, home: home}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(spec.Seal)), maps.Keys(spec.Blind))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		c := &Column{Name: name, Old: t.Column(name)}
+		c := &TreatedColumn{Name: name, Old: t.Column(name)}
 		if seal, ok := spec.Seal[name]; ok {
 			seal.Class = cmp.Or(seal.Class, spec.Class, schema.DefaultClass)
 			c.Seal = &seal
@@ -100,11 +100,11 @@ func New(found *catalog.Table, declared string, spec schema.Table, home string) 
 		c.State = t.stateOf(c)
 		t.Treated = append(t.Treated, c)
 	}
-	t.hadPlaintext = len(t.Doomed()) > 0
+	t.hadPlaintext = len(t.PlaintextColumns()) > 0
 	return t
 }
 
-func (t *Table) stateOf(c *Column) State {
+func (t *Target) stateOf(c *TreatedColumn) State {
 	watched := slices.ContainsFunc(t.Triggers, func(g catalog.Trigger) bool {
 		return strings.HasPrefix(g.Name, notePrefix) && g.Enabled && slices.Contains(g.Uses, c.Name)
 	})
@@ -124,13 +124,14 @@ func (t *Table) stateOf(c *Column) State {
 }
 
 // State is that of the column that has come least far.
-func (t *Table) State() State {
+func (t *Target) State() State {
 	state := Sealed
 	for _, c := range t.Treated {
 		state = min(state, c.State)
 	}
 	for _, c := range t.copies() {
-		if state = min(state, Enforced); c.NotNull {
+		state = min(state, Enforced)
+		if c.NotNull {
 			state = Plain
 		}
 	}
@@ -138,7 +139,7 @@ func (t *Table) State() State {
 }
 
 // Furthest is the state of the column that has come furthest.
-func (t *Table) Furthest() State {
+func (t *Target) Furthest() State {
 	state := Plain
 	for _, c := range t.Treated {
 		state = max(state, c.State)
@@ -147,15 +148,12 @@ func (t *Table) Furthest() State {
 }
 
 // Converting reports whether the table has, or has had, a plaintext column to convert.
-func (t *Table) Converting() bool { return t.Record.Table != "" || t.hadPlaintext }
+func (t *Target) Converting() bool { return t.Record.Table != "" || t.hadPlaintext }
 
 // Purposes lists the table's purposes, sorted.
-func (t *Table) Purposes() []string {
-	var purposes []string
+func (t *Target) Purposes() []string {
+	purposes := t.sealedPurposes()
 	for _, c := range t.Treated {
-		if c.Seal != nil {
-			purposes = append(purposes, c.Seal.Purpose)
-		}
 		if c.Blind != nil {
 			purposes = append(purposes, c.Blind.Purpose)
 		}
@@ -165,7 +163,7 @@ func (t *Table) Purposes() []string {
 }
 
 // Into lists the column's envelope and token columns.
-func (c *Column) Into() []string {
+func (c *TreatedColumn) Into() []string {
 	var names []string
 	if c.Seal != nil {
 		names = append(names, c.Seal.Into)
@@ -177,18 +175,18 @@ func (c *Column) Into() []string {
 }
 
 // Added lists every column that conversion adds for this one.
-func (c *Column) Added() []string {
+func (c *TreatedColumn) Added() []string {
 	if c.keepsClear() {
 		return append(c.Into(), c.Seal.ClearInto)
 	}
 	return c.Into()
 }
 
-func (c *Column) keepsClear() bool { return c.Seal != nil && c.Seal.ClearInto != "" }
+func (c *TreatedColumn) keepsClear() bool { return c.Seal != nil && c.Seal.ClearInto != "" }
 
 // within returns the columns that still have their plaintext column, in a range of states.
-func (t *Table) within(from, to State) []*Column {
-	var columns []*Column
+func (t *Target) within(from, to State) []*TreatedColumn {
+	var columns []*TreatedColumn
 	for _, c := range t.Treated {
 		if c.Old != nil && from <= c.State && c.State <= to {
 			columns = append(columns, c)
@@ -197,8 +195,15 @@ func (t *Table) within(from, to State) []*Column {
 	return columns
 }
 
+func namesOf(columns []*TreatedColumn) (names []string) {
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // copies returns the columns declared under drop that are still there.
-func (t *Table) copies() []*catalog.Column {
+func (t *Target) copies() []*catalog.Column {
 	var columns []*catalog.Column
 	for _, name := range t.Spec.Drop {
 		if c := t.Column(name); c != nil && !t.copiesDropped {
@@ -208,12 +213,9 @@ func (t *Table) copies() []*catalog.Column {
 	return columns
 }
 
-// Doomed lists the columns that conversion will remove.
-func (t *Table) Doomed() []string {
-	var names []string
-	for _, c := range t.within(Plain, Scrubbed) {
-		names = append(names, c.Name)
-	}
+// PlaintextColumns lists the columns that conversion has yet to drop.
+func (t *Target) PlaintextColumns() []string {
+	names := namesOf(t.within(Plain, Scrubbed))
 	for _, c := range t.copies() {
 		names = append(names, c.Name)
 	}
@@ -221,7 +223,7 @@ func (t *Table) Doomed() []string {
 }
 
 // constraint finds one of ours by its column, since a column's name may change.
-func (t *Table) constraint(prefix, column string) *catalog.Constraint {
+func (t *Target) constraint(prefix, column string) *catalog.Constraint {
 	for i, k := range t.Constraints {
 		if k.On == t.Relation && strings.HasPrefix(k.Name, prefix) && slices.Contains(k.Uses, column) {
 			return &t.Constraints[i]
@@ -231,9 +233,9 @@ func (t *Table) constraint(prefix, column string) *catalog.Constraint {
 }
 
 // order returns the key to walk the table by: the first unique one that conversion leaves alone.
-func (t *Table) order() []string {
+func (t *Target) order() []string {
 	for _, key := range t.UniqueKeys() {
-		if !overlaps(key, t.Doomed()) {
+		if !overlaps(key, t.PlaintextColumns()) {
 			return key
 		}
 	}
@@ -242,20 +244,20 @@ func (t *Table) order() []string {
 
 // ProposeKey returns the first unique key that can be a record key, or nil. It leaves out a
 // partition key that cannot, such as a time.
-func (t *Table) ProposeKey() []string {
+func (t *Target) ProposeKey() []string {
 	for _, key := range t.UniqueKeys() {
 		key = slices.DeleteFunc(slices.Clone(key), func(name string) bool {
 			return !t.Column(name).HasText() && slices.Contains(t.PartitionKey, name)
 		})
-		if _, err := t.Key(key); err == nil && len(key) > 0 && !overlaps(key, t.Doomed()) {
+		if _, err := t.Key(key); err == nil && len(key) > 0 && !overlaps(key, t.PlaintextColumns()) {
 			return key
 		}
 	}
 	return nil
 }
 
-// Walk describes the table to a job.
-func (t *Table) Walk() (batch.Keyset, error) {
+// Keyset describes the table to a job.
+func (t *Target) Keyset() (batch.Keyset, error) {
 	key, err := t.Key(t.Spec.Key)
 	if err != nil {
 		return batch.Keyset{}, err

@@ -20,14 +20,14 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// Walker holds what every job shares.
-type Walker struct {
+// Runner holds what every job shares.
+type Runner struct {
 	Pool  *pgxpool.Pool
 	Notes store.Notes
 
 	BatchRows, Workers int
 	RowsPerSecond      int // zero for no limit
-	Patience           Patience
+	Locks              LockRetry
 }
 
 // Keyset is a table and the order in which a job pages through it. A job's SQL may name the
@@ -98,7 +98,7 @@ const (
 )
 
 type run struct {
-	*Walker
+	*Runner
 	table Keyset
 	job   Job
 	sql   statements
@@ -109,10 +109,10 @@ type run struct {
 
 // Run does a job. One that writes passes over the table again for as long as each pass halves
 // what remains.
-func (w *Walker) Run(ctx context.Context, table Keyset, job Job) (Result, error) {
-	r := &run{Walker: w, table: table, job: job, sql: statements{table, job}}
+func (runner *Runner) Run(ctx context.Context, table Keyset, job Job) (Result, error) {
+	r := &run{Runner: runner, table: table, job: job, sql: statements{table, job}}
 	r.result.Values = map[string]int64{}
-	place, err := loadCursor(ctx, w.Notes, job.Cursor, table.Order)
+	place, err := loadCursor(ctx, r.Notes, job.Cursor, table.Order)
 	if err != nil {
 		return r.result, err
 	}
@@ -142,7 +142,7 @@ func (r *run) pass(ctx context.Context, place *cursor) error {
 		began, done := time.Now(), r.result.Rows
 		var after []string
 		var err error
-		if after, finished, err = r.wave(ctx, place.After); err != nil {
+		if after, finished, err = r.round(ctx, place.After); err != nil {
 			return err
 		}
 		if r.result.refused > mostRefused {
@@ -168,8 +168,8 @@ func (r *run) pass(ctx context.Context, place *cursor) error {
 	return nil
 }
 
-// wave does one batch for each worker, and returns the end of the last.
-func (r *run) wave(ctx context.Context, after []string) (end []string, finished bool, err error) {
+// round does one batch for each worker, and returns the end of the last.
+func (r *run) round(ctx context.Context, after []string) (end []string, finished bool, err error) {
 	rows := r.BatchRows
 	if r.RowsPerSecond > 0 {
 		rows = min(rows, max(r.RowsPerSecond/r.Workers, 1))

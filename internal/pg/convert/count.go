@@ -1,0 +1,66 @@
+package convert
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/pg"
+)
+
+// Count says where the values of one purpose are.
+type Count struct {
+	Purpose, Column            string
+	Plaintext, Sealed, Pending int64
+}
+
+// Count reads the whole table once.
+func (v *Converter) Count(ctx context.Context, t *Target) ([]Count, error) {
+	var counts []Count
+	var selected []string
+	holds := func(column string) string {
+		if t.Column(column) == nil {
+			return "false"
+		}
+		return pg.Quote(column) + " IS NOT NULL"
+	}
+	add := func(c *TreatedColumn, purpose, into string) {
+		counts = append(counts, Count{Purpose: purpose, Column: c.Name})
+		for _, condition := range []string{holds(c.Name), holds(into), holds(c.Name) + " AND NOT (" + holds(into) + ")"} {
+			selected = append(selected, "count(*) FILTER (WHERE "+condition+")")
+		}
+	}
+	for _, c := range t.Treated {
+		if c.Seal != nil {
+			add(c, c.Seal.Purpose, c.Seal.Into)
+		}
+		if c.Blind != nil {
+			add(c, c.Blind.Purpose, c.Blind.Into)
+		}
+	}
+	if counts == nil {
+		return nil, nil
+	}
+	var targets []any
+	for i := range counts {
+		targets = append(targets, &counts[i].Plaintext, &counts[i].Sealed, &counts[i].Pending)
+	}
+	return counts, v.read(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+t.SQL()).Scan(targets...)
+	})
+}
+
+// CountSealed counts the rows that have an envelope.
+func (v *Converter) CountSealed(ctx context.Context, t *Target) (rows int64, err error) {
+	err = v.read(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT count(*) FROM "+t.SQL()+" WHERE "+hasEnvelope(t.reversible())).Scan(&rows)
+	})
+	return rows, err
+}
+
+func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {
+	return v.Locks.Retry(ctx, func() error {
+		return pgx.BeginTxFunc(ctx, v.Pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, work)
+	})
+}
