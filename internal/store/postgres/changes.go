@@ -2,12 +2,12 @@ package postgres
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -19,7 +19,7 @@ import (
 // head is what the freshness check finds.
 type head struct {
 	store.Head
-	installed
+	tracked.Installed
 	outdated bool // this store's declaration has been superseded
 	booted   bool
 	logged   bool // there are entries that the position had not seen
@@ -30,12 +30,13 @@ func (s *Store) readHead(ctx context.Context, q pg.Querier, ix store.Index, posi
 	var manifest pgtype.UUID
 	// The server plans one record faster than a row of columns.
 	if err := q.QueryRow(ctx, s.headSQL, ix.Namespace, ix.Corpus, pgtype.Text{String: position, Valid: position != ""}).Scan(pgtype.CompositeFields{
-		&manifest, &h.Generation, &h.Epoch, &h.booted, &h.declaration, &h.superseded, &h.conversion, &h.logged,
+		&manifest, &h.Generation, &h.Epoch, &h.booted, &h.Declaration, &h.Superseded, &h.Conversion, &h.logged,
 	}); err != nil {
 		return h, restoring(err)
 	}
 	h.Manifest = manifest.Bytes
-	if h.outdated, err = s.compare(ix.Corpus, h.installed); h.outdated {
+	h.outdated, err = s.tracked.Compare(ix.Corpus, h.Installed)
+	if h.outdated {
 		// No stored manifest has this generation, so the replica searches a copy of its own.
 		h.Generation += " superseded"
 	}
@@ -126,7 +127,10 @@ func (s *Store) readLog(ctx context.Context, tx pgx.Tx, ix store.Index, since st
 		return c, err
 	}
 
-	r, err := s.readerFor(ctx, tx, ix.Corpus, h.installed)
+	var r reader = s.own
+	if s.tracked.Has(ix.Corpus) {
+		r, err = s.tracked.Reader(ctx, tx, ix.Corpus, h.Installed)
+	}
 	if err != nil || len(c.Entries) == 0 {
 		return c, err
 	}
@@ -134,15 +138,16 @@ func (s *Store) readLog(ctx context.Context, tx pgx.Tx, ix store.Index, since st
 	for i, e := range c.Entries {
 		ids[i] = e.ID
 	}
-	slices.Sort(ids)
-	if ids = slices.Compact(ids); len(ids) > maxLoggedRows {
+	ids = pg.Distinct(ids)
+	if len(ids) > maxLoggedRows {
 		c.Overflow = true
 		return c, nil
 	}
-	if c.Rows, c.Overflow, err = r.read(ctx, tx, r.boundedGet, r.getArgs(ix, ids)); c.Overflow {
+	c.Rows, c.Overflow, err = r.Get(ctx, tx, ix, ids, true)
+	if c.Overflow {
 		c.Rows = nil
 	}
-	return c, s.forgetReader(ix.Corpus, err)
+	return c, s.tracked.Forget(ix.Corpus, err)
 }
 
 // maxLoggedRows is the most rows that come with a reading of the log.

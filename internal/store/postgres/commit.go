@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -83,10 +82,6 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 	if err := s.usable(ctx); err != nil {
 		return nil, err
 	}
-	corpora, declarations := []string{}, []string{}
-	for corpus, t := range s.tracked {
-		corpora, declarations = append(corpora, corpus), append(declarations, t.declaration)
-	}
 	err = s.read(ctx, s.pool, func() (err error) {
 		backlogs, err = pg.Collect(ctx, s.pool, scanBacklog, s.schema.SQL(`
 			WITH log AS (SELECT namespace, corpus, count(*) AS entries, min(logged_at) AS oldest FROM {schema}.changes GROUP BY 1, 2),
@@ -99,7 +94,7 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 			LEFT JOIN {schema}.tracked USING (corpus)
 			WHERE (entries > 0 OR due IS NOT NULL OR outdated)
 			AND declaration IS NOT DISTINCT FROM ($2::text[])[array_position($1::text[], corpus)]
-			ORDER BY 1, 2`), corpora, declarations)
+			ORDER BY 1, 2`), s.tracked.Corpora(), s.tracked.Digests())
 		return err
 	})
 	return backlogs, err
@@ -108,14 +103,6 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 func scanBacklog(row pgx.CollectableRow) (b store.Backlog, err error) {
 	var oldest, due pgtype.Timestamptz
 	err = row.Scan(&b.Index.Namespace, &b.Index.Corpus, &b.Entries, &oldest, &due, &b.Outdated)
-	b.Oldest, b.Due = timeOf(oldest), timeOf(due)
+	b.Oldest, b.Due = pg.Time(oldest), pg.Time(due)
 	return b, err
-}
-
-// timeOf returns the zero time for NULL, and for infinity a time past any that an index holds.
-func timeOf(t pgtype.Timestamptz) time.Time {
-	if t.InfinityModifier == pgtype.Infinity {
-		return time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
-	}
-	return t.Time.UTC()
 }

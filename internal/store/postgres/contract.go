@@ -3,11 +3,8 @@ package postgres
 import (
 	"context"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Health implements store.Maintenance.
@@ -28,14 +25,4 @@ func (*Store) Vacuum(ctx context.Context) error { return ctx.Err() }
 // Backup implements store.Maintenance.
 func (*Store) Backup(context.Context, io.Writer) error {
 	return base.Errorf(base.ErrInvalid, "this instance is in Postgres; back it up with its database")
-}
-
-// Columns implements store.HostTables.
-func (s *Store) Columns() (columns []store.Column) {
-	for _, table := range slices.Sorted(maps.Keys(s.cfg.Declared.Tables)) {
-		for name, sealed := range s.cfg.Declared.Tables[table].Seal {
-			columns = append(columns, store.Column{Table: table, Name: name, Purpose: sealed.Purpose})
-		}
-	}
-	return columns
 }

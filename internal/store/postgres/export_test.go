@@ -9,8 +9,7 @@ import (
 
 // GetWith runs the statement of an earlier Get on a connection whose work the test can count.
 func (s *Store) GetWith(ctx context.Context, q pg.Querier, ix store.Index, ids []string) error {
-	r := s.heldReader(ix.Corpus)
-	_, _, err := r.read(ctx, q, r.get, r.getArgs(ix, ids))
+	_, _, err := s.tracked.Held(ix.Corpus).Get(ctx, q, ix, ids, false)
 	return err
 }
 

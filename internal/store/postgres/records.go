@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -27,7 +28,7 @@ const writeSQL = `
 
 // Write implements store.Records.
 func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write) error {
-	if err := s.checkOwn(ix); err != nil {
+	if err := s.tracked.CheckUntracked(ix.Corpus); err != nil {
 		return err
 	}
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error { return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes) })
@@ -35,7 +36,7 @@ func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write)
 
 // WriteTx is Write inside the host's transaction, which decides whether it lasts.
 func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes []store.Write) error {
-	if err := cmp.Or(s.usable(ctx), s.checkOwn(ix)); err != nil {
+	if err := cmp.Or(s.usable(ctx), s.tracked.CheckUntracked(ix.Corpus)); err != nil {
 		return err
 	}
 	if tx == nil {
@@ -49,7 +50,7 @@ func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix
 	ids, envelopes := lastWrites(writes)
 	logged, err := tx.Exec(ctx, s.schema.SQL(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
 	if err == nil && logged.RowsAffected() < int64(len(ids)) {
-		return errUndeclared(ix.Corpus)
+		return tracked.ErrUndeclared(ix.Corpus)
 	}
 	return err
 }
@@ -67,16 +68,9 @@ func lastWrites(writes []store.Write) (ids []string, envelopes [][]byte) {
 	return ids, envelopes
 }
 
-func (s *Store) checkOwn(ix store.Index) error {
-	if t, ok := s.tracked[ix.Corpus]; ok {
-		return base.Errorf(base.ErrInvalid, "corpus %q tracks the table %s; write to that with SQL", ix.Corpus, t.name)
-	}
-	return nil
-}
-
 // Swap implements store.Records.
 func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (applied int, err error) {
-	if err := s.checkOwn(ix); err != nil {
+	if err := s.tracked.CheckUntracked(ix.Corpus); err != nil {
 		return 0, err
 	}
 	replace := s.schema.SQL(`UPDATE {schema}.records SET envelope = $5 WHERE namespace = $1 AND corpus = $2 AND id = $3 AND envelope = $4`)
@@ -108,7 +102,7 @@ func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (a
 
 // Drop implements store.Records.
 func (s *Store) Drop(ctx context.Context, ix store.Index) error {
-	if err := s.checkOwn(ix); err != nil {
+	if err := s.tracked.CheckUntracked(ix.Corpus); err != nil {
 		return err
 	}
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
@@ -145,12 +139,12 @@ func (s *Store) List(ctx context.Context) (all []store.Index, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	for corpus := range s.tracked {
-		tracked, err := s.listTracked(ctx, corpus)
+	for _, corpus := range s.tracked.Corpora() {
+		listed, err := s.listTracked(ctx, corpus)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, tracked...)
+		all = append(all, listed...)
 	}
 	slices.SortFunc(all, func(a, b store.Index) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Corpus, b.Corpus))

@@ -1,16 +1,15 @@
-// Package postgres keeps an instance in a schema of a Postgres database, and follows the host's
-// tracked tables through triggers.
+// Package postgres keeps an instance in a schema of a Postgres database. Its SQL is about the
+// engine's own tables; for the host's it calls the packages under internal/pg.
 //
 // It depends on no session state, so it works through a pooler in transaction mode, and it never takes
 // a connection from the host's pool. Start with migrations/001_initial.sql for the tables,
-// changes.go for the freshness check and triggers.go for tracking.
+// and changes.go for the freshness check.
 package postgres
 
 import (
 	"bytes"
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -18,6 +17,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -41,9 +41,8 @@ type Store struct {
 	// for that seal.
 	pool, keyPool *pgxpool.Pool
 
-	tracked map[string]*tracking // by corpus
-	readers sync.Map             // a tracked corpus to its *reader
-	own     *reader
+	tracked *tracked.Set
+	own     *ownReader
 	headSQL string
 
 	integrityKey atomic.Pointer[[]byte]
@@ -60,16 +59,12 @@ var (
 // connect returns a store that has not yet touched the database.
 func connect(cfg Config) (_ *Store, err error) {
 	cfg.Schema = cmp.Or(cfg.Schema, DefaultSchema)
-	s := &Store{cfg: cfg, schema: pg.Schema(cfg.Schema), tracked: map[string]*tracking{}}
+	s := &Store{cfg: cfg, schema: pg.Schema(cfg.Schema)}
 	if err := s.schema.Check(); err != nil {
 		return nil, err
 	}
-	s.own, s.headSQL = ownReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3)`)
-	for name, table := range cfg.Declared.Tables {
-		if table.Index != nil {
-			s.tracked[table.Index.Corpus] = newTracking(name, table)
-		}
-	}
+	s.own, s.headSQL = newOwnReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3)`)
+	s.tracked = tracked.New(s.schema, cfg.Declared, func() []byte { return *s.integrityKey.Load() })
 	if s.pool, s.keyPool, err = newPools(cfg); err != nil {
 		return nil, err
 	}

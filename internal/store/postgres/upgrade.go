@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -22,13 +22,22 @@ var initial string
 // migrations are numbered from 1, and never change once released.
 var migrations = []string{initial}
 
+// Owns reports whether a table of that name in the engine's schema is the engine's. A host may
+// keep its own tables in the same schema.
+func Owns(table string) bool {
+	return table == "migrations" || slices.ContainsFunc(migrations, func(sql string) bool {
+		return strings.Contains(sql, " TABLE {schema}."+table+" (")
+	})
+}
+
 // lockTimeout is short because the host's writers queue behind DDL that waits for a lock.
 const lockTimeout = "SET LOCAL lock_timeout = '3s'"
 
 // version returns the last migration applied, or 0.
 func (s *Store) version(ctx context.Context, q pg.Querier) (version int, err error) {
 	var exists, standby bool
-	if err = q.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL, pg_is_in_recovery()`, s.schema.Object("migrations")).Scan(&exists, &standby); err == nil && exists {
+	err = q.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL, pg_is_in_recovery()`, s.schema.Object("migrations")).Scan(&exists, &standby)
+	if err == nil && exists {
 		err = q.QueryRow(ctx, s.schema.SQL(`SELECT coalesce(max(version), 0) FROM {schema}.migrations`)).Scan(&version)
 	}
 	switch {
@@ -64,59 +73,6 @@ CREATE TABLE IF NOT EXISTS {schema}.migrations (
 	return script
 }
 
-// trackingSQL returns the statements that make the tracked tables as declared: for all of them, or
-// for those that need it. The engine's tables may be missing unless migrated is set.
-func (s *Store) trackingSQL(ctx context.Context, tx pgx.Tx, migrated, all bool) (script string, err error) {
-	present := map[string]installed{}
-	if migrated {
-		if present, err = s.installedCorpora(ctx, tx); err != nil {
-			return "", err
-		}
-	}
-	for _, corpus := range slices.Sorted(maps.Keys(present)) {
-		if s.tracked[corpus] == nil {
-			script += "\n-- A corpus that is no longer tracked\n" + uninstall(s.schema, corpus)
-		}
-	}
-	for _, corpus := range slices.Sorted(maps.Keys(s.tracked)) {
-		l, err := resolve(ctx, tx, s.tracked[corpus])
-		if err != nil {
-			return "", err
-		}
-		if l.awaitsExpand() {
-			continue
-		}
-		t, in := triggers{l, s.schema}, present[corpus]
-		if migrated && !in.declaration.Valid {
-			if err := s.checkUnused(ctx, tx, corpus); err != nil {
-				return "", err
-			}
-		}
-		if !all {
-			if problems, err := t.problems(ctx, tx, in); err != nil {
-				return "", err
-			} else if len(problems) == 0 {
-				continue
-			}
-		}
-		script += "\n-- A tracked table\n" + t.install()
-		if in.conversion != nil && len(l.plaintext()) > 0 {
-			script += t.watchPlaintext()
-		}
-	}
-	return script, nil
-}
-
-// checkUnused refuses to hide records that Put has stored behind a tracked table.
-func (s *Store) checkUnused(ctx context.Context, tx pgx.Tx, corpus string) error {
-	var used bool
-	err := tx.QueryRow(ctx, s.schema.SQL(`SELECT EXISTS (SELECT FROM {schema}.records WHERE corpus = $1)`), corpus).Scan(&used)
-	if used {
-		return base.Errorf(base.ErrInvalid, "corpus %q already holds records of its own; track the table under another name, or drop them", corpus)
-	}
-	return err
-}
-
 // administer runs work in a transaction that excludes every other Create and Upgrade.
 func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, version int) error) error {
 	s, err := connect(cfg)
@@ -141,7 +97,7 @@ func (s *Store) upgrade(ctx context.Context, tx pgx.Tx, version int) error {
 	if _, err := tx.Exec(ctx, s.migrationSQL(version)); err != nil {
 		return err
 	}
-	script, err := s.trackingSQL(ctx, tx, true, false)
+	script, err := s.tracked.UpgradeSQL(ctx, tx, true, false)
 	if err == nil {
 		_, err = tx.Exec(ctx, script)
 	}
@@ -165,7 +121,7 @@ func SQL(ctx context.Context, cfg Config) (script string, err error) {
 	if err := pgx.BeginTxFunc(ctx, s.pool, snapshot, func(tx pgx.Tx) error {
 		version, err := s.version(ctx, tx)
 		if err == nil {
-			script, err = s.trackingSQL(ctx, tx, version > 0, true)
+			script, err = s.tracked.UpgradeSQL(ctx, tx, version > 0, true)
 		}
 		return err
 	}); err != nil {
@@ -185,7 +141,7 @@ func Create(ctx context.Context, cfg Config, state store.KeyState) error {
 				return err
 			}
 		}
-		if err := s.checkNothingSealed(ctx, tx); err != nil {
+		if err := guard.CheckNothingSealed(ctx, tx, s.schema, s.cfg.Declared); err != nil {
 			return err
 		}
 		if err := s.upgrade(ctx, tx, version); err != nil {

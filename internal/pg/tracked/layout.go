@@ -1,4 +1,4 @@
-package postgres
+package tracked
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 
 // A layout is a declaration resolved against its table. Its SQL names columns without an alias.
 type layout struct {
-	*tracking
+	*declaration
 	*catalog.Table
 	recordKey, id catalog.Key
 
@@ -38,34 +38,34 @@ type tagSQL struct {
 const safePath = "pg_catalog, pg_temp"
 
 // resolve checks a declaration against the catalogue. The transaction keeps the triggers' search path.
-func resolve(ctx context.Context, tx pgx.Tx, t *tracking) (l *layout, err error) {
+func resolve(ctx context.Context, tx pgx.Tx, d *declaration) (l *layout, err error) {
 	if _, err := tx.Exec(ctx, "SET LOCAL search_path = "+safePath); err != nil {
 		return nil, err
 	}
-	l = &layout{tracking: t}
-	if l.Table, err = catalog.Describe(ctx, tx, t.name); err != nil {
+	l = &layout{declaration: d}
+	if l.Table, err = catalog.Describe(ctx, tx, d.name); err != nil {
 		if errors.Is(err, base.ErrNotFound) {
-			err = base.Errorf(base.ErrInvalid, "there is no table %s to track; create it, or correct the declaration", t.name)
+			err = base.Errorf(base.ErrInvalid, "there is no table %s to track; create it, or correct the declaration", d.name)
 		}
 		return nil, err
 	}
-	if l.recordKey, err = l.Key(t.table.Key); err != nil {
+	if l.recordKey, err = l.Key(d.table.Key); err != nil {
 		return nil, err
 	}
-	if l.id, err = l.Key(t.index.ID); err != nil {
+	if l.id, err = l.Key(d.index.ID); err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Concat(t.table.Key, t.index.ID, l.columnsOf(t.index.Namespace)) {
+	for _, name := range slices.Concat(d.table.Key, d.index.ID, l.columnsOf(d.index.Namespace)) {
 		if l.Column(name).Virtual {
-			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, t.name)
+			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, d.name)
 		}
 	}
-	for _, column := range t.sealed() {
-		switch into := t.table.Seal[column].Into; {
+	for _, column := range d.sealed() {
+		switch into := d.table.Seal[column].Into; {
 		case !l.Has(into) && !l.Has(column):
 			return nil, l.ErrNoColumn(into)
 		case l.Has(into) && !l.Column(into).Is("bytea"):
-			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is to hold envelopes; make it bytea", into, t.name)
+			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is to hold envelopes; make it bytea", into, d.name)
 		}
 	}
 	return l, l.resolveExpressions(ctx, tx)
@@ -99,7 +99,7 @@ func (l *layout) columnsOf(declared ...string) (names []string) {
 			names = append(names, c.Name)
 		}
 	}
-	return distinct(names)
+	return pg.Distinct(names)
 }
 
 // over returns a FROM clause in which an expression sees only its columns of row.
@@ -135,7 +135,8 @@ func (l *layout) resolveExpressions(ctx context.Context, tx pgx.Tx) (err error) 
 		if oid, err = l.typeOf(ctx, tx, what, declared); err != nil {
 			return ""
 		}
-		if sql = convert(l.expression(declared), oid); sql == "" {
+		sql = convert(l.expression(declared), oid)
+		if sql == "" {
 			err = base.Errorf(base.ErrInvalid, "table %s, index: %s must be %s; convert it in the expression", l.name, what, want)
 		}
 		return sql
@@ -152,10 +153,12 @@ func (l *layout) resolveExpressions(ctx context.Context, tx pgx.Tx) (err error) 
 	for _, name := range l.tagNames() {
 		tag := tagSQL{name: name}
 		tag.sql = as("tag "+name, l.tags[name], "", func(sql string, oid uint32) string {
-			if tag.several = oid == pgtype.JSONOID || oid == pgtype.JSONBOID; tag.several {
+			tag.several = oid == pgtype.JSONOID || oid == pgtype.JSONBOID
+			if tag.several {
 				return "ARRAY(SELECT jsonb_path_query(" + sql + "::jsonb, 'lax $[*]') #>> '{}')"
 			}
-			if err = tx.QueryRow(ctx, `SELECT typcategory = 'A' FROM pg_type WHERE oid = $1`, oid).Scan(&tag.several); tag.several {
+			err = tx.QueryRow(ctx, `SELECT typcategory = 'A' FROM pg_type WHERE oid = $1`, oid).Scan(&tag.several)
+			if tag.several {
 				return sql + "::text[]"
 			}
 			return asText(sql, oid)

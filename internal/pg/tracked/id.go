@@ -1,15 +1,15 @@
-package postgres
+package tracked
 
 import (
 	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 )
 
@@ -34,7 +34,7 @@ var (
 		return `\x` + text, err == nil && strings.ToLower(text) == text
 	}}
 	textKey = keyType{"text", func(text string) (string, bool) {
-		return text, utf8.ValidString(text) && strings.IndexByte(text, 0) < 0
+		return text, pg.IsText(text)
 	}}
 )
 

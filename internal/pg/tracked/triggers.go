@@ -1,4 +1,4 @@
-package postgres
+package tracked
 
 import (
 	"fmt"
@@ -10,22 +10,16 @@ import (
 	"github.com/sealdex/sealdex/internal/pg"
 )
 
-// triggers writes the statements that make a table's writers log their changes.
-//
 // The row triggers read only the ID and the namespace. Which updates matter is decided by their
 // WHEN clauses, which cost an unrelated update no call, and which Postgres keeps right when a
 // column is renamed.
-type triggers struct {
-	*layout
-	schema pg.Schema
-}
 
 // named returns the name of one of a corpus's triggers or functions, which fits an identifier.
 func named(n pg.Schema, corpus, role string) string {
 	return "sealdex_" + digest([]string{string(n), corpus})[:12] + "_" + role
 }
 
-func (t triggers) named(role string) string { return named(t.schema, t.index.Corpus, role) }
+func (l *layout) named(role string) string { return named(l.home, l.index.Corpus, role) }
 
 // reachesOut matches every expression that has a subquery or a call.
 var reachesOut = regexp.MustCompile(`(?i)\(|^\s*(select|table)\b|--|/\*`)
@@ -35,11 +29,11 @@ func (l *layout) placed() bool {
 	return !l.Has(l.index.Namespace) && reachesOut.MatchString(l.index.Namespace)
 }
 
-func (t triggers) namespaceOf(row string) string {
-	if c := t.Column(t.index.Namespace); c != nil && c.HasText() {
+func (l *layout) namespaceOf(row string) string {
+	if c := l.Column(l.index.Namespace); c != nil && c.HasText() {
 		return c.TextSQL(row)
 	}
-	return "(SELECT " + t.namespace + " FROM " + t.over(row, t.index.Namespace) + ")"
+	return "(SELECT " + l.namespace + " FROM " + l.over(row, l.index.Namespace) + ")"
 }
 
 // The variables' names are unlike any column's, since the namespace's expression sees both.
@@ -66,60 +60,60 @@ BEGIN
     RETURN NULL;
 END`
 
-func (t triggers) rowFunction() string {
-	corpus := pg.Literal(t.index.Corpus)
+func (l *layout) rowFunction() string {
+	corpus := pg.Literal(l.index.Corpus)
 	var place, unplace string
-	if t.placed() {
-		placements := t.schema.Object("placements")
+	if l.placed() {
+		placements := l.home.Object("placements")
 		unplace = fmt.Sprintf(`
         WITH removed AS (DELETE FROM %s WHERE corpus = %s AND record_key = %s RETURNING namespace)
         SELECT coalesce((SELECT namespace FROM removed), sealdex_old_namespace) INTO sealdex_old_namespace;`,
-			placements, corpus, t.recordKey.SQL("OLD"))
+			placements, corpus, l.recordKey.SQL("OLD"))
 		place = fmt.Sprintf(`
         INSERT INTO %s SELECT %s, %[3]s, sealdex_new_namespace WHERE %[3]s IS NOT NULL
         ON CONFLICT (corpus, record_key) DO UPDATE SET namespace = excluded.namespace;`,
-			placements, corpus, t.recordKey.SQL("NEW"))
+			placements, corpus, l.recordKey.SQL("NEW"))
 	}
 	return strings.NewReplacer(
-		"{schema}", pg.Quote(string(t.schema)), "{corpus}", corpus, "{place}", place, "{unplace}", unplace,
-		"{old namespace}", t.namespaceOf("OLD"), "{old id}", idSQL(t.id, "OLD"), "{old is nameable}", nameable("sealdex_old_namespace"),
-		"{new namespace}", t.namespaceOf("NEW"), "{new id}", idSQL(t.id, "NEW"), "{new is nameable}", nameable("sealdex_new_namespace"),
+		"{schema}", pg.Quote(string(l.home)), "{corpus}", corpus, "{place}", place, "{unplace}", unplace,
+		"{old namespace}", l.namespaceOf("OLD"), "{old id}", idSQL(l.id, "OLD"), "{old is nameable}", nameable("sealdex_old_namespace"),
+		"{new namespace}", l.namespaceOf("NEW"), "{new id}", idSQL(l.id, "NEW"), "{new is nameable}", nameable("sealdex_new_namespace"),
 	).Replace(rowFunction)
 }
 
 // newGeneration voids the corpus's segments. It waits for no other transaction that does so.
-func (t triggers) newGeneration() string {
+func (l *layout) newGeneration() string {
 	return fmt.Sprintf(`DELETE FROM %[1]s WHERE corpus = %[2]s AND id IN (SELECT id FROM %[1]s WHERE corpus = %[2]s FOR UPDATE SKIP LOCKED);
-    INSERT INTO %[1]s (corpus) VALUES (%[2]s);`, t.schema.Object("generations"), pg.Literal(t.index.Corpus))
+    INSERT INTO %[1]s (corpus) VALUES (%[2]s);`, l.home.Object("generations"), pg.Literal(l.index.Corpus))
 }
 
-func (t triggers) truncateFunction() string {
+func (l *layout) truncateFunction() string {
 	return fmt.Sprintf(`BEGIN
     %s
     IF TG_ARGV[0] = 'whole' THEN
         DELETE FROM %s WHERE corpus = %s;
     END IF;
     RETURN NULL;
-END`, t.newGeneration(), t.schema.Object("placements"), pg.Literal(t.index.Corpus))
+END`, l.newGeneration(), l.home.Object("placements"), pg.Literal(l.index.Corpus))
 }
 
-func (t triggers) function(role, body string) string {
+func (l *layout) function(role, body string) string {
 	return fmt.Sprintf(`CREATE OR REPLACE FUNCTION %[1]s() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = %[2]s AS %[3]s;
 REVOKE ALL ON FUNCTION %[1]s() FROM PUBLIC;
-`, t.schema.Object(t.named(role)), safePath, pg.DollarQuoted(body))
+`, l.home.Object(l.named(role)), safePath, pg.DollarQuoted(body))
 }
 
 // recordChanged is the condition that an update has changed a column on which the record depends.
-func (t triggers) recordChanged() string {
-	ix := t.index
-	visible := slices.Concat(t.table.Key, ix.ID, t.columnsOf(ix.Namespace, ix.Time, ix.Model, ix.Where),
-		t.columnsOf(slices.Collect(maps.Values(t.tags))...))
+func (l *layout) recordChanged() string {
+	ix := l.index
+	visible := slices.Concat(l.table.Key, ix.ID, l.columnsOf(ix.Namespace, ix.Time, ix.Model, ix.Where),
+		l.columnsOf(slices.Collect(maps.Values(l.tags))...))
 	var envelopes []string
-	for _, column := range t.sealed() {
-		envelopes = append(envelopes, t.table.Seal[column].Into)
+	for _, column := range l.sealed() {
+		envelopes = append(envelopes, l.table.Seal[column].Into)
 	}
-	return pg.Changed(distinct(visible)...) + " OR " + contentChanged(envelopes)
+	return pg.Changed(pg.Distinct(visible)...) + " OR " + contentChanged(envelopes)
 }
 
 // contentChanged leaves out the statements of a job that only seals the same content again, which
@@ -136,7 +130,7 @@ func treeSQL(root string) string {
 }
 
 // eachTable returns a block that runs statements for the table and each that inherits from it.
-func (t triggers) eachTable(statements ...string) string {
+func (l *layout) eachTable(statements ...string) string {
 	return "DO " + pg.DollarQuoted(fmt.Sprintf(`DECLARE
     member record;
 BEGIN
@@ -145,7 +139,7 @@ BEGIN
     LOOP
 %s
     END LOOP;
-END`, treeSQL(pg.Literal(t.SQL())+"::regclass"), strings.Join(statements, "\n"))) + ";\n"
+END`, treeSQL(pg.Literal(l.SQL())+"::regclass"), strings.Join(statements, "\n"))) + ";\n"
 }
 
 // Postgres gives a partition its parent's row triggers, now and later, but no statement trigger.
@@ -157,8 +151,8 @@ const (
 
 // create returns eachTable's statement that makes a trigger, on the tables that meet a condition.
 // ENABLE ALWAYS keeps it firing under logical replication and session_replication_role.
-func (t triggers) create(role, on, event, action string) string {
-	name := pg.Quote(t.named(role))
+func (l *layout) create(role, on, event, action string) string {
+	name := pg.Quote(l.named(role))
 	return fmt.Sprintf(`        IF %s THEN
             EXECUTE %s || member.oid::regclass || %s;
             EXECUTE 'ALTER TABLE ' || member.oid::regclass || %s;
@@ -166,15 +160,15 @@ func (t triggers) create(role, on, event, action string) string {
 		pg.Literal("CREATE OR REPLACE TRIGGER "+name+" AFTER "+event+" ON "), pg.Literal(" "+action), pg.Literal(" ENABLE ALWAYS TRIGGER "+name))
 }
 
-func (t triggers) onUpdate(role, condition string) string {
-	return t.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+condition+") EXECUTE FUNCTION "+t.schema.Object(t.named("log"))+"()")
+func (l *layout) onUpdate(role, condition string) string {
+	return l.create(role, unlessCloned, "UPDATE", "FOR EACH ROW WHEN ("+condition+") EXECUTE FUNCTION "+l.home.Object(l.named("log"))+"()")
 }
 
 // install returns the statements that track the table. They may be run again, and wherever the
 // table has the same columns.
-func (t triggers) install() string {
-	corpus, tracked := pg.Literal(t.index.Corpus), t.schema.Object("tracked")
-	truncate := "FOR EACH STATEMENT EXECUTE FUNCTION " + t.schema.Object(t.named("truncate"))
+func (l *layout) install() string {
+	corpus, tracked := pg.Literal(l.index.Corpus), l.home.Object("tracked")
+	truncate := "FOR EACH STATEMENT EXECUTE FUNCTION " + l.home.Object(l.named("truncate"))
 	var script strings.Builder
 	script.WriteString("DO " + pg.DollarQuoted(fmt.Sprintf(`BEGIN
     -- Under another declaration, or with a trigger off, changes have gone unlogged.
@@ -186,33 +180,33 @@ func (t triggers) install() string {
     IF NOT EXISTS (SELECT FROM %[1]s WHERE corpus = %[2]s AND logging = %[9]s) THEN
         %[10]s
     END IF;
-END`, tracked, corpus, pg.Literal(t.declaration), pg.Literal(t.SQL()),
-		pg.Literal(t.named("write")), pg.Literal(t.named("update")), pg.Literal(t.named("truncate")),
-		t.newGeneration(), pg.Literal(t.logging), stopLogging(t.schema, t.index.Corpus))) + ";\n")
-	script.WriteString(t.function("log", t.rowFunction()))
-	script.WriteString(t.function("truncate", t.truncateFunction()))
-	script.WriteString(t.eachTable(
-		t.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+t.schema.Object(t.named("log"))+"()"),
-		t.onUpdate("update", t.recordChanged()),
-		t.create("truncate", onTheWhole, "TRUNCATE", truncate+"('whole')"),
-		t.create("truncate", onEachPart, "TRUNCATE", truncate+"('part')"),
+END`, tracked, corpus, pg.Literal(l.digest), pg.Literal(l.SQL()),
+		pg.Literal(l.named("write")), pg.Literal(l.named("update")), pg.Literal(l.named("truncate")),
+		l.newGeneration(), pg.Literal(l.logging), stopLogging(l.home, l.index.Corpus))) + ";\n")
+	script.WriteString(l.function("log", l.rowFunction()))
+	script.WriteString(l.function("truncate", l.truncateFunction()))
+	script.WriteString(l.eachTable(
+		l.create("write", unlessCloned, "INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+l.home.Object(l.named("log"))+"()"),
+		l.onUpdate("update", l.recordChanged()),
+		l.create("truncate", onTheWhole, "TRUNCATE", truncate+"('whole')"),
+		l.create("truncate", onEachPart, "TRUNCATE", truncate+"('part')"),
 	))
-	if t.placed() {
-		fmt.Fprintf(&script, "INSERT INTO %s SELECT %s, * FROM (%s) missing;\n", t.schema.Object("placements"), corpus, t.unplacedSQL())
+	if l.placed() {
+		fmt.Fprintf(&script, "INSERT INTO %s SELECT %s, * FROM (%s) missing;\n", l.home.Object("placements"), corpus, l.unplacedSQL())
 	}
 	fmt.Fprintf(&script, `INSERT INTO %s AS was (corpus, logging, declaration) VALUES (%s, %s, %s)
 ON CONFLICT (corpus) DO UPDATE SET logging = excluded.logging, declaration = excluded.declaration,
     superseded = CASE WHEN was.logging = excluded.logging THEN was.declaration END
 WHERE was.declaration <> excluded.declaration;
-`, tracked, corpus, pg.Literal(t.logging), pg.Literal(t.declaration))
+`, tracked, corpus, pg.Literal(l.logging), pg.Literal(l.digest))
 	return script.String()
 }
 
 // unplacedSQL selects the record key and the namespace of the rows that have no placement.
-func (t triggers) unplacedSQL() string {
+func (l *layout) unplacedSQL() string {
 	return fmt.Sprintf(`SELECT * FROM (SELECT %s AS record_key, %s AS namespace FROM %s) stored
     WHERE record_key IS NOT NULL AND NOT EXISTS (SELECT FROM %s p WHERE p.corpus = %s AND p.record_key = stored.record_key)`,
-		t.recordKey.SQL(""), t.namespace, t.SQL(), t.schema.Object("placements"), pg.Literal(t.index.Corpus))
+		l.recordKey.SQL(""), l.namespace, l.SQL(), l.home.Object("placements"), pg.Literal(l.index.Corpus))
 }
 
 // stopLogging returns the statements that remove a corpus's triggers, from whichever table has them.
@@ -221,8 +215,8 @@ func stopLogging(n pg.Schema, corpus string) string {
 		n.Object(named(n, corpus, "log")), n.Object(named(n, corpus, "truncate")), n.Object("placements"), pg.Literal(corpus))
 }
 
-// uninstall returns the statements that stop tracking a corpus, and remove what was derived from it.
-func uninstall(n pg.Schema, corpus string) string {
+// UninstallSQL returns the statements that stop tracking a corpus, and remove what was derived from it.
+func UninstallSQL(n pg.Schema, corpus string) string {
 	script := stopLogging(n, corpus) + "\n"
 	for _, table := range []string{"tracked", "generations", "changes", "index_manifests", "index_segments"} {
 		script += fmt.Sprintf("DELETE FROM %s WHERE corpus = %s;\n", n.Object(table), pg.Literal(corpus))
