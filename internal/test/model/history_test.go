@@ -11,7 +11,6 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
@@ -69,7 +68,7 @@ var steps = []struct {
 	{"flush", 8, func(p *play) error { return p.persist(func() error { return p.index().Flush(p.ctx) }) }},
 	{"compact", 2, func(p *play) error { return p.persist(func() error { return p.index().Compact(p.ctx) }) }},
 	{"reindex", 1, func(p *play) error { return p.persist(func() error { return p.index().Reindex(p.ctx) }) }},
-	{"evict", 3, func(p *play) error { instance.Of(p.engine()).Indexes.EvictAll(); return nil }},
+	{"evict", 3, func(p *play) error { enginetest.Parts(p.engine()).Indexes.EvictAll(); return nil }},
 	{"vacuum", 1, func(p *play) error { return p.engine().Vacuum(p.ctx) }},
 	{"verify", 1, (*play).verify},
 	{"restart", 2, (*play).restart},
