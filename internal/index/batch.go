@@ -26,7 +26,7 @@ const (
 
 // A batch is rows that have been opened and indexed.
 type batch struct {
-	pieces     []piece
+	segments   []liveSegment
 	unreadable []rank.Unreadable
 
 	ranker  *rank.Ranker
@@ -64,7 +64,8 @@ func (b *batch) add(rows []opened) error {
 			b.builder = b.ranker.NewBuilder()
 		}
 		b.builder.Add(row.Record)
-		if b.bytes += len(row.ID) + len(row.Text); b.bytes >= maxBuildBytes {
+		b.bytes += len(row.ID) + len(row.Text)
+		if b.bytes >= maxBuildBytes {
 			if err := b.cut(); err != nil {
 				return err
 			}
@@ -82,13 +83,13 @@ func (b *batch) cut() error {
 	if err != nil {
 		return err
 	}
-	b.pieces = append(b.pieces, piece{Part: segment.Part{Segment: seg}})
+	b.segments = append(b.segments, liveSegment{Part: segment.Part{Segment: seg}})
 	b.builder, b.bytes = nil, 0
 	return nil
 }
 
 // indexRows indexes a few rows.
-func (ix *loaded) indexRows(ctx context.Context, rows []store.Row) (*batch, error) {
+func (ix *Index) indexRows(ctx context.Context, rows []store.Row) (*batch, error) {
 	records, err := openRows(ctx, ix.codec, rows)
 	if err != nil {
 		return nil, err
@@ -101,7 +102,7 @@ func (ix *loaded) indexRows(ctx context.Context, rows []store.Row) (*batch, erro
 }
 
 // indexPages indexes many. Reading, opening and analysing cost about the same, and run side by side.
-func (ix *loaded) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) (*batch, error) {
+func (ix *Index) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) (*batch, error) {
 	b := &batch{ranker: ix.ranker}
 	read, ready := make(chan []store.Row, 1), make(chan []opened, 1)
 	group, ctx := errgroup.WithContext(ctx)
@@ -153,10 +154,10 @@ func send[Row store.Row | opened](ctx context.Context, to chan<- []Row, page []R
 }
 
 // scan yields every live row of an index.
-func (s *Set) scan(ctx context.Context, name store.Index) iter.Seq2[[]store.Row, error] {
+func (m *Manager) scan(ctx context.Context, name store.Index) iter.Seq2[[]store.Row, error] {
 	return func(yield func([]store.Row, error) bool) {
 		for after := ""; ; {
-			rows, err := s.Store.Scan(ctx, name, after, pageRows)
+			rows, err := m.Store.Scan(ctx, name, after, pageRows)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -171,13 +172,13 @@ func (s *Set) scan(ctx context.Context, name store.Index) iter.Seq2[[]store.Row,
 
 // get yields the live rows among ids. Pages start small and follow the size of the rows, since
 // a record may be a line or many megabytes.
-func (s *Set) get(ctx context.Context, name store.Index, ids []string) iter.Seq2[[]store.Row, error] {
+func (m *Manager) get(ctx context.Context, name store.Index, ids []string) iter.Seq2[[]store.Row, error] {
 	const firstPage, pageBytes = 16, 8 << 20
 	return func(yield func([]store.Row, error) bool) {
 		for size := firstPage; len(ids) > 0; {
 			page := ids[:min(size, len(ids))]
 			ids = ids[len(page):]
-			rows, err := s.Store.Get(ctx, name, page)
+			rows, err := m.Store.Get(ctx, name, page)
 			size = max(1, min(pageRows, 4*size, len(page)*pageBytes/(1+rowBytes(rows))))
 			if !yield(rows, err) || err != nil {
 				return

@@ -8,50 +8,37 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// loaded is one index in memory.
-type loaded struct {
-	set    *Set
-	name   store.Index
-	codec  *records.Codec
-	ranker *rank.Ranker
-	made   int64 // by Set.clock
+// An Index is one index in memory.
+type Index struct {
+	manager *Manager
+	name    store.Index
+	codec   *records.Codec
+	ranker  *rank.Ranker
+	made    int64 // by Manager.clock
 
 	state    atomic.Pointer[state] // nil until first use
-	checked  atomic.Int64          // when the log was last found unchanged, by Set.clock
-	searched atomic.Int64          // by Set.clock; zero if it has only been tended
-	size     atomic.Int64          // as counted in Set.memory
+	checked  atomic.Int64          // when the log was last found unchanged, by Manager.clock
+	searched atomic.Int64          // by Manager.clock; zero if it has only been maintained
+	size     atomic.Int64          // as counted in Manager.memory
 
-	// reading is held while the state is advanced. It guards seen and folding.
-	reading turn
+	// reading is held while the state is advanced. It guards seen and merging.
+	reading *semaphore.Weighted
 	seen    map[int64]struct{} // the state's consumed entries
-	folding *fold
+	merging *tailMerge
 
 	// writing is held by a flush or compaction, which searches do not wait for.
-	writing turn
+	writing *semaphore.Weighted
 	// offered holds the segments that this process is committing, so that adopting its own
 	// manifest downloads nothing.
 	offered sync.Map // uuid.UUID to *segment.Segment
 }
-
-// A turn is a mutex whose wait honours a context.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) give() { <-t }
 
 // A need says what the index is wanted for.
 type need int
@@ -62,7 +49,7 @@ const (
 )
 
 // current returns a state that holds every write committed before the call.
-func (ix *loaded) current(ctx context.Context, need need) (*state, error) {
+func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 	began := time.Now()
 
 	// Nothing new is the usual answer, and any number of searches may ask at once.
@@ -70,62 +57,64 @@ func (ix *loaded) current(ctx context.Context, need need) (*state, error) {
 	var changes store.Changes
 	if st != nil {
 		var err error
-		if changes, err = ix.set.Store.Changes(ctx, ix.name, st.cursor); err != nil {
+		if changes, err = ix.manager.Store.Changes(ctx, ix.name, st.cursor); err != nil {
 			return nil, err
 		}
 		if !changes.Reset && len(changes.Entries) == 0 {
-			ix.checked.Store(ix.set.clock(began))
+			ix.checked.Store(ix.manager.clock(began))
 			return st, nil
 		}
 	}
 
-	if err := ix.reading.take(ctx); err != nil {
+	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	if latest := ix.state.Load(); latest == nil || latest != st {
 		// Another caller came first. Its reading serves only if it began after this call did.
 		if latest != nil && latest.asOf.After(began) {
-			ix.reading.give()
+			ix.reading.Release(1)
 			return latest, nil
 		}
 		var cursor store.Cursor
-		if st, began = latest, time.Now(); st != nil {
+		st, began = latest, time.Now()
+		if st != nil {
 			cursor = st.cursor
 		}
 		var err error
-		if changes, err = ix.set.Store.Changes(ctx, ix.name, cursor); err != nil {
-			ix.reading.give()
+		if changes, err = ix.manager.Store.Changes(ctx, ix.name, cursor); err != nil {
+			ix.reading.Release(1)
 			return nil, err
 		}
 	}
 
-	if !changes.Reset && !changes.Overflow && (st.private || st.cursor.Head.Manifest != uuid.Nil) {
-		defer ix.reading.give()
+	canFollow := !changes.Reset && (st.private || st.cursor.Head.Manifest != uuid.Nil)
+	if canFollow && !changes.Overflow {
+		defer ix.reading.Release(1)
 		return ix.follow(ctx, st, changes, began)
 	}
 	return ix.detached(ctx, func(ctx context.Context) (*state, error) {
-		if !changes.Reset && (st.private || st.cursor.Head.Manifest != uuid.Nil) {
+		if canFollow {
 			return ix.follow(ctx, st, changes, began)
 		}
 		return ix.load(ctx, changes, began, need)
 	})
 }
 
-// detached runs long work, and gives the reading turn back after it. The work goes on if the
+// detached runs long work, and releases ix.reading after it. The work goes on if the
 // caller stops waiting: otherwise searches with a short deadline would never get a large index
 // rebuilt.
-func (ix *loaded) detached(ctx context.Context, work func(context.Context) (*state, error)) (*state, error) {
+func (ix *Index) detached(ctx context.Context, work func(context.Context) (*state, error)) (*state, error) {
 	var st *state
 	done := make(chan error, 1)
-	started := ix.set.spawn(func(ctx context.Context) {
-		defer ix.reading.give()
+	started := ix.manager.spawn(func(ctx context.Context) {
+		defer ix.reading.Release(1)
 		done <- guarded(func() (err error) {
 			st, err = work(ctx)
 			return err
 		})
 	})
 	if !started {
-		ix.reading.give()
+		ix.reading.Release(1)
 		return nil, errClosed
 	}
 	select {
@@ -137,7 +126,7 @@ func (ix *loaded) detached(ctx context.Context, work func(context.Context) (*sta
 }
 
 // follow publishes st with the logged changes applied.
-func (ix *loaded) follow(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
+func (ix *Index) follow(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
 	next, err := ix.applied(ctx, st, changes, ix.seen)
 	if err != nil {
 		return nil, err
@@ -147,7 +136,7 @@ func (ix *loaded) follow(ctx context.Context, st *state, changes store.Changes, 
 }
 
 // applied returns st with the entries that are not in seen applied, and adds them to seen.
-func (ix *loaded) applied(ctx context.Context, st *state, changes store.Changes, seen map[int64]struct{}) (*state, error) {
+func (ix *Index) applied(ctx context.Context, st *state, changes store.Changes, seen map[int64]struct{}) (*state, error) {
 	var ids []string
 	consumed := st.consumed
 	for _, entry := range changes.Entries {
@@ -161,7 +150,7 @@ func (ix *loaded) applied(ctx context.Context, st *state, changes store.Changes,
 	var fresh *batch
 	var err error
 	if changes.Overflow {
-		fresh, err = ix.indexPages(ctx, ix.set.get(ctx, ix.name, ids))
+		fresh, err = ix.indexPages(ctx, ix.manager.get(ctx, ix.name, ids))
 	} else {
 		fresh, err = ix.indexRows(ctx, slices.DeleteFunc(changes.Rows, func(row store.Row) bool {
 			_, wanted := slices.BinarySearch(ids, row.ID)
@@ -181,13 +170,13 @@ func (ix *loaded) applied(ctx context.Context, st *state, changes store.Changes,
 
 // reread indexes these records again whether or not they were logged, so that a search which
 // found them stale makes progress even when the rows were changed behind the log's back.
-func (ix *loaded) reread(ctx context.Context, ids []string) error {
-	if err := ix.reading.take(ctx); err != nil {
+func (ix *Index) reread(ctx context.Context, ids []string) error {
+	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer ix.reading.give()
+	defer ix.reading.Release(1)
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	fresh, err := ix.indexPages(ctx, ix.set.get(ctx, ix.name, ids))
+	fresh, err := ix.indexPages(ctx, ix.manager.get(ctx, ix.name, ids))
 	if err != nil {
 		return err
 	}
@@ -195,12 +184,12 @@ func (ix *loaded) reread(ctx context.Context, ids []string) error {
 	return nil
 }
 
-func (ix *loaded) publish(st *state) *state {
-	ix.foldTail(st)
-	st.foldBytes = ix.folding.size()
-	st.view = rank.NewView(partsOf(st.pieces), st.unreadable)
+func (ix *Index) publish(st *state) *state {
+	ix.mergeTail(st)
+	st.mergeBytes = ix.merging.size()
+	st.view = rank.NewView(partsOf(st.segments), st.unreadable)
 	ix.state.Store(st)
 	ix.ranker.Retain(st.view)
-	ix.set.account(ix)
+	ix.manager.account(ix)
 	return st
 }

@@ -19,10 +19,10 @@ const (
 )
 
 // Compact flushes an index, merges its segments and drops every tombstone.
-func (s *Set) Compact(ctx context.Context, name store.Index) error {
-	return s.write(ctx, name, func(ix *loaded) error {
-		return ix.compact(ctx, func(pieces []piece) [][]piece {
-			return slices.DeleteFunc(groupBySize(pieces), func(group []piece) bool {
+func (m *Manager) Compact(ctx context.Context, name store.Index) error {
+	return m.write(ctx, name, func(ix *Index) error {
+		return ix.compact(ctx, func(segments []liveSegment) [][]liveSegment {
+			return slices.DeleteFunc(groupBySize(segments), func(group []liveSegment) bool {
 				return len(group) == 1 && group[0].Deleted == nil
 			})
 		})
@@ -30,13 +30,13 @@ func (s *Set) Compact(ctx context.Context, name store.Index) error {
 }
 
 // Rewrite is Compact that spares no segment, so that all are sealed under the current key.
-func (s *Set) Rewrite(ctx context.Context, name store.Index) error {
-	return s.write(ctx, name, func(ix *loaded) error {
+func (m *Manager) Rewrite(ctx context.Context, name store.Index) error {
+	return m.write(ctx, name, func(ix *Index) error {
 		st, err := ix.flush(ctx, nil)
 		if err != nil {
 			return err
 		}
-		if len(st.pieces) == 0 {
+		if len(st.segments) == 0 {
 			// There is nothing to merge, but there may be a manifest.
 			_, err := ix.reload(ctx, true)
 			return err
@@ -45,42 +45,43 @@ func (s *Set) Rewrite(ctx context.Context, name store.Index) error {
 	})
 }
 
-// due chooses the merges that routine upkeep makes.
-func due(pieces []piece, eraseAfter time.Duration) (groups [][]piece) {
-	pieces = slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.live(), b.live()) })
-	if len(pieces) > maxSegments {
-		n := absorbed(pieces, 2, piece.live)
-		if smallest := groupBySize(pieces[:n])[0]; len(smallest) > 1 {
-			groups, pieces = append(groups, smallest), pieces[len(smallest):]
+// mergePolicy chooses the merges that routine maintenance makes: the smallest segments when there
+// are too many, and alone each that has too many tombstones or one that is too old.
+func mergePolicy(segments []liveSegment, eraseAfter time.Duration) (groups [][]liveSegment) {
+	segments = slices.SortedFunc(slices.Values(segments), func(a, b liveSegment) int { return cmp.Compare(a.live(), b.live()) })
+	if len(segments) > maxSegments {
+		n := tierLen(segments, 2, liveSegment.live)
+		if smallest := groupBySize(segments[:n])[0]; len(smallest) > 1 {
+			groups, segments = append(groups, smallest), segments[len(smallest):]
 		}
 	}
-	for _, p := range pieces {
-		if p.Deleted == nil {
+	for _, seg := range segments {
+		if seg.Deleted == nil {
 			continue
 		}
-		if float64(p.deleted()) >= maxDeletedShare*float64(p.Segment.Len()) || time.Since(p.deletedSince) >= eraseAfter {
-			groups = append(groups, []piece{p})
+		if float64(seg.deleted()) >= maxDeletedShare*float64(seg.Segment.Len()) || time.Since(seg.deletedSince) >= eraseAfter {
+			groups = append(groups, []liveSegment{seg})
 		}
 	}
 	return groups
 }
 
-// absorbed returns how many of the pieces, which are in order of size, to merge with the first n.
+// tierLen returns how many of the segments, which are in order of size, to merge with the first n.
 // It takes a larger one only when the smaller ones amount to half of it, so that a record is
 // rewritten a logarithmic number of times.
-func absorbed(pieces []piece, n int, size func(piece) int) int {
+func tierLen(segments []liveSegment, n int, size func(liveSegment) int) int {
 	total := 0
-	for i, p := range pieces {
-		if i >= n && size(p) > 2*total {
+	for i, seg := range segments {
+		if i >= n && size(seg) > 2*total {
 			return i
 		}
-		total += size(p)
+		total += size(seg)
 	}
-	return len(pieces)
+	return len(segments)
 }
 
 // compact flushes, and then makes one segment of each group that choose returns.
-func (ix *loaded) compact(ctx context.Context, choose func([]piece) [][]piece) error {
+func (ix *Index) compact(ctx context.Context, choose func([]liveSegment) [][]liveSegment) error {
 	st, err := ix.flush(ctx, nil)
 	if err != nil {
 		return err
@@ -100,19 +101,19 @@ func (ix *loaded) compact(ctx context.Context, choose func([]piece) [][]piece) e
 
 // A merge is made without any lock, so writes and other replicas' flushes go on beside it.
 type merge struct {
-	sources []piece
-	result  piece
+	sources []liveSegment
+	result  liveSegment
 }
 
-// rebased returns pieces with the result in place of the sources, and with the tombstones that
+// rebased returns segments with the result in place of the sources, and with the tombstones that
 // they have gained meanwhile. A source may be gone, emptied by deletes or merged by another replica,
 // or a restore may have revived a record that the result lacks. The result then stands for the
 // other sources only: to give it up would let a busy index keep its deleted words.
-func (m *merge) rebased(pieces []piece) []piece {
-	rest := slices.Clone(pieces)
+func (m *merge) rebased(segments []liveSegment) []liveSegment {
+	rest := slices.Clone(segments)
 	var deleted []string
 	for _, source := range m.sources {
-		now, replaced := source.in(pieces)
+		now, replaced := source.in(segments)
 		if replaced && source.Deleted != nil {
 			for doc := range source.Deleted.All() {
 				replaced = replaced && now.Deleted.Contains(doc)

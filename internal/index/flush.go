@@ -13,31 +13,31 @@ import (
 )
 
 // Flush stores an index's tail as a segment, empties its log, and merges what is due.
-func (s *Set) Flush(ctx context.Context, name store.Index) error {
-	return s.tend(ctx, name, s.EraseAfter)
+func (m *Manager) Flush(ctx context.Context, name store.Index) error {
+	return m.maintain(ctx, name, m.EraseAfter)
 }
 
-func (s *Set) tend(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
-	return s.write(ctx, name, func(ix *loaded) error {
-		return ix.compact(ctx, func(pieces []piece) [][]piece { return due(pieces, eraseAfter) })
+func (m *Manager) maintain(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
+	return m.write(ctx, name, func(ix *Index) error {
+		return ix.compact(ctx, func(segments []liveSegment) [][]liveSegment { return mergePolicy(segments, eraseAfter) })
 	})
 }
 
 // write runs a flush or compaction. One process runs one at a time on an index.
-func (s *Set) write(ctx context.Context, name store.Index, work func(*loaded) error) error {
-	ix, err := s.index(name)
+func (m *Manager) write(ctx context.Context, name store.Index, work func(*Index) error) error {
+	ix, err := m.index(name)
 	if err != nil {
 		return err
 	}
-	if err := ix.writing.take(ctx); err != nil {
+	if err := ix.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer ix.writing.give()
+	defer ix.writing.Release(1)
 	return work(ix)
 }
 
 // flush commits the tail, and the merge if there is one. It returns the state after that.
-func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
+func (ix *Index) flush(ctx context.Context, m *merge) (*state, error) {
 	for range maxAttempts {
 		st, err := ix.writable(ctx)
 		if err != nil {
@@ -47,7 +47,7 @@ func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
 		if m != nil {
 			stored = m.rebased(stored)
 		}
-		if len(st.consumed) == 0 && slices.Equal(stored, st.pieces[:len(st.pieces)-len(tail)]) {
+		if len(st.consumed) == 0 && slices.Equal(stored, st.segments[:len(st.segments)-len(tail)]) {
 			return st, nil
 		}
 		for _, group := range groupBySize(tail) {
@@ -60,10 +60,12 @@ func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
 			stored = append(stored, delta)
 		}
 		next := *st
-		next.pieces = stored
-		if err := ix.commit(ctx, &next); err == nil {
+		next.segments = stored
+		err = ix.commit(ctx, &next)
+		if err == nil {
 			return ix.writable(ctx)
-		} else if !errors.Is(err, errAgain) {
+		}
+		if !errors.Is(err, errAgain) {
 			return nil, err
 		}
 	}
@@ -71,7 +73,7 @@ func (ix *loaded) flush(ctx context.Context, m *merge) (*state, error) {
 }
 
 // writable returns the current state, unless it is one that must not be flushed.
-func (ix *loaded) writable(ctx context.Context) (*state, error) {
+func (ix *Index) writable(ctx context.Context) (*state, error) {
 	st, err := ix.current(ctx, toWrite)
 	if err == nil && st.private {
 		return ix.reload(ctx, false)
@@ -79,38 +81,38 @@ func (ix *loaded) writable(ctx context.Context) (*state, error) {
 	return st, err
 }
 
-// commit makes st the stored index in one transaction: it swaps the manifest, adds the pieces
+// commit makes st the stored index in one transaction: it swaps the manifest, adds the segments
 // that are only in memory, and removes exactly the log entries that st covers.
-func (ix *loaded) commit(ctx context.Context, st *state) (err error) {
+func (ix *Index) commit(ctx context.Context, st *state) (err error) {
 	var m Manifest
 	c := store.Commit{Base: st.cursor.Head, Consumed: st.consumed}
 	defer func() {
 		for _, added := range c.Add {
 			if err == nil {
-				ix.set.Cache.Put(added.ID, added.Envelope)
+				ix.manager.Cache.Put(added.ID, added.Envelope)
 			} else {
 				ix.offered.Delete(added.ID)
 			}
 		}
 	}()
-	for _, p := range st.pieces {
-		listed := manifestSegment{ID: p.id, DeletedSince: p.deletedSince.UTC()}
-		if p.inTail() {
+	for _, seg := range st.segments {
+		listed := manifestSegment{ID: seg.id, DeletedSince: seg.deletedSince.UTC()}
+		if seg.inTail() {
 			listed.ID = uuid.New()
-			sealed, err := ix.seal(ctx, SegmentPurpose, listed.ID, p.Segment.Bytes())
+			sealed, err := ix.seal(ctx, SegmentPurpose, listed.ID, seg.Segment.Bytes())
 			if err != nil {
 				return err
 			}
 			c.Add = append(c.Add, store.Segment{ID: listed.ID, Envelope: sealed})
-			ix.offered.Store(listed.ID, p.Segment)
+			ix.offered.Store(listed.ID, seg.Segment)
 		} else {
-			c.Keep = append(c.Keep, p.id)
+			c.Keep = append(c.Keep, seg.id)
 		}
-		if p.Deleted != nil {
-			if listed.Deleted, err = p.Deleted.AppendBinary(nil); err != nil {
+		if seg.Deleted != nil {
+			if listed.Deleted, err = seg.Deleted.AppendBinary(nil); err != nil {
 				return err
 			}
-			c.Due = earlier(c.Due, p.deletedSince.Add(ix.set.EraseAfter))
+			c.Due = earlier(c.Due, seg.deletedSince.Add(ix.manager.EraseAfter))
 		}
 		m.Segments = append(m.Segments, listed)
 	}
@@ -120,7 +122,7 @@ func (ix *loaded) commit(ctx context.Context, st *state) (err error) {
 	return ix.commitManifest(ctx, &m, c)
 }
 
-func (ix *loaded) commitManifest(ctx context.Context, m *Manifest, c store.Commit) error {
+func (ix *Index) commitManifest(ctx context.Context, m *Manifest, c store.Commit) error {
 	m.Variant, m.Generation, m.Written = ix.ranker.Variant(), c.Base.Generation, time.Now().UTC()
 	plain, err := json.Marshal(m)
 	if err != nil {
@@ -130,7 +132,8 @@ func (ix *loaded) commitManifest(ctx context.Context, m *Manifest, c store.Commi
 	if c.Manifest, err = ix.seal(ctx, ManifestPurpose, c.ManifestID, plain); err != nil {
 		return err
 	}
-	if err = ix.set.Store.Commit(ctx, ix.name, c); errors.Is(err, store.ErrConflict) {
+	err = ix.manager.Store.Commit(ctx, ix.name, c)
+	if errors.Is(err, store.ErrConflict) {
 		return errAgain
 	}
 	return err
@@ -144,14 +147,14 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// groupBySize cuts pieces into runs that each make a segment of a size that stores can hold.
-func groupBySize(pieces []piece) (groups [][]piece) {
-	for len(pieces) > 0 {
+// groupBySize cuts segments into runs that each make a segment of a size that stores can hold.
+func groupBySize(segments []liveSegment) (groups [][]liveSegment) {
+	for len(segments) > 0 {
 		n := 1
-		for n < len(pieces) && bytesOf(pieces[:n+1]) <= maxSegmentBytes {
+		for n < len(segments) && bytesOf(segments[:n+1]) <= maxSegmentBytes {
 			n++
 		}
-		groups, pieces = append(groups, slices.Clip(pieces[:n])), pieces[n:]
+		groups, segments = append(groups, slices.Clip(segments[:n])), segments[n:]
 	}
 	return groups
 }

@@ -27,8 +27,8 @@ var (
 )
 
 // load adopts the head that changes reports, whose entries are the whole log, and discards the
-// tail. The caller holds the reading turn.
-func (ix *loaded) load(ctx context.Context, changes store.Changes, asOf time.Time, need need) (*state, error) {
+// tail. The caller holds ix.reading.
+func (ix *Index) load(ctx context.Context, changes store.Changes, asOf time.Time, need need) (*state, error) {
 	for range maxAttempts {
 		st, err := ix.base(ctx, changes, need)
 		if err == nil {
@@ -38,14 +38,14 @@ func (ix *loaded) load(ctx context.Context, changes store.Changes, asOf time.Tim
 			return nil, err
 		}
 		asOf = time.Now()
-		if changes, err = ix.set.Store.Changes(ctx, ix.name, store.Cursor{}); err != nil {
+		if changes, err = ix.manager.Store.Changes(ctx, ix.name, store.Cursor{}); err != nil {
 			return nil, err
 		}
 	}
 	return nil, errContended
 }
 
-func (ix *loaded) adopt(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
+func (ix *Index) adopt(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
 	if st.private {
 		// It was built from rows read after the log, so it covers the entries already.
 		changes = store.Changes{Cursor: changes.Cursor}
@@ -55,18 +55,18 @@ func (ix *loaded) adopt(ctx context.Context, st *state, changes store.Changes, a
 	if err != nil {
 		return nil, err
 	}
-	st.asOf, ix.seen, ix.folding = asOf, seen, nil
+	st.asOf, ix.seen, ix.merging = asOf, seen, nil
 	ix.forgetSegments(st)
 	ix.offered.Clear() // any that are left were merged away by another replica
 	return ix.publish(st), nil
 }
 
 // base returns the state that the log is relative to.
-func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*state, error) {
+func (ix *Index) base(ctx context.Context, changes store.Changes, need need) (*state, error) {
 	head := changes.Cursor.Head
 	if head.Manifest == uuid.Nil {
 		// Searching a namespace that does not exist must not create it.
-		rows, err := ix.set.Store.Scan(ctx, ix.name, "", 1)
+		rows, err := ix.manager.Store.Scan(ctx, ix.name, "", 1)
 		if err != nil || len(rows) == 0 && len(changes.Entries) == 0 {
 			return &state{}, err
 		}
@@ -80,7 +80,7 @@ func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*
 		return ix.startRebuild(ctx, head, need)
 	case err != nil:
 		return nil, err
-	case m.Variant != ix.ranker.Variant() && time.Since(m.Written) < ix.set.Takeover:
+	case m.Variant != ix.ranker.Variant() && time.Since(m.Written) < ix.manager.Takeover:
 		return ix.privateCopy(ctx, need, errForeign)
 	case m.Variant != ix.ranker.Variant() || m.Generation != head.Generation:
 		return ix.startRebuild(ctx, head, need)
@@ -101,22 +101,22 @@ func (ix *loaded) base(ctx context.Context, changes store.Changes, need need) (*
 }
 
 // stateOf opens a manifest's segments.
-func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
+func (ix *Index) stateOf(ctx context.Context, m *Manifest) (*state, error) {
 	st := &state{}
 	for _, listed := range m.Segments {
-		p := piece{id: listed.ID, deletedSince: listed.DeletedSince}
+		seg := liveSegment{id: listed.ID, deletedSince: listed.DeletedSince, Part: segment.Part{Segment: ix.heldSegment(listed.ID)}}
 		var err error
-		if p.Segment = ix.heldSegment(listed.ID); p.Segment == nil {
-			if p.Segment, err = ix.fetchSegment(ctx, listed.ID); err != nil {
+		if seg.Segment == nil {
+			if seg.Segment, err = ix.fetchSegment(ctx, listed.ID); err != nil {
 				return nil, err
 			}
 		}
 		if listed.Deleted != nil {
-			if p.Deleted, err = postings.DecodeSet(listed.Deleted, p.Segment.Len()); err != nil {
+			if seg.Deleted, err = postings.DecodeSet(listed.Deleted, seg.Segment.Len()); err != nil {
 				return nil, base.Errorf(base.ErrCorrupt, "the tombstones of segment %s are malformed; run reindex", listed.ID)
 			}
 		}
-		st.pieces = append(st.pieces, p)
+		st.segments = append(st.segments, seg)
 	}
 	for _, row := range m.Unreadable {
 		st.unreadable = append(st.unreadable, rank.Unreadable(row))
@@ -126,13 +126,13 @@ func (ix *loaded) stateOf(ctx context.Context, m *Manifest) (*state, error) {
 }
 
 // heldSegment returns the segment if it is in memory already.
-func (ix *loaded) heldSegment(id uuid.UUID) *segment.Segment {
+func (ix *Index) heldSegment(id uuid.UUID) *segment.Segment {
 	if seg, ok := ix.offered.LoadAndDelete(id); ok {
 		return seg.(*segment.Segment)
 	}
 	if st := ix.state.Load(); st != nil {
-		if p, ok := (piece{id: id}).in(st.pieces); ok {
-			return p.Segment
+		if seg, ok := (liveSegment{id: id}).in(st.segments); ok {
+			return seg.Segment
 		}
 	}
 	return nil
@@ -140,12 +140,12 @@ func (ix *loaded) heldSegment(id uuid.UUID) *segment.Segment {
 
 // forgetSegments drops from the cache the segments that next no longer has, and their deleted
 // words with them.
-func (ix *loaded) forgetSegments(next *state) {
+func (ix *Index) forgetSegments(next *state) {
 	if st := ix.state.Load(); st != nil {
 		stored, _ := st.split()
-		for _, p := range stored {
-			if _, kept := p.in(next.pieces); !kept {
-				ix.set.Cache.Delete(p.id)
+		for _, seg := range stored {
+			if _, kept := seg.in(next.segments); !kept {
+				ix.manager.Cache.Delete(seg.id)
 			}
 		}
 	}

@@ -24,15 +24,15 @@ func NotFound() error {
 }
 
 // Get opens one record, if the filter admits it.
-func (s *Set) Get(ctx context.Context, name store.Index, id string, within search.Filter) (search.Record, error) {
+func (m *Manager) Get(ctx context.Context, name store.Index, id string, within search.Filter) (search.Record, error) {
 	if limit.CheckID(id) != nil {
 		return search.Record{}, NotFound()
 	}
-	rows, err := s.Store.Get(ctx, name, []string{id})
+	rows, err := m.Store.Get(ctx, name, []string{id})
 	if err != nil {
 		return search.Record{}, err
 	}
-	reads, err := s.admitted(ctx, name, rows, within)
+	reads, err := m.admitted(ctx, name, rows, within)
 	if err != nil {
 		return search.Record{}, err
 	}
@@ -43,12 +43,12 @@ func (s *Set) Get(ctx context.Context, name store.Index, id string, within searc
 }
 
 // Pages opens every record that the filter admits, a page at a time.
-func (s *Set) Pages(ctx context.Context, name store.Index, within search.Filter) iter.Seq2[[]Read, error] {
+func (m *Manager) Pages(ctx context.Context, name store.Index, within search.Filter) iter.Seq2[[]Read, error] {
 	return func(yield func([]Read, error) bool) {
-		for rows, err := range s.scan(ctx, name) {
+		for rows, err := range m.scan(ctx, name) {
 			var reads []Read
 			if err == nil {
-				reads, err = s.admitted(ctx, name, rows, within)
+				reads, err = m.admitted(ctx, name, rows, within)
 			}
 			if !yield(reads, err) || err != nil {
 				return
@@ -57,8 +57,8 @@ func (s *Set) Pages(ctx context.Context, name store.Index, within search.Filter)
 	}
 }
 
-func (s *Set) admitted(ctx context.Context, name store.Index, rows []store.Row, within search.Filter) ([]Read, error) {
-	records, err := openRows(ctx, s.codec(name), rows)
+func (m *Manager) admitted(ctx context.Context, name store.Index, rows []store.Row, within search.Filter) ([]Read, error) {
+	records, err := openRows(ctx, m.codec(name), rows)
 	reads := make([]Read, 0, len(records))
 	for _, rec := range records {
 		// A corrupt record whose tags are sealed cannot be shown to be within a filter.

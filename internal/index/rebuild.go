@@ -10,16 +10,13 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// A rebuild needs no long snapshot. It commits a manifest that says "rebuilding", reads the log,
-// scans the records, and commits segments that consume exactly the entries read. Whatever changes
-// during the scan has a later entry, which nobody can consume while that manifest stands.
-
 // errRebuilding is errAgain after this process has committed the mark.
 var errRebuilding = fmt.Errorf("rebuilding: %w", errAgain)
 
 // startRebuild replaces the head by the mark of a rebuild, and drops its segments.
-func (ix *loaded) startRebuild(ctx context.Context, head store.Head, need need) (*state, error) {
-	switch err := ix.commitManifest(ctx, &Manifest{Rebuilding: true}, store.Commit{Base: head}); {
+func (ix *Index) startRebuild(ctx context.Context, head store.Head, need need) (*state, error) {
+	err := ix.commitManifest(ctx, &Manifest{Rebuilding: true}, store.Commit{Base: head})
+	switch {
 	case err == nil:
 		return nil, errRebuilding
 	case errors.Is(err, errAgain):
@@ -30,16 +27,17 @@ func (ix *loaded) startRebuild(ctx context.Context, head store.Head, need need) 
 }
 
 // rebuild finishes the rebuild that the head marks, whoever began it.
-func (ix *loaded) rebuild(ctx context.Context, changes store.Changes, need need) (*state, error) {
+func (ix *Index) rebuild(ctx context.Context, changes store.Changes, need need) (*state, error) {
 	st, err := ix.scanned(ctx)
 	if err != nil {
 		return nil, err
 	}
-	next := state{cursor: changes.Cursor, pieces: st.pieces, unreadable: st.unreadable}
+	next := state{cursor: changes.Cursor, segments: st.segments, unreadable: st.unreadable}
 	for _, entry := range changes.Entries {
 		next.consumed = append(next.consumed, entry.Seq)
 	}
-	switch err := ix.commit(ctx, &next); {
+	err = ix.commit(ctx, &next)
+	switch {
 	case err == nil || errors.Is(err, errAgain):
 		return nil, errAgain
 	case need == toWrite:
@@ -51,7 +49,7 @@ func (ix *loaded) rebuild(ctx context.Context, changes store.Changes, need need)
 }
 
 // privateCopy lets searches go on while the stored index can be neither used nor replaced.
-func (ix *loaded) privateCopy(ctx context.Context, need need, why error) (*state, error) {
+func (ix *Index) privateCopy(ctx context.Context, need need, why error) (*state, error) {
 	if need == toWrite {
 		return nil, why
 	}
@@ -60,30 +58,31 @@ func (ix *loaded) privateCopy(ctx context.Context, need need, why error) (*state
 }
 
 // scanned indexes every record from its envelopes.
-func (ix *loaded) scanned(ctx context.Context) (*state, error) {
-	all, err := ix.indexPages(ctx, ix.set.scan(ctx, ix.name))
+func (ix *Index) scanned(ctx context.Context) (*state, error) {
+	all, err := ix.indexPages(ctx, ix.manager.scan(ctx, ix.name))
 	if err != nil {
 		return nil, err
 	}
-	return &state{pieces: all.pieces, unreadable: sortedByID(all.unreadable), private: true}, nil
+	return &state{segments: all.segments, unreadable: sortedByID(all.unreadable), private: true}, nil
 }
 
 // reload reads the head afresh. With rebuild it first discards the stored index, whoever keeps it.
-func (ix *loaded) reload(ctx context.Context, rebuild bool) (*state, error) {
-	if err := ix.reading.take(ctx); err != nil {
+func (ix *Index) reload(ctx context.Context, rebuild bool) (*state, error) {
+	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer ix.reading.give()
+	defer ix.reading.Release(1)
 	for range maxAttempts {
 		asOf := time.Now()
-		changes, err := ix.set.Store.Changes(ctx, ix.name, store.Cursor{})
+		changes, err := ix.manager.Store.Changes(ctx, ix.name, store.Cursor{})
 		if err != nil {
 			return nil, err
 		}
 		if !rebuild || changes.Manifest == nil {
 			return ix.load(ctx, changes, asOf, toWrite)
 		}
-		if _, err = ix.startRebuild(ctx, changes.Cursor.Head, toWrite); !errors.Is(err, errAgain) {
+		_, err = ix.startRebuild(ctx, changes.Cursor.Head, toWrite)
+		if !errors.Is(err, errAgain) {
 			return nil, err
 		}
 		rebuild = !errors.Is(err, errRebuilding)
@@ -92,13 +91,13 @@ func (ix *loaded) reload(ctx context.Context, rebuild bool) (*state, error) {
 }
 
 // Reindex discards an index's segments and builds them again from its records.
-func (s *Set) Reindex(ctx context.Context, name store.Index) error {
-	return s.write(ctx, name, func(ix *loaded) error {
+func (m *Manager) Reindex(ctx context.Context, name store.Index) error {
+	return m.write(ctx, name, func(ix *Index) error {
 		_, err := ix.reload(ctx, true)
 		return err
 	})
 }
 
-func (ix *loaded) warn(message string, err error) {
-	ix.set.Log.Warn(message, "namespace", ix.name.Namespace, "corpus", ix.name.Corpus, "error", base.ErrorClass(err))
+func (ix *Index) warn(message string, err error) {
+	ix.manager.Log.Warn(message, "namespace", ix.name.Namespace, "corpus", ix.name.Corpus, "error", base.ErrorClass(err))
 }

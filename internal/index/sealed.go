@@ -35,16 +35,16 @@ func bucket(size int) int {
 	return (size + mask) &^ mask
 }
 
-func (ix *loaded) seal(ctx context.Context, purpose string, id uuid.UUID, payload []byte) ([]byte, error) {
+func (ix *Index) seal(ctx context.Context, purpose string, id uuid.UUID, payload []byte) ([]byte, error) {
 	plain := make([]byte, bucket(frameHeader+len(payload)))
 	binary.LittleEndian.PutUint64(plain[3:], uint64(len(payload)))
 	copy(plain[frameHeader:], payload)
-	return ix.set.Sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
+	return ix.manager.Sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
 }
 
 // open overwrites sealed, and returns the payload within it.
-func (ix *loaded) open(ctx context.Context, purpose string, id uuid.UUID, sealed []byte) ([]byte, error) {
-	plain, err := ix.set.Sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
+func (ix *Index) open(ctx context.Context, purpose string, id uuid.UUID, sealed []byte) ([]byte, error) {
+	plain, err := ix.manager.Sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (ix *loaded) open(ctx context.Context, purpose string, id uuid.UUID, sealed
 	return plain[frameHeader:][:binary.LittleEndian.Uint64(plain[3:])], nil
 }
 
-func (ix *loaded) openManifest(ctx context.Context, changes store.Changes) (*Manifest, error) {
+func (ix *Index) openManifest(ctx context.Context, changes store.Changes) (*Manifest, error) {
 	plain, err := ix.open(ctx, ManifestPurpose, changes.Cursor.Head.Manifest, changes.Manifest)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (ix *loaded) openManifest(ctx context.Context, changes store.Changes) (*Man
 	return DecodeManifest(plain)
 }
 
-func (ix *loaded) openSegment(ctx context.Context, id uuid.UUID, sealed []byte) (*segment.Segment, error) {
+func (ix *Index) openSegment(ctx context.Context, id uuid.UUID, sealed []byte) (*segment.Segment, error) {
 	plain, err := ix.open(ctx, SegmentPurpose, id, sealed)
 	if err != nil {
 		return nil, err
@@ -75,17 +75,17 @@ func (ix *loaded) openSegment(ctx context.Context, id uuid.UUID, sealed []byte) 
 }
 
 // fetchSegment opens a segment from the local cache, or else from the store.
-func (ix *loaded) fetchSegment(ctx context.Context, id uuid.UUID) (*segment.Segment, error) {
-	cache := ix.set.Cache
+func (ix *Index) fetchSegment(ctx context.Context, id uuid.UUID) (*segment.Segment, error) {
+	cache := ix.manager.Cache
 	if sealed, ok := cache.Get(id); ok {
 		if seg, err := ix.openSegment(ctx, id, sealed); err == nil {
-			ix.set.cacheHits.Add(1)
+			ix.manager.cacheHits.Add(1)
 			return seg, nil
 		}
 		cache.Delete(id)
 	}
-	ix.set.cacheMisses.Add(1)
-	sealed, err := ix.set.Store.Segment(ctx, ix.name, id)
+	ix.manager.cacheMisses.Add(1)
+	sealed, err := ix.manager.Store.Segment(ctx, ix.name, id)
 	if err != nil {
 		return nil, err
 	}

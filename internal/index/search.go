@@ -25,8 +25,8 @@ type Request struct {
 }
 
 // Search ranks and opens.
-func (s *Set) Search(ctx context.Context, req *Request) (res search.Results, err error) {
-	err = s.run(ctx, req, func(text, vectors *rank.Source) (err error) {
+func (m *Manager) Search(ctx context.Context, req *Request) (res search.Results, err error) {
+	err = m.run(ctx, req, func(text, vectors *rank.Source) (err error) {
 		res, err = rank.Search(ctx, text, vectors, req.Query)
 		return err
 	})
@@ -34,8 +34,8 @@ func (s *Set) Search(ctx context.Context, req *Request) (res search.Results, err
 }
 
 // Rank only ranks.
-func (s *Set) Rank(ctx context.Context, req *Request) (res search.Ranking, err error) {
-	err = s.run(ctx, req, func(text, vectors *rank.Source) (err error) {
+func (m *Manager) Rank(ctx context.Context, req *Request) (res search.Ranking, err error) {
+	err = m.run(ctx, req, func(text, vectors *rank.Source) (err error) {
 		res, err = rank.Rank(ctx, text, vectors, req.Query)
 		return err
 	})
@@ -43,8 +43,8 @@ func (s *Set) Rank(ctx context.Context, req *Request) (res search.Ranking, err e
 }
 
 // Withheld counts the matches that within admits and the query's filter does not.
-func (s *Set) Withheld(ctx context.Context, req *Request, within search.Filter) (n int, err error) {
-	err = s.run(ctx, req, func(text, _ *rank.Source) (err error) {
+func (m *Manager) Withheld(ctx context.Context, req *Request, within search.Filter) (n int, err error) {
+	err = m.run(ctx, req, func(text, _ *rank.Source) (err error) {
 		n, err = rank.Withheld(ctx, text, req.Query, within)
 		return err
 	})
@@ -52,8 +52,8 @@ func (s *Set) Withheld(ctx context.Context, req *Request, within search.Filter) 
 }
 
 // Count returns how many records the filter admits.
-func (s *Set) Count(ctx context.Context, name store.Index, f search.Filter) (n int, err error) {
-	err = s.run(ctx, &Request{Index: name, Query: search.Query{Filter: f}}, func(text, _ *rank.Source) (err error) {
+func (m *Manager) Count(ctx context.Context, name store.Index, f search.Filter) (n int, err error) {
+	err = m.run(ctx, &Request{Index: name, Query: search.Query{Filter: f}}, func(text, _ *rank.Source) (err error) {
 		n, err = text.Count(f)
 		return err
 	})
@@ -61,13 +61,13 @@ func (s *Set) Count(ctx context.Context, name store.Index, f search.Filter) (n i
 }
 
 // run calls query on fresh sources, and again when a record that it fetched had changed.
-func (s *Set) run(ctx context.Context, req *Request, query func(text, vectors *rank.Source) error) error {
+func (m *Manager) run(ctx context.Context, req *Request, query func(text, vectors *rank.Source) error) error {
 	if err := rank.Validate(req.Query); err != nil {
 		return err
 	}
 	staleness := req.Query.MaxStaleness
 	for attempt := 1; ; attempt++ {
-		text, err := s.source(ctx, req.Index, staleness, req.Opened)
+		text, err := m.source(ctx, req.Index, staleness, req.Opened)
 		if err != nil {
 			return err
 		}
@@ -76,18 +76,18 @@ func (s *Set) run(ctx context.Context, req *Request, query func(text, vectors *r
 		if req.Vectors == nil {
 			err = query(&text.Source, nil)
 		} else {
-			vectors, failed := s.source(ctx, *req.Vectors, staleness, req.Opened)
+			vectors, failed := m.source(ctx, *req.Vectors, staleness, req.Opened)
 			if failed != nil {
 				return failed
 			}
 			vectors.DropStale = text.DropStale
 			err = query(&text.Source, &vectors.Source)
-			s.account(vectors.index)
+			m.account(vectors.index)
 			if stale, ok := errors.AsType[*rank.StaleError](err); ok && stale.Source == &vectors.Source {
 				stalest = vectors
 			}
 		}
-		s.account(text.index)
+		m.account(text.index)
 
 		stale, ok := errors.AsType[*rank.StaleError](err)
 		if !ok || attempt == staleAttempts {
@@ -103,26 +103,26 @@ func (s *Set) run(ctx context.Context, req *Request, query func(text, vectors *r
 // A source is one state of one index, ready to be searched.
 type source struct {
 	rank.Source
-	index *loaded
+	index *Index
 }
 
-func (s *Set) source(ctx context.Context, name store.Index, staleness time.Duration, opened func(string)) (*source, error) {
-	ix, err := s.index(name)
+func (m *Manager) source(ctx context.Context, name store.Index, staleness time.Duration, opened func(string)) (*source, error) {
+	ix, err := m.index(name)
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now()
-	ix.searched.Store(s.clock(now))
+	ix.searched.Store(m.clock(now))
 	checked := ix.checked.Load() // before the state, which is then at least this fresh
 	st := ix.state.Load()
-	if st == nil || s.clock(now)-max(checked, s.clock(st.asOf)) >= int64(staleness) || staleness <= 0 {
-		s.Touch()
+	if st == nil || m.clock(now)-max(checked, m.clock(st.asOf)) >= int64(staleness) || staleness <= 0 {
+		m.Touch()
 		before := st
 		if st, err = ix.current(ctx, toRead); err != nil {
 			return nil, err
 		}
-		if st != before && len(st.consumed) >= s.FlushRecords && !st.private {
-			s.wrote(name, len(st.consumed)) // the host did, or another replica
+		if st != before && len(st.consumed) >= m.FlushRecords && !st.private {
+			m.Wrote(name, len(st.consumed)) // the host did, or another replica
 		}
 	}
 	src := &source{index: ix, Source: rank.Source{Ranker: ix.ranker, View: st.view, Load: ix.fetch}}
@@ -139,8 +139,8 @@ func (s *Set) source(ctx context.Context, name store.Index, staleness time.Durat
 	return src, nil
 }
 
-func (ix *loaded) fetch(ctx context.Context, ids []string) (rank.Fetched, error) {
-	rows, err := ix.set.Store.Get(ctx, ix.name, ids)
+func (ix *Index) fetch(ctx context.Context, ids []string) (rank.Fetched, error) {
+	rows, err := ix.manager.Store.Get(ctx, ix.name, ids)
 	if err != nil {
 		return rank.Fetched{}, err
 	}

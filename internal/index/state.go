@@ -19,96 +19,98 @@ type state struct {
 	cursor store.Cursor
 	asOf   time.Time // it holds every write committed before this
 
-	pieces     []piece           // the manifest's segments, then the tail
+	segments   []liveSegment     // the manifest's segments, then the tail
 	unreadable []rank.Unreadable // by ID
 	consumed   []int64           // the log entries that the tail covers
 
-	// private says that the pieces were built for this process alone and must not be flushed:
+	// private says that the segments were built for this process alone and must not be flushed:
 	// the manifest is another variant's, or the store takes no writes.
 	private bool
 
-	foldBytes int // kept beside the pieces for a fold
-	view      *rank.View
+	mergeBytes int // kept beside the segments for a merge
+	view       *rank.View
 }
 
-// A piece is a segment and its tombstones.
-type piece struct {
+// A liveSegment is a segment, with the tombstones that it has in one state.
+type liveSegment struct {
 	segment.Part
 	id           uuid.UUID // zero in the tail, which is only in memory
 	deletedSince time.Time
 }
 
-func (p piece) inTail() bool { return p.id == uuid.Nil }
+func (seg liveSegment) inTail() bool { return seg.id == uuid.Nil }
 
-// is reports whether two pieces are of one segment, whatever their tombstones.
-func (p piece) is(q piece) bool { return p.id == q.id && (!p.inTail() || p.Segment == q.Segment) }
-
-// in returns the piece as it is among these.
-func (p piece) in(pieces []piece) (piece, bool) {
-	if at := slices.IndexFunc(pieces, p.is); at >= 0 {
-		return pieces[at], true
-	}
-	return piece{}, false
+// is reports whether two segments are of one segment, whatever their tombstones.
+func (seg liveSegment) is(other liveSegment) bool {
+	return seg.id == other.id && (!seg.inTail() || seg.Segment == other.Segment)
 }
 
-func (p piece) deleted() int {
-	if p.Deleted == nil {
+// in returns the segment as it is among these.
+func (seg liveSegment) in(segments []liveSegment) (liveSegment, bool) {
+	if at := slices.IndexFunc(segments, seg.is); at >= 0 {
+		return segments[at], true
+	}
+	return liveSegment{}, false
+}
+
+func (seg liveSegment) deleted() int {
+	if seg.Deleted == nil {
 		return 0
 	}
-	return p.Deleted.Count()
+	return seg.Deleted.Count()
 }
 
-func (p piece) live() int { return p.Segment.Len() - p.deleted() }
+func (seg liveSegment) live() int { return seg.Segment.Len() - seg.deleted() }
 
 // find returns the number of the live document with this ID.
-func (p piece) find(id string) (uint32, bool) {
-	doc, ok := p.Segment.Find(id)
-	return doc, ok && (p.Deleted == nil || !p.Deleted.Contains(doc))
+func (seg liveSegment) find(id string) (uint32, bool) {
+	doc, ok := seg.Segment.Find(id)
+	return doc, ok && (seg.Deleted == nil || !seg.Deleted.Contains(doc))
 }
 
-// without returns the piece with tombstones for these IDs.
-func (p piece) without(ids []string, now time.Time) piece {
-	shared := p.Deleted
+// without returns the segment with tombstones for these IDs.
+func (seg liveSegment) without(ids []string, now time.Time) liveSegment {
+	shared := seg.Deleted
 	for _, id := range ids {
-		doc, ok := p.find(id)
+		doc, ok := seg.find(id)
 		if !ok {
 			continue
 		}
-		switch p.Deleted {
+		switch seg.Deleted {
 		case nil:
-			p.Deleted, p.deletedSince = postings.NewSet(p.Segment.Len()), now
+			seg.Deleted, seg.deletedSince = postings.NewSet(seg.Segment.Len()), now
 		case shared:
-			p.Deleted = shared.Clone()
+			seg.Deleted = shared.Clone()
 		}
-		p.Deleted.Add(doc)
+		seg.Deleted.Add(doc)
 	}
-	return p
+	return seg
 }
 
-func partsOf(pieces []piece) []segment.Part {
-	parts := make([]segment.Part, len(pieces))
-	for i, p := range pieces {
-		parts[i] = p.Part
+func partsOf(segments []liveSegment) []segment.Part {
+	parts := make([]segment.Part, len(segments))
+	for i, seg := range segments {
+		parts[i] = seg.Part
 	}
 	return parts
 }
 
-// merged returns the live documents of the pieces as one piece of the tail.
-func merged(pieces []piece) (piece, error) {
-	seg, err := segment.Merge(partsOf(pieces))
-	return piece{Part: segment.Part{Segment: seg}}, err
+// merged returns the live documents of the segments as one segment of the tail.
+func merged(segments []liveSegment) (liveSegment, error) {
+	seg, err := segment.Merge(partsOf(segments))
+	return liveSegment{Part: segment.Part{Segment: seg}}, err
 }
 
 // replacing returns the state in which ids, which are sorted, are gone but for what fresh holds of them.
 func (s *state) replacing(ids []string, fresh *batch) *state {
 	next, now := *s, time.Now()
-	next.pieces = make([]piece, 0, len(s.pieces)+len(fresh.pieces))
-	for _, p := range s.pieces {
-		if q := p.without(ids, now); q.Deleted == p.Deleted || q.live() > 0 {
-			next.pieces = append(next.pieces, q)
+	next.segments = make([]liveSegment, 0, len(s.segments)+len(fresh.segments))
+	for _, seg := range s.segments {
+		if other := seg.without(ids, now); other.Deleted == seg.Deleted || other.live() > 0 {
+			next.segments = append(next.segments, other)
 		}
 	}
-	next.pieces = append(next.pieces, fresh.pieces...)
+	next.segments = append(next.segments, fresh.segments...)
 
 	if len(fresh.unreadable) > 0 || slices.ContainsFunc(ids, s.isUnreadable) {
 		next.unreadable = sortedByID(append(slices.DeleteFunc(slices.Clone(s.unreadable), func(row rank.Unreadable) bool {
@@ -136,28 +138,28 @@ func (s *state) unreadableIDs() (ids []string) {
 	return ids
 }
 
-func bytesOf(pieces []piece) (size int) {
-	for _, p := range pieces {
-		size += len(p.Segment.Bytes())
+func bytesOf(segments []liveSegment) (size int) {
+	for _, seg := range segments {
+		size += len(seg.Segment.Bytes())
 	}
 	return size
 }
 
 // version returns the fingerprint under which an ID is indexed.
 func (s *state) version(id string) (uint32, bool) {
-	for _, p := range s.pieces {
-		if doc, ok := p.find(id); ok {
-			return p.Segment.Version(doc), true
+	for _, seg := range s.segments {
+		if doc, ok := seg.find(id); ok {
+			return seg.Segment.Version(doc), true
 		}
 	}
 	return 0, false
 }
 
-// split returns the stored pieces and the tail.
-func (s *state) split() (stored, tail []piece) {
-	n := slices.IndexFunc(s.pieces, piece.inTail)
+// split returns the stored segments and the tail.
+func (s *state) split() (stored, tail []liveSegment) {
+	n := slices.IndexFunc(s.segments, liveSegment.inTail)
 	if n < 0 {
-		n = len(s.pieces)
+		n = len(s.segments)
 	}
-	return slices.Clip(s.pieces[:n]), s.pieces[n:]
+	return slices.Clip(s.segments[:n]), s.segments[n:]
 }

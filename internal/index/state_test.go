@@ -12,13 +12,13 @@ import (
 )
 
 // Counted returns how many indexes have writes counted towards an early flush.
-func (s *Set) Counted() int {
-	s.upkeep.mu.Lock()
-	defer s.upkeep.mu.Unlock()
-	return len(s.upkeep.written)
+func (m *Manager) Counted() int {
+	m.maintenance.mu.Lock()
+	defer m.maintenance.mu.Unlock()
+	return len(m.maintenance.written)
 }
 
-func storedPiece(t *testing.T, ids ...string) piece {
+func storedSegment(t *testing.T, ids ...string) liveSegment {
 	b := segment.NewBuilder("test")
 	for _, id := range ids {
 		b.Add(segment.Document{ID: id})
@@ -27,14 +27,14 @@ func storedPiece(t *testing.T, ids ...string) piece {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return piece{Part: segment.Part{Segment: seg}, id: uuid.New()}
+	return liveSegment{Part: segment.Part{Segment: seg}, id: uuid.New()}
 }
 
-func liveIDs(pieces []piece) (ids []string) {
-	for _, p := range pieces {
-		for doc := range uint32(p.Segment.Len()) {
-			if !p.Deleted.Contains(doc) {
-				ids = append(ids, p.Segment.ID(doc))
+func liveIDs(segments []liveSegment) (ids []string) {
+	for _, seg := range segments {
+		for doc := range uint32(seg.Segment.Len()) {
+			if !seg.Deleted.Contains(doc) {
+				ids = append(ids, seg.Segment.ID(doc))
 			}
 		}
 	}
@@ -43,20 +43,20 @@ func liveIDs(pieces []piece) (ids []string) {
 }
 
 func TestAMergeNeverChangesWhatIsLive(t *testing.T) {
-	abc, de := storedPiece(t, "a", "b", "c"), storedPiece(t, "d", "e")
-	less := func(ids ...string) piece { return abc.without(ids, time.Now()) }
-	m := merge{sources: []piece{less("a"), de}}
+	abc, de := storedSegment(t, "a", "b", "c"), storedSegment(t, "d", "e")
+	less := func(ids ...string) liveSegment { return abc.without(ids, time.Now()) }
+	m := merge{sources: []liveSegment{less("a"), de}}
 	var err error
 	if m.result, err = merged(m.sources); err != nil {
 		t.Fatal(err)
 	}
-	for meanwhile, stored := range map[string][]piece{
+	for meanwhile, stored := range map[string][]liveSegment{
 		"nothing":                 m.sources,
 		"a delete":                {less("a", "b"), de},
-		"a replacement":           {less("a", "b"), de, storedPiece(t, "b")},
+		"a replacement":           {less("a", "b"), de, storedSegment(t, "b")},
 		"a source emptied":        {less("a")},
-		"a source merged":         {less("a"), storedPiece(t, "d", "e", "f")},
-		"both merged":             {storedPiece(t, "b", "c", "d", "e")},
+		"a source merged":         {less("a"), storedSegment(t, "d", "e", "f")},
+		"both merged":             {storedSegment(t, "b", "c", "d", "e")},
 		"a drop":                  {},
 		"a restore":               {abc, de},
 		"a restore, and a delete": {less("b"), de},

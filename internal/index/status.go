@@ -14,8 +14,8 @@ type Status struct {
 }
 
 // Status loads an index and describes it.
-func (s *Set) Status(ctx context.Context, name store.Index) (Status, error) {
-	ix, err := s.index(name)
+func (m *Manager) Status(ctx context.Context, name store.Index) (Status, error) {
+	ix, err := m.index(name)
 	if err != nil {
 		return Status{}, err
 	}
@@ -28,39 +28,39 @@ func (s *Set) Status(ctx context.Context, name store.Index) (Status, error) {
 		MemoryBytes: ix.size.Load(),
 		Corrupt:     st.unreadableIDs(),
 	}
-	for _, p := range st.pieces {
-		status.Records += p.live()
-		if !p.inTail() {
+	for _, seg := range st.segments {
+		status.Records += seg.live()
+		if !seg.inTail() {
 			status.Segments++
-			status.Tombstones += p.deleted()
-			status.SealedBytes += int64(bucket(frameHeader + len(p.Segment.Bytes())))
+			status.Tombstones += seg.deleted()
+			status.SealedBytes += int64(bucket(frameHeader + len(seg.Segment.Bytes())))
 		}
 	}
 	return status, nil
 }
 
-// Stats describes the whole Set, from memory.
+// Stats describes the whole Manager, from memory.
 type Stats struct {
 	Loaded                 int
 	MemoryBytes            int64
 	Lag                    int // log entries that no segment covers, as far as this process knows
 	CacheHits, CacheMisses int64
-	UpkeepError            error // of the last round of upkeep
+	UpkeepError            error // of the last round of maintenance
 }
 
 // Stats never touches the store.
-func (s *Set) Stats() Stats {
-	stats := Stats{CacheHits: s.cacheHits.Load(), CacheMisses: s.cacheMisses.Load()}
-	s.mu.RLock()
-	stats.Loaded, stats.MemoryBytes = len(s.loaded), s.memory
-	for _, ix := range s.loaded {
+func (m *Manager) Stats() Stats {
+	stats := Stats{CacheHits: m.cacheHits.Load(), CacheMisses: m.cacheMisses.Load()}
+	m.mu.RLock()
+	stats.Loaded, stats.MemoryBytes = len(m.indexes), m.memory
+	for _, ix := range m.indexes {
 		if st := ix.state.Load(); st != nil {
 			stats.Lag += len(st.consumed)
 		}
 	}
-	s.mu.RUnlock()
-	s.upkeep.mu.Lock()
-	defer s.upkeep.mu.Unlock()
-	stats.Lag, stats.UpkeepError = max(stats.Lag, s.upkeep.backlog), s.upkeep.failure
+	m.mu.RUnlock()
+	m.maintenance.mu.Lock()
+	defer m.maintenance.mu.Unlock()
+	stats.Lag, stats.UpkeepError = max(stats.Lag, m.maintenance.backlog), m.maintenance.failure
 	return stats
 }

@@ -7,72 +7,73 @@ import (
 	"sync/atomic"
 )
 
-// Each catch-up adds a piece to the tail. Folding keeps them few, at a cost a record that is
+// Each catch-up adds a segment to the tail. Merging keeps them few, at a cost a record that is
 // logarithmic in the tail's length. It is done in the background, and a later catch-up takes the
 // result, so that no search waits for a merge.
 
 const (
-	// tailFanIn is how many pieces of about one size the tail gathers before they become one.
+	// tailFanIn is how many segments of about one size the tail gathers before they become one.
 	tailFanIn = 4
-	// maxFoldBytes keeps a fold short, since no other starts meanwhile. Larger pieces wait for the flush.
-	maxFoldBytes = 4 << 20
+	// maxTailMergeBytes keeps a merge short, since no other starts meanwhile. Larger segments wait for the flush.
+	maxTailMergeBytes = 4 << 20
 )
 
-// A fold is a merge within the tail.
-type fold struct {
+// A tailMerge is a merge within the tail, which changes nothing in the store.
+type tailMerge struct {
 	merge
 	err  error
 	done atomic.Bool
 }
 
-// foldTail gives st, which is not published yet, the result of the last fold, and starts the next.
-// The caller holds the reading turn.
-func (ix *loaded) foldTail(st *state) {
-	if f := ix.folding; f != nil {
-		if !f.done.Load() {
+// mergeTail gives st, which is not published yet, the result of the last merge, and starts the next.
+// The caller holds ix.reading.
+func (ix *Index) mergeTail(st *state) {
+	if m := ix.merging; m != nil {
+		if !m.done.Load() {
 			return
 		}
-		if ix.folding = nil; f.err != nil {
-			ix.warn("the newest records cannot be merged in memory", f.err)
+		ix.merging = nil
+		if m.err != nil {
+			ix.warn("the newest records cannot be merged in memory", m.err)
 			return
 		}
-		st.pieces = f.rebased(st.pieces)
+		st.segments = m.rebased(st.segments)
 	}
 	_, tail := st.split()
-	if group := dueInTail(tail); group != nil {
-		f := &fold{merge: merge{sources: group}}
-		ix.folding = f
-		ix.set.spawn(func(context.Context) {
-			f.err = guarded(func() (err error) {
-				f.result, err = merged(f.sources)
+	if group := tailMergePolicy(tail); group != nil {
+		m := &tailMerge{merge: merge{sources: group}}
+		ix.merging = m
+		ix.manager.spawn(func(context.Context) {
+			m.err = guarded(func() (err error) {
+				m.result, err = merged(m.sources)
 				return err
 			})
-			f.done.Store(true)
+			m.done.Store(true)
 		})
 	}
 }
 
 // size is about what the result takes, or will. It is held until the next write or flush.
-func (f *fold) size() (size int) {
-	if f != nil {
-		for _, p := range f.sources {
-			size += p.Segment.Size()
+func (m *tailMerge) size() (size int) {
+	if m != nil {
+		for _, seg := range m.sources {
+			size += seg.Segment.Size()
 		}
 	}
 	return size
 }
 
-// dueInTail returns the first run, from the smallest pieces up, that is worth a fold.
-func dueInTail(tail []piece) []piece {
+// tailMergePolicy returns the first run, from the smallest segments up, that is worth a merge.
+func tailMergePolicy(tail []liveSegment) []liveSegment {
 	if len(tail) < tailFanIn {
 		return nil
 	}
-	documents := func(p piece) int { return p.Segment.Len() }
+	documents := func(seg liveSegment) int { return seg.Segment.Len() }
 	tail = slices.Clone(tail)
-	slices.SortFunc(tail, func(a, b piece) int { return cmp.Compare(documents(a), documents(b)) })
+	slices.SortFunc(tail, func(a, b liveSegment) int { return cmp.Compare(documents(a), documents(b)) })
 	for len(tail) >= tailFanIn {
-		n := absorbed(tail, 1, documents)
-		if n >= tailFanIn && bytesOf(tail[:n]) <= maxFoldBytes {
+		n := tierLen(tail, 1, documents)
+		if n >= tailFanIn && bytesOf(tail[:n]) <= maxTailMergeBytes {
 			return tail[:n]
 		}
 		tail = tail[n:]

@@ -42,10 +42,10 @@ func (t *Tally) count(id string, err error) error {
 
 // Verify opens an index's manifest, segments and records as they are stored, and compares the
 // index with the records. It is safe beside writers.
-func (s *Set) Verify(ctx context.Context, name store.Index) (Findings, error) {
+func (m *Manager) Verify(ctx context.Context, name store.Index) (Findings, error) {
 	// What is in memory proves nothing about what is stored.
-	s.evictIf(func(ix *loaded) bool { return ix.name == name })
-	ix, err := s.index(name)
+	m.evictIf(func(ix *Index) bool { return ix.name == name })
+	ix, err := m.index(name)
 	if err != nil {
 		return Findings{}, err
 	}
@@ -61,10 +61,10 @@ func (s *Set) Verify(ctx context.Context, name store.Index) (Findings, error) {
 	return found, err
 }
 
-func (ix *loaded) verifyStored(ctx context.Context, found *Findings) error {
+func (ix *Index) verifyStored(ctx context.Context, found *Findings) error {
 	var cursor store.Cursor
 	for range maxAttempts {
-		changes, err := ix.set.Store.Changes(ctx, ix.name, cursor)
+		changes, err := ix.manager.Store.Changes(ctx, ix.name, cursor)
 		if err != nil || !changes.Reset {
 			return err
 		}
@@ -77,7 +77,7 @@ func (ix *loaded) verifyStored(ctx context.Context, found *Findings) error {
 			return err
 		}
 		for _, listed := range m.Segments {
-			sealed, err := ix.set.Store.Segment(ctx, ix.name, listed.ID)
+			sealed, err := ix.manager.Store.Segment(ctx, ix.name, listed.ID)
 			if err == nil && m.Variant == ix.ranker.Variant() {
 				_, err = ix.openSegment(ctx, listed.ID, sealed)
 			} else if err == nil {
@@ -96,17 +96,17 @@ func (ix *loaded) verifyStored(ctx context.Context, found *Findings) error {
 }
 
 // verifyRecords opens every record, and returns the IDs that the index seems to have wrong.
-func (ix *loaded) verifyRecords(ctx context.Context, found *Findings) ([]string, error) {
+func (ix *Index) verifyRecords(ctx context.Context, found *Findings) ([]string, error) {
 	st, err := ix.current(ctx, toRead)
 	if err != nil {
 		return nil, err
 	}
 	var suspects []string
-	unseen, unreadable := slices.Clone(st.pieces), map[string]bool{}
+	unseen, unreadable := slices.Clone(st.segments), map[string]bool{}
 	for _, row := range st.unreadable {
 		unreadable[row.ID] = true
 	}
-	for rows, err := range ix.set.scan(ctx, ix.name) {
+	for rows, err := range ix.manager.scan(ctx, ix.name) {
 		if err != nil {
 			return nil, err
 		}
@@ -124,14 +124,14 @@ func (ix *loaded) verifyRecords(ctx context.Context, found *Findings) ([]string,
 				suspects = append(suspects, rec.ID)
 			}
 		}
-		for i, p := range unseen {
-			unseen[i] = p.without(ids, st.asOf)
+		for i, seg := range unseen {
+			unseen[i] = seg.without(ids, st.asOf)
 		}
 	}
-	for _, p := range unseen {
-		for doc := range uint32(p.Segment.Len()) {
-			if p.Deleted == nil || !p.Deleted.Contains(doc) {
-				suspects = append(suspects, p.Segment.ID(doc))
+	for _, seg := range unseen {
+		for doc := range uint32(seg.Segment.Len()) {
+			if seg.Deleted == nil || !seg.Deleted.Contains(doc) {
+				suspects = append(suspects, seg.Segment.ID(doc))
 			}
 		}
 	}
@@ -147,7 +147,7 @@ func (s *state) agrees(rec *opened) bool {
 
 // confirmDrift clears the suspects that a writer explains. A row is read between two states of
 // the index; when no entry for it came between them, it has not changed, and they must agree.
-func (ix *loaded) confirmDrift(ctx context.Context, suspects []string) (drift []string, err error) {
+func (ix *Index) confirmDrift(ctx context.Context, suspects []string) (drift []string, err error) {
 	for ids := range slices.Chunk(suspects, pageRows) {
 		for attempt := 0; len(ids) > 0 && attempt < staleAttempts; attempt++ {
 			if ids, err = ix.disagreeing(ctx, ids); err != nil {
@@ -160,13 +160,13 @@ func (ix *loaded) confirmDrift(ctx context.Context, suspects []string) (drift []
 	return drift, nil
 }
 
-func (ix *loaded) disagreeing(ctx context.Context, ids []string) ([]string, error) {
+func (ix *Index) disagreeing(ctx context.Context, ids []string) ([]string, error) {
 	before, err := ix.current(ctx, toRead)
 	if err != nil {
 		return nil, err
 	}
 	stored := map[string]*opened{}
-	for rows, err := range ix.set.get(ctx, ix.name, ids) {
+	for rows, err := range ix.manager.get(ctx, ix.name, ids) {
 		if err != nil {
 			return nil, err
 		}

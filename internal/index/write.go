@@ -22,7 +22,7 @@ import (
 type Writer func(context.Context, store.Index, []store.Write) error
 
 // Put seals and stores the records, all or none.
-func (s *Set) Put(ctx context.Context, name store.Index, recs []search.Record, write Writer) error {
+func (m *Manager) Put(ctx context.Context, name store.Index, recs []search.Record, write Writer) error {
 	recs, now, size := slices.Clone(recs), time.Now(), 0
 	for i := range recs {
 		if err := records.Check(&recs[i]); err != nil {
@@ -36,18 +36,18 @@ func (s *Set) Put(ctx context.Context, name store.Index, recs []search.Record, w
 			recs[i].Time = now
 		}
 	}
-	if err := s.checkDimensions(ctx, name.Corpus, recs); err != nil {
+	if err := m.checkDimensions(ctx, name.Corpus, recs); err != nil {
 		return err
 	}
-	writes, err := s.codec(name).Seal(ctx, recs)
+	writes, err := m.codec(name).Seal(ctx, recs)
 	if err != nil {
 		return err
 	}
-	return s.apply(ctx, name, writes, write)
+	return m.apply(ctx, name, writes, write)
 }
 
 // Delete removes the records that exist among ids.
-func (s *Set) Delete(ctx context.Context, name store.Index, ids []string, write Writer) error {
+func (m *Manager) Delete(ctx context.Context, name store.Index, ids []string, write Writer) error {
 	writes := make([]store.Write, len(ids))
 	for i, id := range ids {
 		if err := limit.CheckID(id); err != nil {
@@ -55,34 +55,34 @@ func (s *Set) Delete(ctx context.Context, name store.Index, ids []string, write 
 		}
 		writes[i].ID = id
 	}
-	return s.apply(ctx, name, writes, write)
+	return m.apply(ctx, name, writes, write)
 }
 
-func (s *Set) apply(ctx context.Context, name store.Index, writes []store.Write, write Writer) error {
+func (m *Manager) apply(ctx context.Context, name store.Index, writes []store.Write, write Writer) error {
 	if len(writes) == 0 {
 		return ctx.Err()
 	}
 	if err := write(ctx, name, writes); err != nil {
 		return err
 	}
-	s.wrote(name, len(writes))
+	m.Wrote(name, len(writes))
 	return nil
 }
 
 // Purge deletes the records from before a time, and returns how many.
-func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
-	codec, old := s.codec(name), search.Until(before)
+func (m *Manager) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
+	codec, old := m.codec(name), search.Until(before)
 	if codec.Tracked() {
 		return 0, base.Errorf(base.ErrInvalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
 	}
 	var ids []string
-	if err := s.run(ctx, &Request{Index: name}, func(text, _ *rank.Source) (err error) {
+	if err := m.run(ctx, &Request{Index: name}, func(text, _ *rank.Source) (err error) {
 		ids, err = text.IDs(old)
 		return err
 	}); err != nil {
 		return 0, err
 	}
-	for rows, err := range s.get(ctx, name, ids) {
+	for rows, err := range m.get(ctx, name, ids) {
 		if err != nil {
 			return purged, err
 		}
@@ -99,13 +99,13 @@ func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (pu
 				swaps = append(swaps, swap)
 			}
 		}
-		n, err := s.Store.Swap(ctx, name, swaps)
-		s.wrote(name, n)
+		n, err := m.Store.Swap(ctx, name, swaps)
+		m.Wrote(name, n)
 		if purged += n; err != nil {
 			return purged, err
 		}
 	}
-	status, err := s.Status(ctx, name)
+	status, err := m.Status(ctx, name)
 	if n := len(status.Corrupt); n > 0 {
 		err = base.Errorf(base.ErrCorrupt, "recs that were kept because they do not open, so that their age is unknown: %d; "+
 			"verify lists them, to delete or restore", n)
@@ -114,19 +114,19 @@ func (s *Set) Purge(ctx context.Context, name store.Index, before time.Time) (pu
 }
 
 // Drop removes an index and its records.
-func (s *Set) Drop(ctx context.Context, name store.Index) error {
-	return s.write(ctx, name, func(ix *loaded) error {
-		if err := s.Store.Drop(ctx, name); err != nil {
+func (m *Manager) Drop(ctx context.Context, name store.Index) error {
+	return m.write(ctx, name, func(ix *Index) error {
+		if err := m.Store.Drop(ctx, name); err != nil {
 			return err
 		}
 		ix.forgetSegments(&state{})
-		s.evictIf(func(other *loaded) bool { return other.name == name })
+		m.evictIf(func(other *Index) bool { return other.name == name })
 		return nil
 	})
 }
 
 // checkDimensions holds every vector of a model to one length.
-func (s *Set) checkDimensions(ctx context.Context, corpus string, recs []search.Record) error {
+func (m *Manager) checkDimensions(ctx context.Context, corpus string, recs []search.Record) error {
 	wrong := func(model string, got, want int) error {
 		return base.Errorf(base.ErrInvalid,
 			"a vector has %d dimensions and model %q has %d; embed it again, or label it with its own model", got, model, want)
@@ -141,7 +141,7 @@ func (s *Set) checkDimensions(ctx context.Context, corpus string, recs []search.
 		}
 	}
 	for model, n := range lengths {
-		want, err := s.dimension(ctx, corpus, model, n)
+		want, err := m.dimension(ctx, corpus, model, n)
 		if err != nil {
 			return err
 		}
@@ -153,18 +153,18 @@ func (s *Set) checkDimensions(ctx context.Context, corpus string, recs []search.
 }
 
 // dimension returns the length of a model's vectors: as declared, or else as first stored.
-func (s *Set) dimension(ctx context.Context, corpus, model string, first int) (int, error) {
-	if n, ok := s.Schema.Corpora[corpus].Dimensions[model]; ok {
+func (m *Manager) dimension(ctx context.Context, corpus, model string, first int) (int, error) {
+	if n, ok := m.Schema.Corpora[corpus].Dimensions[model]; ok {
 		return n, nil
 	}
 	name := "dimensions/" + url.PathEscape(corpus) + "/" + url.PathEscape(model)
-	if n, ok := s.dimensions.Load(name); ok {
+	if n, ok := m.dimensions.Load(name); ok {
 		return n.(int), nil
 	}
 	note := []byte(strconv.Itoa(first))
-	err := s.Store.SwapNote(ctx, name, nil, note)
+	err := m.Store.SwapNote(ctx, name, nil, note)
 	if errors.Is(err, store.ErrConflict) {
-		note, err = s.Store.Note(ctx, name)
+		note, err = m.Store.Note(ctx, name)
 	}
 	if err != nil {
 		return 0, err
@@ -173,6 +173,6 @@ func (s *Set) dimension(ctx context.Context, corpus, model string, first int) (i
 	if err != nil {
 		return 0, base.Errorf(base.ErrCorrupt, "the stored dimension of model %q is unreadable; declare it in the corpus", model)
 	}
-	s.dimensions.Store(name, n)
+	m.dimensions.Store(name, n)
 	return n, nil
 }

@@ -36,7 +36,8 @@ func Check(rec *search.Record) error {
 func checkTags(tags search.Tags) error {
 	count := 0
 	for name, values := range tags {
-		if count += max(1, len(values)); count > limit.TagValues {
+		count += max(1, len(values))
+		if count > limit.TagValues {
 			return base.Errorf(base.ErrInvalid, "a record may have %d tag values; tag it with a group instead", limit.TagValues)
 		}
 		if err := limit.CheckName("tag name", name); err != nil {

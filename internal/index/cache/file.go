@@ -81,7 +81,7 @@ func (f *file) survey(path string) error {
 	if info.Size() > f.maxBytes {
 		return errors.New("the file is larger than its limit")
 	}
-	if boltfile.Survey(path, bucketName) != nil {
+	if boltfile.CheckFile(path, bucketName) != nil {
 		return errDamaged
 	}
 	return nil

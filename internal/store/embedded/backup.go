@@ -50,7 +50,7 @@ func backupHeader(format uint32) []byte {
 // Backup writes the store as it was at one moment of the call. It holds up no write however slow w
 // is, needs no free space, and fails rather than copy damage.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
-	return s.withPinned(ctx, s.trySettling, func(v *version, reader *merkle.Reader) error {
+	return s.withPinned(ctx, s.tryCheckpoint, func(v *version, reader *merkle.Reader) error {
 		objects, err := listObjects(ctx, reader, v.anchor)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 		gone := v.goneValues()
 		for i := 0; failure == nil && i < len(objects); i++ {
 			it := item{sort: nodeItem, number: objects[i].Number}
-			if objects[i].Shelf == boltfile.Values {
+			if objects[i].Bucket == boltfile.Values {
 				it.sort = valueItem
 			}
 			if err := ctx.Err(); err != nil {
@@ -88,7 +88,8 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 			_ = write(item{frameItem, uint64(i), frame})
 		}
 		_ = write(item{sort: endItem})
-		if failure = out.Flush(); failure == nil {
+		failure = out.Flush()
+		if failure == nil {
 			_, failure = w.Write(sum.Sum(nil))
 		}
 		if failure != nil {
@@ -98,11 +99,11 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	})
 }
 
-// trySettling keeps records that have been written and deleted since the last checkpoint out of a
+// tryCheckpoint keeps records that have been written and deleted since the last checkpoint out of a
 // backup. On a disk that takes no writes, a backup that has them is better than none.
-func (s *Store) trySettling() {
+func (s *Store) tryCheckpoint() {
 	if s.Stopped() == nil {
-		_ = s.settle()
+		_ = s.checkpointTip()
 	}
 }
 
@@ -110,7 +111,7 @@ func (s *Store) trySettling() {
 func (v *version) goneValues() map[merkle.Object]bool {
 	gone := map[merkle.Object]bool{}
 	for _, o := range v.tree.Garbage() {
-		if o.Shelf == boltfile.Values {
+		if o.Bucket == boltfile.Values {
 			gone[o] = true
 		}
 	}

@@ -27,8 +27,8 @@ func (s *Store) Check(ctx context.Context) error {
 }
 
 func (s *Store) checkAnchors() error {
-	for _, shelf := range []boltfile.Shelf{boltfile.Nodes, boltfile.Spares} {
-		if !bytes.Equal(patientSource{s}.Read(nil, shelf, anchorNumber), s.tip.anchor.stored) {
+	for _, bucket := range []boltfile.Bucket{boltfile.Nodes, boltfile.Spares} {
+		if !bytes.Equal(objectSource{s}.Read(nil, bucket, anchorNumber), s.tip.anchor.stored) {
 			return base.Errorf(base.ErrCorrupt, "a copy of the checkpoint and keys is damaged; run vacuum to write it again")
 		}
 	}
@@ -38,17 +38,18 @@ func (s *Store) checkAnchors() error {
 func checkObjects(ctx context.Context, v *version, reader *merkle.Reader) error {
 	gone := v.goneValues()
 	var buffer []byte
-	damaged := map[boltfile.Shelf]int{}
-	check := func(shelf boltfile.Shelf, ref merkle.Ref) {
-		if buffer = reader.Source.Read(buffer[:0], shelf, ref.Number); !ref.Proves(buffer) {
-			damaged[shelf]++
+	damaged := map[boltfile.Bucket]int{}
+	check := func(bucket boltfile.Bucket, ref merkle.Ref) {
+		buffer = reader.Source.Read(buffer[:0], bucket, ref.Number)
+		if !ref.Proves(buffer) {
+			damaged[bucket]++
 		}
 	}
 	errs := []error{reader.Objects(v.anchor.root, func(o merkle.Object) error {
 		if !gone[o] {
-			check(o.Shelf, o.Ref)
+			check(o.Bucket, o.Ref)
 		}
-		if o.Shelf == boltfile.Nodes {
+		if o.Bucket == boltfile.Nodes {
 			check(boltfile.Spares, o.Ref)
 		}
 		return ctx.Err()

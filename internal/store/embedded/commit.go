@@ -22,13 +22,14 @@ const (
 // versions, each on top of the last, and then wait together for the log.
 func (s *Store) write(ctx context.Context, change func(*txn) error) error {
 	s.queued.Add(1)
-	err := s.takeWriting(ctx)
-	if s.queued.Add(-1); err != nil {
+	err := s.lockWriting(ctx)
+	s.queued.Add(-1)
+	if err != nil {
 		return err
 	}
 	err = s.stage(change)
 	tip := s.tip
-	s.writing.give()
+	s.writing.Release(1)
 	if s.queued.Load() > 0 {
 		// The next writer has been handed this thread, and would otherwise wait out the sync.
 		runtime.Gosched()
@@ -40,9 +41,9 @@ func (s *Store) write(ctx context.Context, change func(*txn) error) error {
 	return err
 }
 
-// takeWriting takes the writing turn, if the store can be written to.
-func (s *Store) takeWriting(ctx context.Context) error {
-	if err := s.writing.take(ctx); err != nil {
+// lockWriting acquires s.writing, if the store can be written to.
+func (s *Store) lockWriting(ctx context.Context) error {
+	if err := s.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	err := s.usable(ctx)
@@ -50,7 +51,7 @@ func (s *Store) takeWriting(ctx context.Context) error {
 		err = s.Stopped()
 	}
 	if err != nil {
-		s.writing.give()
+		s.writing.Release(1)
 	}
 	return err
 }
@@ -58,7 +59,7 @@ func (s *Store) takeWriting(ctx context.Context) error {
 // stage moves the tip, or fails and leaves it.
 func (s *Store) stage(change func(*txn) error) error {
 	if s.tip.logged >= checkpointBytes || len(s.tip.frames) >= checkpointFrames {
-		if err := s.settle(); err != nil {
+		if err := s.checkpointTip(); err != nil {
 			return err
 		}
 	}
@@ -92,14 +93,15 @@ func (s *Store) await(v *version) error {
 		return s.stop(err)
 	}
 	for {
-		if seen := s.visible.Load(); seen.position >= v.position || s.visible.CompareAndSwap(seen, v) {
+		seen := s.visible.Load()
+		if seen.position >= v.position || s.visible.CompareAndSwap(seen, v) {
 			return nil
 		}
 	}
 }
 
-// settle checkpoints the tip, unless the data file is up to date.
-func (s *Store) settle() error {
+// checkpointTip checkpoints the tip, unless the data file is up to date.
+func (s *Store) checkpointTip() error {
 	if len(s.tip.frames) == 0 && len(s.withheld) == 0 {
 		return nil
 	}
@@ -117,8 +119,9 @@ func (s *Store) checkpoint(v *version, a anchor) error {
 		garbage, withheld = nil, garbage
 	}
 	err := s.file.Update(func(b *boltfile.Batch) {
-		for _, o := range append(garbage, merkle.Object{Shelf: boltfile.Nodes, Ref: merkle.Ref{Number: anchorNumber}}) {
-			if b.Delete(o.Shelf, o.Number); o.Shelf == boltfile.Nodes {
+		for _, o := range append(garbage, merkle.Object{Bucket: boltfile.Nodes, Ref: merkle.Ref{Number: anchorNumber}}) {
+			b.Delete(o.Bucket, o.Number)
+			if o.Bucket == boltfile.Nodes {
 				b.Delete(boltfile.Spares, o.Number)
 			}
 		}

@@ -23,10 +23,10 @@ const pageSize = 4096
 
 var (
 	soak    = os.Getenv("SEALDEX_SOAK") != ""
-	segment = store.Segment{ID: uuid.UUID{5}, Envelope: bytes.Repeat([]byte("segment "), 4200)} // two pieces
+	segment = store.Segment{ID: uuid.UUID{5}, Envelope: bytes.Repeat([]byte("segment "), 4200)} // two chunks
 )
 
-// furnished has some of everything, branch pages on each shelf, and older versions in free pages.
+// furnished has some of everything, branch pages in each bucket, and older versions in free pages.
 func furnished(t *testing.T) *Store {
 	s := create(t)
 	for version := range 3 {
@@ -147,11 +147,11 @@ func rewriteAll(s *Store) error {
 }
 
 func (s *Store) checkpointNow() error {
-	if err := s.takeWriting(ctx); err != nil {
+	if err := s.lockWriting(ctx); err != nil {
 		return err
 	}
-	defer s.writing.give()
-	return s.settle()
+	defer s.writing.Release(1)
+	return s.checkpointTip()
 }
 
 // structuralBits returns those of each page's header and first and last elements, where bbolt
@@ -249,7 +249,7 @@ func TestTruncatedFile(t *testing.T) {
 	}
 }
 
-// The survey that comes before the first write cannot see these.
+// The check that comes before the first write cannot see these.
 func TestBitsFlippedWhileOpen(t *testing.T) {
 	s := furnished(t)
 	files, want := capture(t, s.dir), answers(t, s)

@@ -35,14 +35,14 @@ const lockWait = time.Second
 
 func lockDirectory(ctx context.Context, dir string) (*flock.Flock, error) {
 	lock := flock.New(filepath.Join(dir, lockName), flock.SetPermissions(vfs.Mode))
-	patience, cancel := context.WithTimeout(ctx, lockWait)
+	waiting, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	switch held, err := lock.TryLockContext(patience, 20*time.Millisecond); {
+	switch held, err := lock.TryLockContext(waiting, 20*time.Millisecond); {
 	case held:
 		return lock, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case patience.Err() != nil:
+	case waiting.Err() != nil:
 		return nil, base.Errorf(base.ErrInUse, "another process or engine has %s open; stop it, or work through it", dir)
 	default:
 		return nil, boltfile.Unavailable(err)
@@ -97,7 +97,7 @@ func Create(ctx context.Context, dir string, keys store.KeyState, integrityKey [
 }
 
 func (a *anchor) object() boltfile.Object {
-	return boltfile.Object{Shelf: boltfile.Nodes, Number: anchorNumber, Data: a.stored}
+	return boltfile.Object{Bucket: boltfile.Nodes, Number: anchorNumber, Data: a.stored}
 }
 
 // install has write make a data file and then a log, and turns them into an instance by one rename.

@@ -44,7 +44,7 @@ func TestVacuumErasesWhatWasDeleted(t *testing.T) {
 
 func manyKeys(t *testing.T, s *Store) (wrapped [][]byte) {
 	ok(t, s.UpdateKeys(ctx, func(state *store.KeyState) error {
-		for i := range 400 { // several pieces
+		for i := range 400 { // several chunks
 			state.Keys = append(state.Keys, store.Key{ID: uuid.New(), Wrapped: envelopeOf("key", i)})
 		}
 		for wrap := range wraps(*state) {

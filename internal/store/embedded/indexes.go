@@ -68,7 +68,8 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 		changes.Cursor = store.Cursor{Head: store.Head{Manifest: h.manifest, Epoch: s.epoch}, Position: fixed(h.last)}
 		after := unfixed(since.Position)
 		dropped := after != 0 && (after < h.number || after > h.last)
-		if changes.Reset = since.Head != changes.Cursor.Head || dropped; changes.Reset {
+		changes.Reset = since.Head != changes.Cursor.Head || dropped
+		if changes.Reset {
 			after = 0
 			if changes.Manifest, err = v.findEnvelope(h.prefix(manifestTag)); err != nil {
 				return err
@@ -93,7 +94,8 @@ func (v view) readLog(h head, after int64, changes *store.Changes) error {
 		changes.Entries = append(changes.Entries, store.Entry{Seq: unfixed(e.Key[len(log):]), ID: id})
 		return true, err
 	})
-	if changes.Overflow = len(changes.Entries) > maxChangedRows; err != nil || changes.Overflow {
+	changes.Overflow = len(changes.Entries) > maxChangedRows
+	if err != nil || changes.Overflow {
 		return err
 	}
 	ids := make([]string, len(changes.Entries))
@@ -101,7 +103,8 @@ func (v view) readLog(h head, after int64, changes *store.Changes) error {
 		ids[i] = entry.ID
 	}
 	found, size, err := v.findRecords(h, ids)
-	if changes.Overflow = size > pageBytes; !changes.Overflow {
+	changes.Overflow = size > pageBytes
+	if !changes.Overflow {
 		changes.Rows = v.rows(h, found)
 	}
 	return err
@@ -128,7 +131,8 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 		}
 		log := h.prefix(logTag)
 		for _, seq := range c.Consumed {
-			if tx.delete(log + fixed(seq)) {
+			existed := tx.delete(log + fixed(seq))
+			if existed {
 				h.entries--
 			}
 		}

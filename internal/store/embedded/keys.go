@@ -22,10 +22,10 @@ func (s *Store) KeyState(ctx context.Context) (store.KeyState, error) {
 // UpdateKeys commits straight to bbolt, so that no wrapped key is ever in the log. When it returns,
 // a wrap that it has replaced or removed is in no file.
 func (s *Store) UpdateKeys(ctx context.Context, change func(*store.KeyState) error) error {
-	if err := s.takeWriting(ctx); err != nil {
+	if err := s.lockWriting(ctx); err != nil {
 		return err
 	}
-	defer s.writing.give()
+	defer s.writing.Release(1)
 	next := *s.tip.anchor
 	state, err := decodeKeys(next.keys)
 	if err != nil {

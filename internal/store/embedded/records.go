@@ -26,16 +26,26 @@ func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write)
 		}
 		records, now := h.prefix(recordTag), time.Now()
 		for _, w := range writes {
-			if w.Envelope == nil && tx.delete(records+w.ID) {
-				h.records--
-			} else if w.Envelope != nil && !tx.putApart(records+w.ID, w.Envelope) {
-				h.records++
-			}
+			h.records += tx.writeRecord(records+w.ID, w.Envelope)
 			tx.logChange(&h, w.ID, now)
 		}
 		tx.setHead(ix, h)
 		return nil
 	})
+}
+
+// writeRecord puts a record, or deletes it for a nil envelope, and returns the change in their count.
+func (tx *txn) writeRecord(key string, envelope []byte) (added int64) {
+	var existed bool
+	if envelope == nil {
+		existed = tx.delete(key)
+	} else {
+		existed, added = tx.putApart(key, envelope), 1
+	}
+	if existed {
+		added--
+	}
+	return added
 }
 
 func (tx *txn) logChange(h *head, id string, now time.Time) {

@@ -131,11 +131,12 @@ func (in *backupReader) next() error {
 
 func (in *backupReader) objects(yield func(boltfile.Object, error) bool) {
 	for in.current.sort <= valueItem {
-		o := boltfile.Object{Shelf: boltfile.Nodes, Number: in.current.number, Data: in.current.data}
+		o := boltfile.Object{Bucket: boltfile.Nodes, Number: in.current.number, Data: in.current.data}
 		if in.current.sort == valueItem {
-			o.Shelf = boltfile.Values
+			o.Bucket = boltfile.Values
 		}
-		if err := in.next(); !yield(o, err) || err != nil {
+		err := in.next()
+		if !yield(o, err) || err != nil {
 			return
 		}
 	}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/vfs"
@@ -51,9 +52,9 @@ type Store struct {
 	queued  atomic.Int32 // writers that wait for their turn
 
 	// maintaining is held by Backup, Check and Vacuum, and is taken before writing.
-	maintaining turn
+	maintaining *semaphore.Weighted
 	// writing guards all below, and every change to the files.
-	writing      turn
+	writing      *semaphore.Weighted
 	integrityKey []byte
 	tip          *version        // the latest, which may not be synced yet
 	pinned       bool            // an old checkpoint is being read, so none of its objects may go
@@ -79,7 +80,7 @@ func Open(ctx context.Context, dir string) (_ *Store, err error) {
 	if err := requireInstance(dir); err != nil {
 		return nil, err
 	}
-	s := &Store{epoch: uuid.NewString(), writing: make(turn, 1), maintaining: make(turn, 1)}
+	s := &Store{epoch: uuid.NewString(), writing: semaphore.NewWeighted(1), maintaining: semaphore.NewWeighted(1)}
 	s.cursors.ends = map[store.Index]logEnd{}
 	if s.dir, err = filepath.Abs(dir); err != nil {
 		return nil, boltfile.Unavailable(err)
@@ -129,10 +130,10 @@ func (s *Store) load() (err error) {
 
 // Activate authenticates the checkpoint, replays the log, and finishes what a crash interrupted.
 func (s *Store) Activate(ctx context.Context, integrityKey []byte) error {
-	if err := s.writing.take(ctx); err != nil {
+	if err := s.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.writing.give()
+	defer s.writing.Release(1)
 	switch phase := s.phase.Load(); {
 	case phase == closed:
 		return errClosed
@@ -203,15 +204,16 @@ func (s *Store) stop(err error) error {
 
 // Close checkpoints, and releases the directory. A checkpoint that fails loses nothing.
 func (s *Store) Close() error {
-	s.writing <- struct{}{}
-	defer s.writing.give()
+	s.awaitWriting()
+	defer s.writing.Release(1)
 	var err error
-	switch was := s.phase.Swap(closed); {
+	was := s.phase.Swap(closed)
+	switch {
 	case was == closed:
 		return nil
 	case was == active && s.Stopped() == nil:
 		s.pinned = false
-		if err = s.settle(); err == nil {
+		if err = s.checkpointTip(); err == nil {
 			err = s.file.Mirror()
 		}
 	}
@@ -232,19 +234,7 @@ func (s *Store) release() error {
 	return errors.Join(append(errs, boltfile.Unavailable(s.lock.Close()))...)
 }
 
-// A turn is a mutex whose wait honours a context.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+// awaitWriting acquires s.writing for what must not be given up, such as closing.
+func (s *Store) awaitWriting() {
+	_ = s.writing.Acquire(context.Background(), 1) // fails only when its context ends
 }
-
-func (t turn) give() { <-t }

@@ -45,7 +45,8 @@ func (tx *txn) put(key string, value []byte) { tx.edit(actPut, key, value) }
 
 // putApart stores the caller's value, and reports whether the key had one.
 func (tx *txn) putApart(key string, value []byte) (existed bool) {
-	if tx.large = tx.large || len(value) >= largeTxn; !tx.large {
+	tx.large = tx.large || len(value) >= largeTxn
+	if !tx.large {
 		value = bytes.Clone(value) // it stays in memory after the call
 	}
 	return tx.edit(actPutApart, key, value)

@@ -15,14 +15,14 @@ import (
 // what has been deleted, returns its space, and mends bbolt's structure and any node that has one
 // good copy. Reads go on; writes wait.
 func (s *Store) Vacuum(ctx context.Context) error {
-	if err := s.maintaining.take(ctx); err != nil {
+	if err := s.maintaining.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.maintaining.give()
-	if err := s.takeWriting(ctx); err != nil {
+	defer s.maintaining.Release(1)
+	if err := s.lockWriting(ctx); err != nil {
 		return err
 	}
-	defer s.writing.give()
+	defer s.writing.Release(1)
 
 	if s.file.Check() != nil {
 		// Such a file takes no checkpoint, so it is copied as it stands first.
@@ -30,7 +30,7 @@ func (s *Store) Vacuum(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.settle(); err != nil {
+	if err := s.checkpointTip(); err != nil {
 		return err
 	}
 	return s.rewrite(ctx, false)
@@ -39,7 +39,7 @@ func (s *Store) Vacuum(ctx context.Context) error {
 // rewrite replaces the data file by one with the same checkpoint. A damaged value stays damaged.
 // When the structure is unsound the old file may still hold what could not be found, so it is kept.
 func (s *Store) rewrite(ctx context.Context, unsound bool) error {
-	reader := &merkle.Reader{Source: patientSource{s}}
+	reader := &merkle.Reader{Source: objectSource{s}}
 	objects, err := listObjects(ctx, reader, s.tip.anchor)
 	if err != nil {
 		return err
@@ -53,10 +53,10 @@ func (s *Store) rewrite(ctx context.Context, unsound bool) error {
 		for i := 0; more && i < len(objects); i++ {
 			o := objects[i]
 			data, err := reader.Load(o)
-			if err != nil && o.Shelf == boltfile.Values {
-				data, err, lost = reader.Source.Read(nil, o.Shelf, o.Number), nil, lost+1
+			if err != nil && o.Bucket == boltfile.Values {
+				data, err, lost = reader.Source.Read(nil, o.Bucket, o.Number), nil, lost+1
 			}
-			more = yield(boltfile.Object{Shelf: o.Shelf, Number: o.Number, Data: data}, errors.Join(err, ctx.Err()))
+			more = yield(boltfile.Object{Bucket: o.Bucket, Number: o.Number, Data: data}, errors.Join(err, ctx.Err()))
 		}
 	})
 	keep := unsound && lost > 0

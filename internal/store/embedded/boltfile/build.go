@@ -10,9 +10,9 @@ import (
 	"github.com/sealdex/sealdex/internal/base/vfs"
 )
 
-// Object is what a number on a shelf holds.
+// Object is what a number in a bucket holds.
 type Object struct {
-	Shelf  Shelf
+	Bucket Bucket
 	Number uint64
 	Data   []byte
 }
@@ -20,7 +20,7 @@ type Object struct {
 // buildBatch bounds the bytes that Build holds in memory.
 const buildBatch = 16 << 20
 
-// Build durably writes a new file of objects, which come in ascending order on each shelf. Those of
+// Build durably writes a new file of objects, which come in ascending order in each bucket. Those of
 // Nodes go to Spares too. If it fails it leaves no file.
 func Build(path string, objects iter.Seq2[Object, error]) (err error) {
 	file, err := vfs.CreateFile(path)
@@ -58,7 +58,8 @@ func fillFile(db *bbolt.DB, objects iter.Seq2[Object, error]) error {
 		defer func() { held, size = nil, 0 }()
 		return update(db, nil, func(b *Batch) {
 			for _, o := range held {
-				if b.Put(o.Shelf, o.Number, o.Data); o.Shelf == Nodes {
+				b.Put(o.Bucket, o.Number, o.Data)
+				if o.Bucket == Nodes {
 					b.Put(Spares, o.Number, o.Data)
 				}
 			}
@@ -69,7 +70,8 @@ func fillFile(db *bbolt.DB, objects iter.Seq2[Object, error]) error {
 			return err
 		}
 		held = append(held, o)
-		if size += elementSize + len(o.Data); size >= buildBatch {
+		size += elementSize + len(o.Data)
+		if size >= buildBatch {
 			if err := commit(); err != nil {
 				return err
 			}

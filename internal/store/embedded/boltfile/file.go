@@ -3,7 +3,7 @@
 // bbolt trusts its pages. One flipped bit can send it round a circle until the stack overflows,
 // which Go cannot recover from, or make it free a page that is in use. So this package reads the
 // pages itself, in place and within bounds, and lets bbolt write only to a file whose structure it
-// has surveyed. It does not vouch for the bytes that it returns: its caller holds their digests.
+// has checked. It does not vouch for the bytes that it returns: its caller holds their digests.
 package boltfile
 
 import (
@@ -18,28 +18,28 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 )
 
-// A Shelf is a bucket with its own pages, so that damage to one leaves the others readable.
-type Shelf int
+// A Bucket has its own pages, so that damage to one leaves the others readable.
+type Bucket int
 
 // Spares holds a second copy of all that is in Nodes.
 const (
-	Nodes Shelf = iota
+	Nodes Bucket = iota
 	Spares
 	Values
 )
 
-var shelfNames = [...]string{"nodes", "spares", "values"}
+var bucketNames = [...]string{"nodes", "spares", "values"}
 
-// pieceSize bounds a bbolt value, since bbolt rewrites a value whenever its neighbour changes. An
-// object is cut into pieces of this size and a last, shorter one. Two pieces fill 16 pages.
-const pieceSize = 8*pageSize - 64
+// chunkSize bounds a bbolt value, since bbolt rewrites a value whenever its neighbour changes. An
+// object is cut into chunks of this size and a last, shorter one. Two chunks fill 16 pages.
+const chunkSize = 8*pageSize - 64
 
-func pieceKey(b []byte, number uint64, piece int) []byte {
+func chunkKey(b []byte, number uint64, chunk int) []byte {
 	b = binary.BigEndian.AppendUint64(b, number)
-	if piece == 0 {
+	if chunk == 0 {
 		return b
 	}
-	return binary.BigEndian.AppendUint32(b, uint32(piece))
+	return binary.BigEndian.AppendUint32(b, uint32(chunk))
 }
 
 // File is one bbolt file. Read sees the commit that was current at Open or at the last Refresh,
@@ -50,7 +50,7 @@ type File struct {
 	mapped  mmap.MMap
 	meta    meta
 	pages   pages
-	shelves [len(shelfNames)]page
+	buckets [len(bucketNames)]page
 
 	db     *bbolt.DB // nil until the first Update
 	damage error     // of the structure
@@ -100,7 +100,7 @@ func (f *File) Refresh() error {
 	return err
 }
 
-// locate finds the shelves of the latest commit, as bbolt chooses it.
+// locate finds the buckets of the latest commit, as bbolt chooses it.
 func (f *File) locate() error {
 	first, firstOK := decodeMeta(f.mapped)
 	second, secondOK := decodeMeta(f.mapped[pageSize:])
@@ -113,31 +113,32 @@ func (f *File) locate() error {
 		return errNoMeta
 	}
 	f.pages = pages(f.mapped[:min(f.meta.pages, uint64(len(f.mapped)/pageSize))*pageSize])
-	for i, name := range shelfNames {
-		f.shelves[i] = f.pages.bucket(f.pages.find(f.pages.page(f.meta.root), []byte(name)))
+	for i, name := range bucketNames {
+		f.buckets[i] = f.pages.bucket(f.pages.find(f.pages.page(f.meta.root), []byte(name)))
 	}
 	return nil
 }
 
 // Read appends an object to b: nothing if it is missing, and anything if it is damaged. It must be
 // called within Guard.
-func (f *File) Read(b []byte, shelf Shelf, number uint64) []byte {
+func (f *File) Read(b []byte, bucket Bucket, number uint64) []byte {
 	var key [12]byte
-	for piece := 0; ; piece++ {
-		value := f.pages.find(f.shelves[shelf], pieceKey(key[:0], number, piece))
-		if len(value) > pieceSize {
+	for chunk := 0; ; chunk++ {
+		value := f.pages.find(f.buckets[bucket], chunkKey(key[:0], number, chunk))
+		if len(value) > chunkSize {
 			return b
 		}
-		if b = append(b, value...); len(value) < pieceSize {
+		b = append(b, value...)
+		if len(value) < chunkSize {
 			return b
 		}
 	}
 }
 
-// Check surveys the file's structure. Once that has failed, Update fails too.
+// Check verifies the file's structure. Once that has failed, Update fails too.
 func (f *File) Check() error {
 	if f.damage == nil {
-		_, f.damage = f.survey()
+		_, f.damage = f.freePages()
 	}
 	return f.damage
 }

@@ -20,50 +20,52 @@ var ErrUncertain = errors.New("a commit could not be synced")
 
 // Batch is the changes of one transaction. The first failure among them fails it.
 type Batch struct {
-	shelves [len(shelfNames)]*bbolt.Bucket
+	buckets [len(bucketNames)]*bbolt.Bucket
 	err     error
 
-	approach *approach // nil for a file that is being built
-	appended [len(shelfNames)]bool
+	pathCheck *pathCheck // nil for a file that is being built
+	appended  [len(bucketNames)]bool
 }
 
 // reach reports whether bbolt may go to a key.
-func (b *Batch) reach(shelf Shelf, key []byte) bool {
-	if b.err == nil && b.approach != nil {
-		b.err = b.approach.to(shelf, key)
+func (b *Batch) reach(bucket Bucket, key []byte) bool {
+	if b.err == nil && b.pathCheck != nil {
+		b.err = b.pathCheck.to(bucket, key)
 	}
 	return b.err == nil
 }
 
-// Put stores an object under a number that is above all others on its shelf, or has just been
+// Put stores an object under a number that is above all others in its bucket, or has just been
 // deleted. data must not change until the batch ends.
-func (b *Batch) Put(shelf Shelf, number uint64, data []byte) {
+func (b *Batch) Put(bucket Bucket, number uint64, data []byte) {
 	var key [12]byte
-	if !b.appended[shelf] {
-		b.appended[shelf] = b.reach(shelf, pieceKey(nil, math.MaxUint64, 0))
+	if !b.appended[bucket] {
+		b.appended[bucket] = b.reach(bucket, chunkKey(nil, math.MaxUint64, 0))
 	}
-	for piece := 0; b.err == nil; piece++ {
-		value := data[:min(len(data), pieceSize)]
-		b.err = b.shelves[shelf].Put(pieceKey(key[:0], number, piece), value)
-		if data = data[len(value):]; len(value) < pieceSize {
+	for chunk := 0; b.err == nil; chunk++ {
+		value := data[:min(len(data), chunkSize)]
+		b.err = b.buckets[bucket].Put(chunkKey(key[:0], number, chunk), value)
+		data = data[len(value):]
+		if len(value) < chunkSize {
 			return
 		}
 	}
 }
 
 // Delete removes an object, if it is there.
-func (b *Batch) Delete(shelf Shelf, number uint64) {
-	cursor := b.shelves[shelf].Cursor()
-	for piece := 0; b.err == nil; piece++ {
-		want := pieceKey(nil, number, piece)
-		if !b.reach(shelf, want) {
+func (b *Batch) Delete(bucket Bucket, number uint64) {
+	cursor := b.buckets[bucket].Cursor()
+	for chunk := 0; b.err == nil; chunk++ {
+		want := chunkKey(nil, number, chunk)
+		if !b.reach(bucket, want) {
 			return
 		}
 		key, value := cursor.Seek(want)
 		if !bytes.Equal(key, want) {
 			return
 		}
-		if b.err = cursor.Delete(); len(value) < pieceSize {
+		b.err = cursor.Delete()
+		if len(value) < chunkSize {
 			return
 		}
 	}
@@ -85,7 +87,7 @@ func (f *File) Update(fill func(*Batch)) error {
 		f.db = db
 	}
 	err := Guard(func() error {
-		a, err := f.newApproach()
+		a, err := f.newPathCheck()
 		if err != nil {
 			return err
 		}
@@ -114,19 +116,19 @@ func openBolt(path string) (db *bbolt.DB, err error) {
 	return db, Unavailable(err)
 }
 
-func update(db *bbolt.DB, a *approach, fill func(*Batch)) error {
+func update(db *bbolt.DB, a *pathCheck, fill func(*Batch)) error {
 	tx, err := db.Begin(true)
 	if err != nil {
 		return Unavailable(err)
 	}
 	defer func() { _ = tx.Rollback() }() // fails only after a commit
 	db.AllocSize = int(min(tx.Size()/4, 16<<20)) &^ (pageSize - 1)
-	b := Batch{approach: a}
-	for i, name := range shelfNames {
-		if b.shelves[i], err = tx.CreateBucketIfNotExists([]byte(name)); err != nil {
+	b := Batch{pathCheck: a}
+	for i, name := range bucketNames {
+		if b.buckets[i], err = tx.CreateBucketIfNotExists([]byte(name)); err != nil {
 			return Unavailable(err)
 		}
-		b.shelves[i].FillPercent = 1 // numbers only grow
+		b.buckets[i].FillPercent = 1 // numbers only grow
 	}
 	fill(&b)
 	if err = b.err; err == nil {
@@ -161,7 +163,7 @@ func (f *File) Sync() error {
 
 // Scrub overwrites every byte that the latest commit does not use. It must follow a Refresh.
 func (f *File) Scrub() error {
-	free, err := f.survey()
+	free, err := f.freePages()
 	if err != nil {
 		return err
 	}

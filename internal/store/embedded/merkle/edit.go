@@ -170,7 +170,8 @@ func (n *node) insert(i int, e *Entry) {
 }
 
 func (n *node) splitChild(i int) {
-	if right := n.entries[i].child.split(); right != nil {
+	right := n.entries[i].child.split()
+	if right != nil {
 		if i == 0 {
 			// The first key bounds nothing, and may be above the one that now follows it.
 			n.rekeyFirst("")

@@ -2,9 +2,9 @@ package merkle
 
 import "github.com/sealdex/sealdex/internal/store/embedded/boltfile"
 
-// Sink takes the objects of a tree, in ascending order on each shelf, and may keep their bytes.
+// Sink takes the objects of a tree, in ascending order in each bucket, and may keep their bytes.
 type Sink interface {
-	Put(shelf boltfile.Shelf, number uint64, data []byte)
+	Put(bucket boltfile.Bucket, number uint64, data []byte)
 }
 
 // Save gives the sink what the tree holds only in memory, and returns its new root.

@@ -3,7 +3,7 @@
 // scan is whole, at the cost of one path.
 //
 // Trees are immutable: an edit copies the path that it changes, and keeps it in memory until the
-// tree is saved. Nodes are stored twice, so that one piece of damage costs at most the values that
+// tree is saved. Nodes are stored twice, so that one chunk of damage costs at most the values that
 // it touches.
 package merkle
 
@@ -34,7 +34,7 @@ type Tree struct {
 
 // Object is a stored node or value.
 type Object struct {
-	Shelf boltfile.Shelf
+	Bucket boltfile.Bucket
 	Ref
 }
 
@@ -46,7 +46,7 @@ func (t Tree) Garbage() []Object { return t.garbage }
 
 // Source returns what may be an object, appended to b.
 type Source interface {
-	Read(b []byte, shelf boltfile.Shelf, number uint64) []byte
+	Read(b []byte, bucket boltfile.Bucket, number uint64) []byte
 }
 
 // Reader reads the trees of one source. It is safe for concurrent use.
@@ -63,13 +63,13 @@ var (
 
 // Load reads an object from its source, and a node from its spare copy if need be.
 func (r *Reader) Load(o Object) ([]byte, error) {
-	data := r.Source.Read(make([]byte, 0, o.Size), o.Shelf, o.Number)
+	data := r.Source.Read(make([]byte, 0, o.Size), o.Bucket, o.Number)
 	switch {
 	case o.Proves(data):
 		return data, nil
-	case o.Shelf == boltfile.Nodes:
+	case o.Bucket == boltfile.Nodes:
 		return r.Load(Object{boltfile.Spares, o.Ref})
-	case o.Shelf == boltfile.Spares:
+	case o.Bucket == boltfile.Spares:
 		return nil, errNode
 	}
 	return nil, errValue

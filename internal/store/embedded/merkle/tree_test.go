@@ -14,21 +14,23 @@ import (
 )
 
 type place struct {
-	shelf  boltfile.Shelf
+	bucket boltfile.Bucket
 	number uint64
 }
 
 type memory map[place][]byte
 
-func (m memory) Put(shelf boltfile.Shelf, number uint64, data []byte) { m[place{shelf, number}] = data }
+func (m memory) Put(bucket boltfile.Bucket, number uint64, data []byte) {
+	m[place{bucket, number}] = data
+}
 
-func (m memory) Read(b []byte, shelf boltfile.Shelf, number uint64) []byte {
-	return append(b, m[place{shelf, number}]...)
+func (m memory) Read(b []byte, bucket boltfile.Bucket, number uint64) []byte {
+	return append(b, m[place{bucket, number}]...)
 }
 
 func (m memory) save(t Tree) Root {
 	for _, o := range t.Garbage() {
-		if delete(m, place{o.Shelf, o.Number}); o.Shelf == boltfile.Nodes {
+		if delete(m, place{o.Bucket, o.Number}); o.Bucket == boltfile.Nodes {
 			delete(m, place{boltfile.Spares, o.Number})
 		}
 	}
@@ -97,7 +99,7 @@ func TestTreeAgreesWithAMap(t *testing.T) {
 				tree = At(root)
 				objects := 0
 				ok(t, r.Objects(root, func(o Object) error {
-					if objects++; o.Shelf == boltfile.Nodes {
+					if objects++; o.Bucket == boltfile.Nodes {
 						objects++
 					}
 					return nil

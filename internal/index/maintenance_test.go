@@ -47,12 +47,12 @@ func (w watched) Commit(ctx context.Context, ix store.Index, c store.Commit) err
 	return w.Store.Commit(ctx, ix, c)
 }
 
-func newSet(t *testing.T) *index.Set {
+func newManager(t *testing.T) *index.Manager {
 	return enginetest.Parts(enginetest.Create(t, enginetest.Embedded(t))).Indexes
 }
 
-// replica returns another Set over the same store.
-func replica(t *testing.T, of *index.Set, change func(*index.Config)) *index.Set {
+// replica returns another Manager over the same store.
+func replica(t *testing.T, of *index.Manager, change func(*index.Config)) *index.Manager {
 	cfg := of.Config
 	change(&cfg)
 	s := index.New(cfg)
@@ -60,7 +60,7 @@ func replica(t *testing.T, of *index.Set, change func(*index.Config)) *index.Set
 	return s
 }
 
-func put(t *testing.T, s *index.Set, name store.Index, prefix string, n int) {
+func put(t *testing.T, s *index.Manager, name store.Index, prefix string, n int) {
 	records := make([]search.Record, n)
 	for i := range records {
 		records[i] = search.Record{ID: fmt.Sprint(prefix, i), Text: "apple"}
@@ -79,7 +79,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
-	first := newSet(t)
+	first := newManager(t)
 	put(t, first, notes, "r", 3)
 	for _, where := range []string{"Changes", "Commit", "Scan 2048"} {
 		s := replica(t, first, func(cfg *index.Config) {
@@ -100,7 +100,7 @@ func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
 }
 
 func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
-	ctx, other := t.Context(), newSet(t)
+	ctx, other := t.Context(), newManager(t)
 	put(t, other, notes, "large", 50)
 	check(t, other.Flush(ctx, notes))
 	put(t, other, notes, "small", 1)
@@ -123,8 +123,8 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 	}
 }
 
-func TestTendingManyIndexesSparesTheOneThatIsSearched(t *testing.T) {
-	ctx, first := t.Context(), newSet(t)
+func TestMaintainingManyIndexesSparesTheOneThatIsSearched(t *testing.T) {
+	ctx, first := t.Context(), newManager(t)
 	put(t, first, notes, "r", 5)
 	size := enginetest.Must(first.Status(ctx, notes))(t).MemoryBytes
 	s := replica(t, first, func(cfg *index.Config) { cfg.MemoryBytes = 4 * size })
@@ -142,7 +142,7 @@ func TestTendingManyIndexesSparesTheOneThatIsSearched(t *testing.T) {
 }
 
 func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
-	ctx, first := t.Context(), newSet(t)
+	ctx, first := t.Context(), newManager(t)
 	var commits atomic.Int32
 	s := replica(t, first, func(cfg *index.Config) {
 		cfg.FlushRecords, cfg.MemoryBytes = 2, 1
@@ -171,8 +171,8 @@ func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
 	}
 }
 
-func TestUpkeepComesToRestAfterEraseAfterIsRaised(t *testing.T) {
-	ctx, first := t.Context(), newSet(t)
+func TestMaintenanceComesToRestAfterEraseAfterIsRaised(t *testing.T) {
+	ctx, first := t.Context(), newManager(t)
 	hasty := replica(t, first, func(cfg *index.Config) { cfg.EraseAfter = 50 * time.Millisecond })
 	put(t, hasty, notes, "r", 50)
 	check(t, hasty.Flush(ctx, notes))
@@ -184,13 +184,13 @@ func TestUpkeepComesToRestAfterEraseAfterIsRaised(t *testing.T) {
 }
 
 func TestASweepForgetsTheCountsOfQuietIndexes(t *testing.T) {
-	s := replica(t, newSet(t), func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })
+	s := replica(t, newManager(t), func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })
 	put(t, s, notes, "r", 1)
 	eventually(t, "no count is kept", func() bool { return s.Counted() == 0 })
 }
 
-func TestAFoldCountsTowardsTheBudget(t *testing.T) {
-	s := newSet(t)
+func TestATailMergeCountsTowardsTheBudget(t *testing.T) {
+	s := newManager(t)
 	var growth []int64
 	for i := range 5 {
 		before := s.Stats().MemoryBytes
@@ -199,7 +199,7 @@ func TestAFoldCountsTowardsTheBudget(t *testing.T) {
 		check(t, err)
 		growth = append(growth, s.Stats().MemoryBytes-before)
 	}
-	// The first piece is stored, and the fourth in the tail starts a fold of them all.
+	// The first segment is stored, and the fourth in the tail starts a merge of them all.
 	if growth[4] < 2*growth[3] {
 		t.Errorf("memory grew by %v", growth)
 	}

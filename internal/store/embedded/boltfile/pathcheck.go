@@ -1,14 +1,14 @@
 package boltfile
 
-// A survey is made once. Damage can come later, so each transaction also looks at the pages that
-// it is about to send bbolt through. An approach holds those that it has looked at.
-type approach struct {
+// The whole file is checked once. Damage can come later, so each transaction also looks at the pages that
+// it is about to send bbolt through. A pathCheck holds those that it has looked at.
+type pathCheck struct {
 	*File
 	sound map[uint64]bool
 }
 
-// newApproach checks the pages that every commit reads.
-func (f *File) newApproach() (*approach, error) {
+// newPathCheck checks the pages that every commit reads.
+func (f *File) newPathCheck() (*pathCheck, error) {
 	now := *f
 	if now.locate() != nil || now.meta != f.meta {
 		return nil, errNoMeta
@@ -19,19 +19,19 @@ func (f *File) newApproach() (*approach, error) {
 	if !wellFormed(f.pages.whole(f.meta.root), bucketFlag, nil, nil) {
 		return nil, damagedPage(f.meta.root)
 	}
-	return &approach{File: &now, sound: map[uint64]bool{}}, nil
+	return &pathCheck{File: &now, sound: map[uint64]bool{}}, nil
 }
 
 // to checks the path to a key, and the neighbours that bbolt may merge its pages with.
-func (a *approach) to(shelf Shelf, key []byte) error {
-	p := a.shelves[shelf]
+func (c *pathCheck) to(bucket Bucket, key []byte) error {
+	p := c.buckets[bucket]
 	if p.id() == 0 {
 		if !wellFormed(p, 0, nil, nil) {
-			return damagedPage(a.meta.root)
+			return damagedPage(c.meta.root)
 		}
 		return nil
 	}
-	if err := a.check(p.id(), nil); err != nil {
+	if err := c.check(p.id(), nil); err != nil {
 		return err
 	}
 	for depth := 0; p.flags() == branchPage; depth++ {
@@ -41,20 +41,20 @@ func (a *approach) to(shelf Shelf, key []byte) error {
 		at := p.search(key)
 		for i := max(0, at-1); i < min(at+2, p.count()); i++ {
 			first, _ := p.pair(i)
-			if err := a.check(p.child(i), first); err != nil {
+			if err := c.check(p.child(i), first); err != nil {
 				return err
 			}
 		}
-		p = a.pages.page(p.child(at))
+		p = c.pages.page(p.child(at))
 	}
 	return nil
 }
 
-func (a *approach) check(id uint64, first []byte) error {
-	if a.sound[id] {
+func (c *pathCheck) check(id uint64, first []byte) error {
+	if c.sound[id] {
 		return nil
 	}
-	p := a.pages.whole(id)
+	p := c.pages.whole(id)
 	if !wellFormed(p, 0, first, nil) {
 		return damagedPage(id)
 	}
@@ -64,6 +64,6 @@ func (a *approach) check(id uint64, first []byte) error {
 			return damagedPage(id)
 		}
 	}
-	a.sound[id] = true
+	c.sound[id] = true
 	return nil
 }

@@ -10,32 +10,32 @@ import (
 
 // NeedsRewrite reports whether an index's stored manifest or any of its segments is an outdated
 // envelope, or cannot be read. It does not load the index.
-func (s *Set) NeedsRewrite(ctx context.Context, name store.Index, outdated func(envelope []byte) bool) (bool, error) {
-	needed, err := s.anyEnvelope(ctx, name, outdated)
+func (m *Manager) NeedsRewrite(ctx context.Context, name store.Index, outdated func(envelope []byte) bool) (bool, error) {
+	needed, err := m.anyEnvelope(ctx, name, outdated)
 	if errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrNotFound) {
 		return true, nil
 	}
 	return needed, err
 }
 
-func (s *Set) anyEnvelope(ctx context.Context, name store.Index, match func([]byte) bool) (bool, error) {
-	ix, err := s.index(name)
+func (m *Manager) anyEnvelope(ctx context.Context, name store.Index, match func([]byte) bool) (bool, error) {
+	ix, err := m.index(name)
 	if err != nil {
 		return false, err
 	}
-	changes, err := s.Store.Changes(ctx, name, store.Cursor{})
+	changes, err := m.Store.Changes(ctx, name, store.Cursor{})
 	if err != nil || changes.Manifest == nil {
 		return false, err
 	}
 	if match(changes.Manifest) {
 		return true, nil
 	}
-	m, err := ix.openManifest(ctx, changes)
+	manifest, err := ix.openManifest(ctx, changes)
 	if err != nil {
 		return false, err
 	}
-	for _, listed := range m.Segments {
-		sealed, err := s.Store.Segment(ctx, name, listed.ID)
+	for _, listed := range manifest.Segments {
+		sealed, err := m.Store.Segment(ctx, name, listed.ID)
 		if err != nil || match(sealed) {
 			return err == nil, err
 		}

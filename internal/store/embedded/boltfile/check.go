@@ -7,9 +7,9 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 )
 
-// A survey proves that the file's structure is one that bbolt can safely build on: every page
+// A checker proves that the file's structure is one that bbolt can safely build on: every page
 // belongs to exactly one tree or to the free list, and every size and key is in its place.
-type survey struct {
+type checker struct {
 	pages   pages
 	claimed []bool
 	free    []uint64
@@ -20,68 +20,68 @@ func damagedPage(id uint64) error {
 		"page %d of the data file is damaged, so the file takes no writes; run vacuum to copy what is readable, or restore a backup", id)
 }
 
-// Survey checks the structure of any bbolt file that has these buckets, in order, and none nested.
-func Survey(path string, buckets ...string) error {
+// CheckFile verifies the structure of any bbolt file that has these buckets, in order, and none nested.
+func CheckFile(path string, buckets ...string) error {
 	f, err := Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	_, err = f.surveyBuckets(buckets)
+	_, err = f.checkBuckets(buckets)
 	return err
 }
 
-// survey returns the free pages.
-func (f *File) survey() (free []uint64, err error) { return f.surveyBuckets(shelfNames[:]) }
+// freePages checks the structure, and returns the pages that are free.
+func (f *File) freePages() (free []uint64, err error) { return f.checkBuckets(bucketNames[:]) }
 
-func (f *File) surveyBuckets(names []string) (free []uint64, err error) {
+func (f *File) checkBuckets(names []string) (free []uint64, err error) {
 	if uint64(len(f.pages)/pageSize) != f.meta.pages {
 		return nil, damagedPage(uint64(len(f.pages) / pageSize))
 	}
-	s := survey{pages: f.pages, claimed: make([]bool, f.meta.pages)}
+	c := checker{pages: f.pages, claimed: make([]bool, f.meta.pages)}
 	err = Guard(func() error {
-		if err := s.buckets(f.meta.root, names); err != nil {
+		if err := c.buckets(f.meta.root, names); err != nil {
 			return err
 		}
-		return s.freelist(f.meta.freelist)
+		return c.freelist(f.meta.freelist)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if lost := slices.Index(s.claimed[2:], false); lost >= 0 {
+	if lost := slices.Index(c.claimed[2:], false); lost >= 0 {
 		return nil, damagedPage(uint64(lost + 2))
 	}
-	return s.free, nil
+	return c.free, nil
 }
 
 // claim returns a whole page, or nil if any of it has been claimed before.
-func (s *survey) claim(id uint64) page {
-	p := s.pages.whole(id)
+func (c *checker) claim(id uint64) page {
+	p := c.pages.whole(id)
 	if p == nil {
 		return nil
 	}
 	for i := id; i <= id+p.overflow(); i++ {
-		if s.claimed[i] {
+		if c.claimed[i] {
 			return nil
 		}
-		s.claimed[i] = true
+		c.claimed[i] = true
 	}
 	return p
 }
 
-func (s *survey) buckets(root uint64, names []string) error {
-	p := s.claim(root)
+func (c *checker) buckets(root uint64, names []string) error {
+	p := c.claim(root)
 	if !wellFormed(p, bucketFlag, nil, nil) || p.flags() != leafPage || p.count() != len(names) {
 		return damagedPage(root)
 	}
 	for i, want := range names {
 		name, value := p.pair(i)
-		top := s.pages.bucket(value)
+		top := c.pages.bucket(value)
 		if string(name) != want || top == nil {
 			return damagedPage(root)
 		}
 		if id := native.Uint64(value); id != 0 {
-			if err := s.tree(id, nil, nil, 0); err != nil {
+			if err := c.tree(id, nil, nil, 0); err != nil {
 				return err
 			}
 		} else if !wellFormed(top, 0, nil, nil) || top.flags() != leafPage || top.id() != 0 {
@@ -91,8 +91,8 @@ func (s *survey) buckets(root uint64, names []string) error {
 	return nil
 }
 
-func (s *survey) tree(id uint64, first, limit []byte, depth int) error {
-	p := s.claim(id)
+func (c *checker) tree(id uint64, first, limit []byte, depth int) error {
+	p := c.claim(id)
 	if depth == maxDepth || !wellFormed(p, 0, first, limit) {
 		return damagedPage(id)
 	}
@@ -105,7 +105,7 @@ func (s *survey) tree(id uint64, first, limit []byte, depth int) error {
 		if i+1 < p.count() {
 			next, _ = p.pair(i + 1)
 		}
-		if err := s.tree(p.child(i), key, next, depth+1); err != nil {
+		if err := c.tree(p.child(i), key, next, depth+1); err != nil {
 			return err
 		}
 	}
@@ -132,8 +132,8 @@ func wellFormed(p page, leafFlags uint32, first, limit []byte) bool {
 	return limit == nil || bytes.Compare(previous, limit) < 0
 }
 
-func (s *survey) freelist(id uint64) error {
-	p := s.claim(id)
+func (c *checker) freelist(id uint64) error {
+	p := c.claim(id)
 	if p == nil || p.flags() != freelistPage {
 		return damagedPage(id)
 	}
@@ -146,10 +146,10 @@ func (s *survey) freelist(id uint64) error {
 	}
 	for i := range count {
 		free := native.Uint64(ids[8*i:])
-		if s.pages.page(free) == nil || s.claimed[free] {
+		if c.pages.page(free) == nil || c.claimed[free] {
 			return damagedPage(id)
 		}
-		s.claimed[free], s.free = true, append(s.free, free)
+		c.claimed[free], c.free = true, append(c.free, free)
 	}
 	return nil
 }
