@@ -14,7 +14,7 @@ func (e *Engine) Health(ctx context.Context) error {
 	if err := e.instance.Store.Health(ctx); err != nil {
 		return err
 	}
-	if err := e.instance.Indexes.Stats().UpkeepError; err != nil {
+	if err := e.instance.Indexes.Stats().MaintenanceError; err != nil {
 		return fmt.Errorf("indexes are not being flushed: %w", err)
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/records"
 )
 
 // Get opens one record, or fails with [ErrNotFound].
@@ -13,9 +13,9 @@ func (ix *Index) Get(ctx context.Context, id string) (search.Record, error) {
 	var rec search.Record
 	err := ix.read(ctx, "sealdex.get", func(ctx context.Context, s scope) (err error) {
 		if !s.granted() {
-			return index.NotFound()
+			return records.NotFound()
 		}
-		if rec, err = ix.instance.Indexes.Get(ctx, ix.name, id, s.filter); err != nil {
+		if rec, err = ix.instance.Records.Get(ctx, ix.name, id, s.filter); err != nil {
 			return err
 		}
 		return ix.record(ctx, ix.event("get", []string{id}))
@@ -35,7 +35,7 @@ func (ix *Index) All(ctx context.Context) iter.Seq2[search.Record, error] {
 			if !s.granted() {
 				return nil
 			}
-			for page, err := range ix.instance.Indexes.Pages(ctx, ix.name, s.filter) {
+			for page, err := range ix.instance.Records.Pages(ctx, ix.name, s.filter) {
 				if err == nil {
 					err = ix.recordPage(ctx, s, page)
 				}
@@ -57,7 +57,7 @@ func (ix *Index) All(ctx context.Context) iter.Seq2[search.Record, error] {
 }
 
 // recordPage audits a page of an export, which must not outlast the grants that it began under.
-func (ix *Index) recordPage(ctx context.Context, began scope, page []index.Read) error {
+func (ix *Index) recordPage(ctx context.Context, began scope, page []records.Opened) error {
 	if ix.reader == nil || len(page) == 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (ix *Index) recordPage(ctx context.Context, began scope, page []index.Read)
 	}
 	ids := make([]string, len(page))
 	for i, read := range page {
-		ids[i] = read.Record.ID
+		ids[i] = read.ID
 	}
 	return ix.record(ctx, ix.event("export", ids))
 }

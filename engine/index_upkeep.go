@@ -40,7 +40,8 @@ type IndexStatus struct {
 func (ix *Index) Status(ctx context.Context) (status IndexStatus, err error) {
 	err = ix.change(ctx, "sealdex.status", func(ctx context.Context) error {
 		s, err := ix.instance.Indexes.Status(ctx, ix.name)
-		if status = IndexStatus(s); ix.management() {
+		status = IndexStatus(s)
+		if ix.management() {
 			status.SealedBytes, status.MemoryBytes = 0, 0
 		}
 		return err

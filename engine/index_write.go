@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -23,9 +23,9 @@ func (ix *Index) PutTx(ctx context.Context, tx pgx.Tx, records ...search.Record)
 	return ix.put(ctx, records, ix.inTx(tx))
 }
 
-func (ix *Index) put(ctx context.Context, records []search.Record, write index.Writer) error {
+func (ix *Index) put(ctx context.Context, recs []search.Record, write records.Writer) error {
 	return ix.change(ctx, "sealdex.put", func(ctx context.Context) error {
-		return ix.instance.Indexes.Put(ctx, ix.name, records, write)
+		return ix.instance.Records.Put(ctx, ix.name, recs, write)
 	})
 }
 
@@ -39,13 +39,13 @@ func (ix *Index) DeleteTx(ctx context.Context, tx pgx.Tx, ids ...string) error {
 	return ix.delete(ctx, ids, ix.inTx(tx))
 }
 
-func (ix *Index) delete(ctx context.Context, ids []string, write index.Writer) error {
+func (ix *Index) delete(ctx context.Context, ids []string, write records.Writer) error {
 	return ix.change(ctx, "sealdex.delete", func(ctx context.Context) error {
-		return ix.instance.Indexes.Delete(ctx, ix.name, ids, write)
+		return ix.instance.Records.Delete(ctx, ix.name, ids, write)
 	})
 }
 
-func (ix *Index) inTx(tx pgx.Tx) index.Writer {
+func (ix *Index) inTx(tx pgx.Tx) records.Writer {
 	return func(ctx context.Context, name store.Index, writes []store.Write) error {
 		return ix.instance.Store.WriteTx(ctx, tx, name, writes)
 	}
@@ -56,7 +56,7 @@ func (ix *Index) inTx(tx pgx.Tx) index.Writer {
 // and reported with [ErrCorrupt] once the rest are purged.
 func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err error) {
 	err = ix.change(ctx, "sealdex.purge", func(ctx context.Context) (err error) {
-		purged, err = ix.instance.Indexes.Purge(ctx, ix.name, before)
+		purged, err = ix.instance.Records.Purge(ctx, ix.name, before, ix.instance.Indexes.List)
 		return err
 	})
 	return purged, err

@@ -19,6 +19,7 @@ import (
 type Index struct {
 	manager *Manager
 	name    store.Index
+	sealer  records.Sealer
 	codec   *records.Codec
 	ranker  *rank.Ranker
 	made    int64 // by Manager.clock
@@ -150,7 +151,7 @@ func (ix *Index) applied(ctx context.Context, st *state, changes store.Changes, 
 	var fresh *batch
 	var err error
 	if changes.Overflow {
-		fresh, err = ix.indexPages(ctx, ix.manager.get(ctx, ix.name, ids))
+		fresh, err = ix.indexPages(ctx, records.Fetch(ctx, ix.manager.Store, ix.name, ids))
 	} else {
 		fresh, err = ix.indexRows(ctx, slices.DeleteFunc(changes.Rows, func(row store.Row) bool {
 			_, wanted := slices.BinarySearch(ids, row.ID)
@@ -176,7 +177,7 @@ func (ix *Index) reread(ctx context.Context, ids []string) error {
 	}
 	defer ix.reading.Release(1)
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	fresh, err := ix.indexPages(ctx, ix.manager.get(ctx, ix.name, ids))
+	fresh, err := ix.indexPages(ctx, records.Fetch(ctx, ix.manager.Store, ix.name, ids))
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
@@ -60,12 +61,16 @@ func replica(t *testing.T, of *index.Manager, change func(*index.Config)) *index
 	return s
 }
 
+func writer(m *index.Manager) *records.Store {
+	return &records.Store{Sealer: m.Sealer, Schema: m.Schema, OnWrite: m.Wrote}
+}
+
 func put(t *testing.T, s *index.Manager, name store.Index, prefix string, n int) {
-	records := make([]search.Record, n)
-	for i := range records {
-		records[i] = search.Record{ID: fmt.Sprint(prefix, i), Text: "apple"}
+	recs := make([]search.Record, n)
+	for i := range recs {
+		recs[i] = search.Record{ID: fmt.Sprint(prefix, i), Text: "apple"}
 	}
-	check(t, s.Put(t.Context(), name, records, s.Store.Write))
+	check(t, writer(s).Put(t.Context(), name, recs, s.Store.Write))
 }
 
 // eventually waits for background work. The deadline only turns a hang into a failure.
@@ -91,9 +96,9 @@ func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
 				return nil
 			}}
 		})
-		eventually(t, "a failed sweep", func() bool { return s.Stats().UpkeepError != nil })
+		eventually(t, "a failed sweep", func() bool { return s.Stats().MaintenanceError != nil })
 		s.Close()
-		if message := s.Stats().UpkeepError.Error(); !strings.Contains(message, "watched") || strings.Contains(message, "apple") {
+		if message := s.Stats().MaintenanceError.Error(); !strings.Contains(message, "watched") || strings.Contains(message, "apple") {
 			t.Errorf("a panic in %s became %q", where, message)
 		}
 	}
@@ -104,7 +109,7 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 	put(t, other, notes, "large", 50)
 	check(t, other.Flush(ctx, notes))
 	put(t, other, notes, "small", 1)
-	check(t, other.Delete(ctx, notes, []string{"large7", "large8"}, other.Store.Write))
+	check(t, writer(other).Delete(ctx, notes, []string{"large7", "large8"}, other.Store.Write))
 	check(t, other.Flush(ctx, notes))
 
 	readings := 0
@@ -113,7 +118,7 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 			if readings++; readings != 2 { // the merge has been made, and not yet committed
 				return nil
 			}
-			return other.Delete(ctx, notes, []string{"small0"}, other.Store.Write)
+			return writer(other).Delete(ctx, notes, []string{"small0"}, other.Store.Write)
 		}}
 	})
 	check(t, s.Compact(ctx, notes))
@@ -164,7 +169,7 @@ func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
 		}
 	}
 	put(t, s, notes, "newer", 2)
-	eventually(t, "a flush in the background", func() bool { return s.Stats().UpkeepError != nil })
+	eventually(t, "a flush in the background", func() bool { return s.Stats().MaintenanceError != nil })
 	s.Close()
 	if commits.Load() != 3 {
 		t.Fatalf("three flushes tried %d commits", commits.Load())
@@ -176,7 +181,7 @@ func TestMaintenanceComesToRestAfterEraseAfterIsRaised(t *testing.T) {
 	hasty := replica(t, first, func(cfg *index.Config) { cfg.EraseAfter = 50 * time.Millisecond })
 	put(t, hasty, notes, "r", 50)
 	check(t, hasty.Flush(ctx, notes))
-	check(t, hasty.Delete(ctx, notes, []string{"r7"}, hasty.Store.Write))
+	check(t, writer(hasty).Delete(ctx, notes, []string{"r7"}, hasty.Store.Write))
 	check(t, hasty.Flush(ctx, notes))
 
 	s := replica(t, first, func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })

@@ -24,13 +24,12 @@ import (
 type Store interface {
 	store.Records
 	store.Indexes
-	store.Notes
 }
 
 // Config is what a Manager works with. Only Cache, Takeover and IdleSweepEvery may be zero.
 type Config struct {
 	Store  Store
-	Sealer records.Sealer
+	Sealer func(namespace string) records.Sealer
 	Cache  *cache.Cache
 	Schema schema.Schema
 	Log    *slog.Logger
@@ -61,13 +60,9 @@ type Manager struct {
 	memory  int64
 
 	maintenance maintenance
-	dimensions  sync.Map // the name of a note to an int
 
 	cacheHits, cacheMisses atomic.Int64
 }
-
-// Set is the former name of Manager.
-type Set = Manager
 
 var errClosed = base.Errorf(base.ErrInvalid, "the engine is closed; open it again")
 
@@ -117,19 +112,17 @@ func (m *Manager) index(name store.Index) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
+	sealer := m.Sealer(name.Namespace)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.indexes[name] == nil {
 		m.indexes[name] = &Index{
-			manager: m, name: name, made: m.clock(time.Now()), ranker: ranker, codec: m.codec(name),
+			manager: m, name: name, made: m.clock(time.Now()), ranker: ranker,
+			sealer: sealer, codec: records.NewCodec(sealer, m.Schema, name),
 			reading: semaphore.NewWeighted(1), writing: semaphore.NewWeighted(1),
 		}
 	}
 	return m.indexes[name], nil
-}
-
-func (m *Manager) codec(name store.Index) *records.Codec {
-	return records.NewCodec(m.Sealer, m.Schema, name)
 }
 
 // What an index holds besides its segments, in bytes: for itself, for each log entry, and for
@@ -186,3 +179,15 @@ func (m *Manager) evictIf(unwanted func(*Index) bool) {
 
 // EvictAll drops every index from memory.
 func (m *Manager) EvictAll() { m.evictIf(func(*Index) bool { return true }) }
+
+// Drop removes an index and its records.
+func (m *Manager) Drop(ctx context.Context, name store.Index) error {
+	return m.write(ctx, name, func(ix *Index) error {
+		if err := m.Store.Drop(ctx, name); err != nil {
+			return err
+		}
+		ix.forgetSegments(&state{})
+		m.evictIf(func(other *Index) bool { return other.name == name })
+		return nil
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -59,7 +60,7 @@ func (ix *Index) privateCopy(ctx context.Context, need need, why error) (*state,
 
 // scanned indexes every record from its envelopes.
 func (ix *Index) scanned(ctx context.Context) (*state, error) {
-	all, err := ix.indexPages(ctx, ix.manager.scan(ctx, ix.name))
+	all, err := ix.indexPages(ctx, records.Scan(ctx, ix.manager.Store, ix.name))
 	if err != nil {
 		return nil, err
 	}

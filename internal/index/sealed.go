@@ -39,12 +39,12 @@ func (ix *Index) seal(ctx context.Context, purpose string, id uuid.UUID, payload
 	plain := make([]byte, bucket(frameHeader+len(payload)))
 	binary.LittleEndian.PutUint64(plain[3:], uint64(len(payload)))
 	copy(plain[frameHeader:], payload)
-	return ix.manager.Sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
+	return ix.sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
 }
 
 // open overwrites sealed, and returns the payload within it.
 func (ix *Index) open(ctx context.Context, purpose string, id uuid.UUID, sealed []byte) ([]byte, error) {
-	plain, err := ix.manager.Sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
+	plain, err := ix.sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
 	if err != nil {
 		return nil, err
 	}

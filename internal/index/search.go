@@ -60,6 +60,16 @@ func (m *Manager) Count(ctx context.Context, name store.Index, f search.Filter) 
 	return n, err
 }
 
+// List is a [records.Lister].
+func (m *Manager) List(ctx context.Context, name store.Index, f search.Filter) (ids []string, unreadable int, err error) {
+	src, err := m.source(ctx, name, 0, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	ids, err = src.IDs(f)
+	return ids, len(src.index.state.Load().unreadable), err
+}
+
 // run calls query on fresh sources, and again when a record that it fetched had changed.
 func (m *Manager) run(ctx context.Context, req *Request, query func(text, vectors *rank.Source) error) error {
 	if err := rank.Validate(req.Query); err != nil {
@@ -144,10 +154,10 @@ func (ix *Index) fetch(ctx context.Context, ids []string) (rank.Fetched, error) 
 	if err != nil {
 		return rank.Fetched{}, err
 	}
-	records, err := openRows(ctx, ix.codec, rows)
-	fetched := rank.Fetched{Records: make([]search.Record, 0, len(records))}
-	for _, rec := range records {
-		if rec.err != nil {
+	opened, err := ix.codec.OpenAll(ctx, rows)
+	fetched := rank.Fetched{Records: make([]search.Record, 0, len(opened))}
+	for _, rec := range opened {
+		if rec.Err != nil {
 			fetched.Corrupt = append(fetched.Corrupt, rec.ID)
 		} else {
 			fetched.Records = append(fetched.Records, rec.Record)

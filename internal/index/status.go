@@ -45,7 +45,7 @@ type Stats struct {
 	MemoryBytes            int64
 	Lag                    int // log entries that no segment covers, as far as this process knows
 	CacheHits, CacheMisses int64
-	UpkeepError            error // of the last round of maintenance
+	MaintenanceError       error // of the last round of maintenance
 }
 
 // Stats never touches the store.
@@ -61,6 +61,6 @@ func (m *Manager) Stats() Stats {
 	m.mu.RUnlock()
 	m.maintenance.mu.Lock()
 	defer m.maintenance.mu.Unlock()
-	stats.Lag, stats.UpkeepError = max(stats.Lag, m.maintenance.backlog), m.maintenance.failure
+	stats.Lag, stats.MaintenanceError = max(stats.Lag, m.maintenance.backlog), m.maintenance.failure
 	return stats
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/search/rank"
+	"github.com/sealdex/sealdex/internal/records"
+	"github.com/sealdex/sealdex/internal/search/indexer"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -106,20 +107,20 @@ func (ix *Index) verifyRecords(ctx context.Context, found *Findings) ([]string, 
 	for _, row := range st.unreadable {
 		unreadable[row.ID] = true
 	}
-	for rows, err := range ix.manager.scan(ctx, ix.name) {
+	for rows, err := range records.Scan(ctx, ix.manager.Store, ix.name) {
 		if err != nil {
 			return nil, err
 		}
-		records, err := openRows(ctx, ix.codec, rows)
+		opened, err := ix.codec.OpenAll(ctx, rows)
 		if err != nil {
 			return nil, err
 		}
-		ids := make([]string, len(records))
-		for i := range records {
-			rec := &records[i]
+		ids := make([]string, len(opened))
+		for i := range opened {
+			rec := &opened[i]
 			ids[i] = rec.ID
 			delete(unreadable, rec.ID)
-			_ = found.Records.count(rec.ID, rec.err) // nil or corrupt
+			_ = found.Records.count(rec.ID, rec.Err) // nil or corrupt
 			if !st.agrees(rec) {
 				suspects = append(suspects, rec.ID)
 			}
@@ -140,15 +141,15 @@ func (ix *Index) verifyRecords(ctx context.Context, found *Findings) ([]string, 
 
 // agrees reports whether the index holds this version of the record. A corrupt record is
 // reported as that, and not as drift too.
-func (s *state) agrees(rec *opened) bool {
+func (s *state) agrees(rec *records.Opened) bool {
 	version, ok := s.version(rec.ID)
-	return rec.err != nil || ok && version == rank.Version(&rec.Record)
+	return rec.Err != nil || ok && version == indexer.Version(&rec.Record)
 }
 
 // confirmDrift clears the suspects that a writer explains. A row is read between two states of
 // the index; when no entry for it came between them, it has not changed, and they must agree.
 func (ix *Index) confirmDrift(ctx context.Context, suspects []string) (drift []string, err error) {
-	for ids := range slices.Chunk(suspects, pageRows) {
+	for ids := range slices.Chunk(suspects, 2048) {
 		for attempt := 0; len(ids) > 0 && attempt < staleAttempts; attempt++ {
 			if ids, err = ix.disagreeing(ctx, ids); err != nil {
 				return nil, err
@@ -165,17 +166,17 @@ func (ix *Index) disagreeing(ctx context.Context, ids []string) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	stored := map[string]*opened{}
-	for rows, err := range ix.manager.get(ctx, ix.name, ids) {
+	stored := map[string]*records.Opened{}
+	for rows, err := range records.Fetch(ctx, ix.manager.Store, ix.name, ids) {
 		if err != nil {
 			return nil, err
 		}
-		records, err := openRows(ctx, ix.codec, rows)
+		opened, err := ix.codec.OpenAll(ctx, rows)
 		if err != nil {
 			return nil, err
 		}
-		for i := range records {
-			stored[records[i].ID] = &records[i]
+		for i := range opened {
+			stored[opened[i].ID] = &opened[i]
 		}
 	}
 	after, err := ix.current(ctx, toRead)

@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/instance/telemetry"
 	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
@@ -54,7 +55,8 @@ type Instance struct {
 
 	Store     store.Store
 	Ring      *keyring.Ring
-	Indexes   *index.Set
+	Records   *records.Store
+	Indexes   *index.Manager
 	Audit     *audit.Recorder
 	Telemetry *telemetry.Telemetry
 

@@ -12,6 +12,7 @@ import (
 	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/instance/telemetry"
 	"github.com/sealdex/sealdex/internal/keyring"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/embedded"
 	"github.com/sealdex/sealdex/internal/store/postgres"
@@ -77,7 +78,7 @@ func (in *Instance) start(ctx context.Context) (err error) {
 		in.Audit.Sink = in.AuditSink
 	}
 
-	var indexes atomic.Pointer[index.Set] // the ring may lock before there are any
+	var indexes atomic.Pointer[index.Manager] // the ring may lock before there are any
 	in.Keyring.OnEvent, in.Keyring.OnCall = in.Audit.Key, in.Telemetry.CustodianCall
 	in.Keyring.OnLock = func() {
 		if manager := indexes.Load(); manager != nil {
@@ -91,13 +92,17 @@ func (in *Instance) start(ctx context.Context) (err error) {
 
 	in.startIndexes()
 	indexes.Store(in.Indexes)
+	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, OnWrite: in.Indexes.Wrote}
 	in.onClose(in.Telemetry.Close)
 	return in.Telemetry.Observe(in.Stats)
 }
 
+// Sealer returns what seals and opens all that belongs to a namespace.
+func (in *Instance) Sealer(string) records.Sealer { return in.Ring }
+
 func (in *Instance) startIndexes() {
 	cfg := in.Index
-	cfg.Store, cfg.Sealer, cfg.Schema, cfg.Log = in.Store, in.Ring, in.Schema, in.Log
+	cfg.Store, cfg.Sealer, cfg.Schema, cfg.Log = in.Store, in.Sealer, in.Schema, in.Log
 	if in.CacheDir != "" {
 		cfg.Cache = cache.Open(in.CacheDir, in.CacheBytes, in.Log)
 		in.onClose(func() error { cfg.Cache.Close(); return nil })

@@ -1,5 +1,3 @@
-// Package records turns records into envelopes, and stored rows back into records: the engine's
-// own and those of a tracked table alike.
 package records
 
 import (
@@ -93,6 +91,26 @@ func (c *Codec) Open(ctx context.Context, row store.Row) (rec search.Record, err
 		return visible, fmt.Errorf("record %q: %w", row.ID, err)
 	}
 	return rec, err
+}
+
+// Opened is a record, or what is known of one that is corrupt.
+type Opened struct {
+	search.Record
+	Err     error // of the kind corrupt, or nil
+	Visible bool  // the time and tags are known even if it is corrupt
+}
+
+// OpenAll fails only for what is not a row's own fault, such as a custodian's outage.
+func (c *Codec) OpenAll(ctx context.Context, rows []store.Row) ([]Opened, error) {
+	opened := make([]Opened, len(rows))
+	for i, row := range rows {
+		rec, err := c.Open(ctx, row)
+		if err != nil && !errors.Is(err, base.ErrCorrupt) {
+			return nil, err
+		}
+		opened[i] = Opened{Record: rec, Err: err, Visible: row.Host != nil}
+	}
+	return opened, nil
 }
 
 func (c *Codec) openOwn(ctx context.Context, row store.Row) (search.Record, error) {

@@ -2,9 +2,11 @@ package vector
 
 import (
 	"cmp"
+	"container/heap"
 	"context"
 	"math"
 	"slices"
+	"sort"
 )
 
 // Part is the eligible rows of one matrix.
@@ -103,39 +105,28 @@ func ranked(hits []Hit, cut float64) []Hit {
 	return hits
 }
 
-// leaders tracks the k highest scores offered.
+// leaders tracks the k highest scores offered, in a min-heap.
 type leaders struct {
-	k    int
-	heap []float64 // a min-heap once it is full
+	k int
+	sort.Float64Slice
 }
+
+func (l *leaders) Push(score any) { l.Float64Slice = append(l.Float64Slice, score.(float64)) }
+func (l *leaders) Pop() any       { panic("a leader is only ever replaced") }
 
 // cut is the kth highest score, or -Inf while there are fewer.
 func (l *leaders) cut() float64 {
-	if len(l.heap) < l.k {
+	if l.Len() < l.k {
 		return math.Inf(-1)
 	}
-	return l.heap[0]
+	return l.Float64Slice[0]
 }
 
 func (l *leaders) offer(score float64) {
-	if len(l.heap) < l.k {
-		if l.heap = append(l.heap, score); len(l.heap) == l.k {
-			slices.Sort(l.heap)
-		}
-		return
+	if l.Len() < l.k {
+		heap.Push(l, score)
+	} else if score > l.cut() {
+		l.Float64Slice[0] = score
+		heap.Fix(l, 0)
 	}
-	if score <= l.heap[0] {
-		return
-	}
-	at := 0
-	for child := 1; child < l.k; child = 2*at + 1 {
-		if child+1 < l.k && l.heap[child+1] < l.heap[child] {
-			child++
-		}
-		if score <= l.heap[child] {
-			break
-		}
-		l.heap[at], at = l.heap[child], child
-	}
-	l.heap[at] = score
 }

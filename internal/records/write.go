@@ -1,0 +1,112 @@
+package records
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/search/filter"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// A Writer applies writes: on their own, or inside a transaction of the host's.
+type Writer func(context.Context, store.Index, []store.Write) error
+
+// Put seals and stores the records, all or none.
+func (s *Store) Put(ctx context.Context, name store.Index, recs []search.Record, write Writer) error {
+	recs, now, size := slices.Clone(recs), time.Now(), 0
+	for i := range recs {
+		if err := Check(&recs[i]); err != nil {
+			return fmt.Errorf("record %d of %d: %w", i+1, len(recs), err)
+		}
+		size += Size(&recs[i])
+		if err := limit.CheckSize("batch", size, limit.Batch); err != nil {
+			return err
+		}
+		if recs[i].Time.IsZero() {
+			recs[i].Time = now
+		}
+	}
+	if err := s.checkDimensions(ctx, name.Corpus, recs); err != nil {
+		return err
+	}
+	writes, err := s.codec(name).Seal(ctx, recs)
+	if err != nil {
+		return err
+	}
+	return s.apply(ctx, name, writes, write)
+}
+
+// Delete removes the records that exist among ids.
+func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, write Writer) error {
+	writes := make([]store.Write, len(ids))
+	for i, id := range ids {
+		if err := limit.CheckID(id); err != nil {
+			return err
+		}
+		writes[i].ID = id
+	}
+	return s.apply(ctx, name, writes, write)
+}
+
+func (s *Store) apply(ctx context.Context, name store.Index, writes []store.Write, write Writer) error {
+	if len(writes) == 0 {
+		return ctx.Err()
+	}
+	if err := write(ctx, name, writes); err != nil {
+		return err
+	}
+	s.OnWrite(name, len(writes))
+	return nil
+}
+
+// A Lister returns the IDs of the records that a filter admits, and how many records it cannot judge
+// because they do not open. An index is one, and spares a purge from opening every record.
+type Lister func(context.Context, store.Index, search.Filter) (ids []string, unreadable int, err error)
+
+// Purge deletes the records from before a time, and returns how many.
+func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time, list Lister) (purged int, err error) {
+	codec, old := s.codec(name), search.Until(before)
+	if codec.Tracked() {
+		return 0, base.Errorf(base.ErrInvalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
+	}
+	ids, unreadable, err := list(ctx, name, old)
+	if err != nil {
+		return 0, err
+	}
+	for rows, err := range Fetch(ctx, s.Rows, name, ids) {
+		if err != nil {
+			return purged, err
+		}
+		// A record may have been replaced by a newer one since it was listed, and may be again.
+		var swaps []store.Swap
+		for _, row := range rows {
+			swap := store.Swap{ID: row.ID, Old: bytes.Clone(row.Envelope)}
+			rec, err := codec.Open(ctx, row)
+			if err != nil && !errors.Is(err, base.ErrCorrupt) {
+				return purged, err
+			}
+			// One that has been damaged since it was indexed goes by its indexed time.
+			if err != nil || filter.Filter(old).Admits(rec.ID, rec.Time, rec.Tags) {
+				swaps = append(swaps, swap)
+			}
+		}
+		n, err := s.Rows.Swap(ctx, name, swaps)
+		s.OnWrite(name, n)
+		purged += n
+		if err != nil {
+			return purged, err
+		}
+	}
+	if unreadable > 0 {
+		return purged, base.Errorf(base.ErrCorrupt, "records that were kept because they do not open, so that their age is unknown: %d; "+
+			"verify lists them, to delete or restore", unreadable)
+	}
+	return purged, nil
+}
