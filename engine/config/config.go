@@ -33,7 +33,8 @@ func Load(ctx context.Context, path string, mux custody.Mux) (engine.Config, err
 	r := resolver{folder: folder}
 	cfg := f.config(&r)
 	for i, url := range f.Custody {
-		if url = r.text("custody", url); url == "" && f.Custody[i] != "" {
+		url = r.text("custody", url)
+		if url == "" && f.Custody[i] != "" {
 			continue
 		}
 		if kek, err := mux.Open(ctx, r.custodian(url)); err != nil {

@@ -72,7 +72,8 @@ func (r *resolver) custodian(url string) string {
 }
 
 func (r *resolver) duration(key, s string) time.Duration {
-	if s = r.text(key, s); s == "" {
+	s = r.text(key, s)
+	if s == "" {
 		return 0
 	}
 	d, err := str2duration.ParseDuration(s)
@@ -83,7 +84,8 @@ func (r *resolver) duration(key, s string) time.Duration {
 }
 
 func (r *resolver) size(key, s string) int64 {
-	if s = r.text(key, s); s == "" {
+	s = r.text(key, s)
+	if s == "" {
 		return 0
 	}
 	n, err := humanize.ParseBytes(s)

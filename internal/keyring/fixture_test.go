@@ -18,7 +18,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// These tests run on a simulated clock, so that ninety days pass at once. Package custodymove
+// These tests run on a simulated clock, so that ninety days pass at once. Package test/custody
 // tests the ring on the real stores.
 
 const content = "content"
@@ -249,7 +249,7 @@ func (w *world) with(status store.KeyStatus) []store.Key {
 	return slices.DeleteFunc(w.table.snapshot().Keys, func(row store.Key) bool { return row.Class != content || row.Status != status })
 }
 
-// settled waits for upkeep, and checks what must then hold.
+// settled waits for maintenance, and checks what must then hold.
 func (w *world) settled() {
 	w.Helper()
 	synctest.Wait()

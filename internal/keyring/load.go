@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,7 +28,7 @@ func (r *Ring) discover(ctx context.Context, id uuid.UUID) (*dataKey, error) {
 	}
 	key, err := r.load(ctx, *row)
 	if err == nil {
-		r.requestUpkeep()
+		r.requestMaintenance()
 	}
 	return key, err
 }
@@ -38,25 +39,26 @@ func unknownKey(id uuid.UUID) error {
 }
 
 // load returns a row's key, and unwraps it if it is not in memory.
-func (r *Ring) load(ctx context.Context, row store.Key) (key *dataKey, err error) {
-	if key = r.held(row.ID); key != nil {
-		return key, nil
-	}
-	err = r.loading.do(ctx, func() error {
-		if key = r.held(row.ID); key != nil {
-			return nil
+func (r *Ring) load(ctx context.Context, row store.Key) (*dataKey, error) {
+	for {
+		if key := r.held(row.ID); key != nil {
+			return key, nil
 		}
-		if key, err = r.unwrap(ctx, row); err != nil {
+		err := r.singleFlight(ctx, "key "+row.ID.String(), func() error {
+			if r.held(row.ID) != nil {
+				return nil
+			}
+			key, err := r.unwrap(ctx, row)
+			if err == nil {
+				r.publish(func(m *snapshot) { r.adopt(m, row, key) })
+				r.event(ctx, "unwrap", row.KEK, row.ID)
+			}
 			return err
+		})
+		if err := cmp.Or(err, r.Locked()); err != nil {
+			return nil, err
 		}
-		r.remember(func(m *memory) { r.adopt(m, row, key) })
-		r.event(ctx, "unwrap", row.KEK, row.ID)
-		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return key, r.Locked()
 }
 
 // unwrapAll brings every row's key into memory, and returns the IDs that it added. A key that
@@ -79,7 +81,7 @@ func (r *Ring) unwrapAll(ctx context.Context, rows []store.Key) (added []uuid.UU
 		})
 	}
 	err = group.Wait()
-	r.remember(func(m *memory) {
+	r.publish(func(m *snapshot) {
 		for i, key := range keys {
 			if key != nil && m.keys[rows[i].ID] == nil {
 				r.adopt(m, rows[i], key)
@@ -91,7 +93,7 @@ func (r *Ring) unwrapAll(ctx context.Context, rows []store.Key) (added []uuid.UU
 }
 
 // adopt needs r.mu.
-func (r *Ring) adopt(m *memory, row store.Key, key *dataKey) {
+func (r *Ring) adopt(m *snapshot, row store.Key, key *dataKey) {
 	m.keys[row.ID] = key
 	if _, seen := r.rows[row.ID]; !seen {
 		r.rows[row.ID] = row

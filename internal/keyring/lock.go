@@ -12,18 +12,18 @@ import (
 var errClosed = base.Errorf(base.ErrInvalid, "the engine is closed; open it again")
 
 // Locked returns nil unless the KEK is revoked, the instance destroyed or the ring closed.
-func (r *Ring) Locked() error { return r.memory.Load().locked }
+func (r *Ring) Locked() error { return r.current.Load().locked }
 
 // lock drops every key. After a final lock the ring forgets their wraps too, so that it can never
 // put one back.
 func (r *Ring) lock(cause error, final bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	old := r.memory.Load()
+	old := r.current.Load()
 	if old.final {
 		return
 	}
-	r.memory.Store(&memory{locked: cause, final: final})
+	r.current.Store(&snapshot{locked: cause, final: final})
 	if final {
 		clear(r.rows)
 	}
@@ -44,18 +44,18 @@ func (r *Ring) lock(cause error, final bool) {
 func (r *Ring) unlock() (unlocked bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if m := r.memory.Load(); m.locked == nil || m.final {
+	if m := r.current.Load(); m.locked == nil || m.final {
 		return false
 	}
 	clear(r.damaged)
-	r.memory.Store(&memory{})
+	r.current.Store(&snapshot{})
 	return true
 }
 
 func (r *Ring) watchGrant(ctx context.Context) {
 	ticker := time.NewTicker(r.cfg.Recheck)
 	defer ticker.Stop()
-	for !r.memory.Load().final {
+	for !r.current.Load().final {
 		select {
 		case <-ctx.Done():
 			return
@@ -76,7 +76,7 @@ func (r *Ring) recheck(ctx context.Context) {
 			r.cfg.Log.InfoContext(ctx, "the KEK is granted again, and the engine is unlocked")
 			r.event(ctx, "unlock", d.KEK)
 		}
-		r.requestUpkeep() // to fetch whatever keys are not in memory while the custodian is up
+		r.requestMaintenance() // to fetch whatever keys are not in memory while the custodian is up
 	case errors.Is(err, base.ErrDenied) || errors.Is(err, base.ErrRecoveryRequired):
 		if sameWrap(d, r.currentDescriptor(ctx)) { // or a rewrap has just made this refusal moot
 			r.lock(base.Errorf(base.ErrDenied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
@@ -103,7 +103,7 @@ func (r *Ring) currentDescriptor(ctx context.Context) store.Descriptor {
 // Destroy removes every wrapped key and the check value, and leaves a marker that stops any
 // process from putting them back. It returns the descriptor that remains.
 func (r *Ring) Destroy(ctx context.Context) (store.Descriptor, error) {
-	if m := r.memory.Load(); m.final {
+	if m := r.current.Load(); m.final {
 		return store.Descriptor{}, m.locked
 	}
 	var remains store.Descriptor

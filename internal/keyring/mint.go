@@ -79,12 +79,12 @@ func (r *Ring) commitKeys(ctx context.Context, d store.Descriptor, minted []newK
 	if err != nil {
 		return err
 	}
-	r.remember(func(m *memory) {
+	r.publish(func(m *snapshot) {
 		for _, n := range minted {
 			if row := findID(&after, n.row.ID); row != nil {
 				r.adopt(m, *row, n.key)
 			} else {
-				r.requestUpkeep() // to fetch the key of the replica that got there first
+				r.requestMaintenance() // to fetch the key of the replica that got there first
 			}
 		}
 	})
@@ -93,8 +93,8 @@ func (r *Ring) commitKeys(ctx context.Context, d store.Descriptor, minted []newK
 
 func sameWrap(a, b store.Descriptor) bool { return a.KEK == b.KEK && bytes.Equal(a.Check, b.Check) }
 
-// enlist stores a new key if its class lacks an active key or a successor.
-func (c Config) enlist(s *store.KeyState, row store.Key) {
+// addKey stores a new key if its class lacks an active key or a successor.
+func (c Config) addKey(s *store.KeyState, row store.Key) {
 	c.promote(s, row.Class)
 	if find(s, row.Class, store.KeyPending) == nil {
 		s.Keys = append(s.Keys, row)
@@ -145,7 +145,7 @@ func (r *Ring) replenish(ctx context.Context, state store.KeyState) error {
 	}
 	return r.commitKeys(ctx, state.Descriptor, minted, func(s *store.KeyState) error {
 		for _, m := range minted {
-			r.cfg.enlist(s, m.row)
+			r.cfg.addKey(s, m.row)
 		}
 		return nil
 	})

@@ -163,7 +163,7 @@ func (r *Ring) rewrapStrays(ctx context.Context, d store.Descriptor, strays []st
 	})
 	if err == nil {
 		r.event(ctx, "rewrap", current.id, slices.Collect(maps.Keys(wraps))...)
-		r.requestUpkeep()
+		r.requestMaintenance()
 	}
 	return err
 }

@@ -125,8 +125,8 @@ func TestAKeyPlantedUnderAFormerKEKNeverSeals(t *testing.T) {
 		w.table.edit(func(s *store.KeyState) {
 			retireClass(s, content)
 			w.cfg.MaxAge = time.Hour
-			w.cfg.enlist(s, planted[0].row)
-			w.cfg.enlist(s, planted[1].row)
+			w.cfg.addKey(s, planted[0].row)
+			w.cfg.addKey(s, planted[1].row)
 		})
 		for range 3 {
 			if id := keyOf(w.seal(r)); id == planted[0].row.ID || id == planted[1].row.ID {
@@ -141,7 +141,7 @@ func TestAKeyPlantedUnderAFormerKEKNeverSeals(t *testing.T) {
 			find(s, content, store.KeyPending).Status = store.KeyRetired
 			s.Keys = append(s.Keys, successor)
 		})
-		r.requestUpkeep()
+		r.requestMaintenance()
 		if w.settled(); keyOf(w.seal(r)) == successor.ID {
 			w.Error("a planted successor sealed")
 		}

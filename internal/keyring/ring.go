@@ -1,8 +1,9 @@
-// Package keyring holds an instance's data keys, and is the only code that sees them.
+// Package keyring holds an instance's data keys, and seals and opens with them. They leave it
+// only through [Ring.Secrets], for a scan that looks for them where they must not be.
 //
 // Start at [Ring.Seal] and [Ring.Open], which read one immutable snapshot and take no lock. The
 // rest keeps that snapshot true to a store that other replicas change and that an operator may
-// restore: budget.go counts seals, mint.go and rotate.go replace keys, state.go undoes what a
+// restore: lease.go counts seals, mint.go and rotate.go replace keys, state.go undoes what a
 // restore rewound, rewrap.go changes the KEK and lock.go obeys a revocation.
 package keyring
 
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
@@ -28,29 +30,28 @@ type Ring struct {
 	custodians *custodians
 	blindID    uuid.UUID // tells this instance from a later one of the same name
 
-	memory atomic.Pointer[memory]
+	current atomic.Pointer[snapshot]
 
-	mu         sync.Mutex              // guards what follows, and changes to memory
+	mu         sync.Mutex              // guards what follows, and changes to the snapshot
 	descriptor store.Descriptor        // as last read
 	rows       map[uuid.UUID]store.Key // the furthest state seen of each key that has unwrapped
 	damaged    map[uuid.UUID][]byte    // wraps that the custodian has rejected
-	renewing   map[string]*turn        // by class
 
 	used     atomic.Bool // a key has sealed or opened since afterUse last fired
 	afterUse *time.Timer
 
-	loading    *turn
+	flights    singleflight.Group
 	wake       chan struct{}
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
 
-// memory is everything secret that a ring holds. It is replaced, never changed.
-type memory struct {
+// A snapshot is everything secret that a ring holds. It is replaced, never changed.
+type snapshot struct {
 	locked error
 	final  bool // the lock is for good
 	keys   map[uuid.UUID]*dataKey
-	blocks map[string]*block // by class
+	leases map[string]*lease // by class
 }
 
 // dataKey is an unwrapped key. The blind key has tokens, and every other has a cipher.
@@ -80,7 +81,7 @@ func Genesis(ctx context.Context, cfg Config) (state store.KeyState, integrityKe
 		return store.KeyState{}, nil, cannotWrap(err)
 	}
 	for _, m := range minted {
-		cfg.enlist(&state, m.row)
+		cfg.addKey(&state, m.row)
 	}
 	sortKeys(state.Keys)
 	return state, integrityKey, nil
@@ -105,10 +106,10 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	}
 	r := &Ring{
 		cfg: cfg, store: keys, custodians: newCustodians(cfg), descriptor: state.Descriptor,
-		rows: map[uuid.UUID]store.Key{}, damaged: map[uuid.UUID][]byte{}, renewing: map[string]*turn{},
-		loading: newTurn(), wake: make(chan struct{}, 1),
+		rows: map[uuid.UUID]store.Key{}, damaged: map[uuid.UUID][]byte{},
+		wake: make(chan struct{}, 1),
 	}
-	r.memory.Store(&memory{})
+	r.current.Store(&snapshot{})
 
 	_, integrityKey, err := r.custodians.prove(ctx, state.Descriptor)
 	if err != nil {
@@ -130,9 +131,9 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 
 	lifetime, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	r.afterUse = time.AfterFunc(BlockLifetime, func() {
+	r.afterUse = time.AfterFunc(LeaseLifetime, func() {
 		r.used.Store(false)
-		r.requestUpkeep()
+		r.requestMaintenance()
 	})
 	r.afterUse.Stop()
 	if err := r.checkIn(ctx, state); err != nil {
@@ -140,9 +141,9 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 		return nil, err
 	}
 	if err := r.replenish(ctx, state); err != nil {
-		r.requestUpkeep() // which retries and logs; reading needs no new key
+		r.requestMaintenance() // which retries and logs; reading needs no new key
 	}
-	r.background.Go(func() { r.keepUp(lifetime) })
+	r.background.Go(func() { r.maintenanceLoop(lifetime) })
 	if cfg.Recheck > 0 {
 		r.background.Go(func() { r.watchGrant(lifetime) })
 	}
@@ -152,33 +153,53 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 // Close drops the keys and waits for the ring's goroutines. It leaves the store and the
 // custodians open.
 func (r *Ring) Close() {
-	if len(r.memory.Load().blocks) > 0 {
-		r.lastLook()
+	if len(r.current.Load().leases) > 0 {
+		r.finalRepair()
 	}
 	r.mu.Lock()
-	r.memory.Store(&memory{locked: errClosed, final: true})
+	r.current.Store(&snapshot{locked: errClosed, final: true})
 	r.mu.Unlock()
 	r.afterUse.Stop()
 	r.stop()
 	r.background.Wait()
 }
 
-// remember applies change to a copy of memory, unless the ring is locked. It holds r.mu meanwhile.
-func (r *Ring) remember(change func(*memory)) {
+// publish applies change to a copy of the snapshot, unless the ring is locked. It holds r.mu meanwhile.
+func (r *Ring) publish(change func(*snapshot)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	old := r.memory.Load()
+	old := r.current.Load()
 	if old.locked != nil {
 		return
 	}
-	next := &memory{keys: map[uuid.UUID]*dataKey{}, blocks: map[string]*block{}}
+	next := &snapshot{keys: map[uuid.UUID]*dataKey{}, leases: map[string]*lease{}}
 	maps.Copy(next.keys, old.keys)
-	maps.Copy(next.blocks, old.blocks)
+	maps.Copy(next.leases, old.leases)
 	change(next)
-	r.memory.Store(next)
+	r.current.Store(next)
 }
 
-func (r *Ring) held(id uuid.UUID) *dataKey { return r.memory.Load().keys[id] }
+func (r *Ring) held(id uuid.UUID) *dataKey { return r.current.Load().keys[id] }
+
+// singleFlight runs work once for all who ask under one name at the same time. Those who wait
+// through an outage share its error, rather than pay for the backoff one after another.
+func (r *Ring) singleFlight(ctx context.Context, name string, work func() error) error {
+	for {
+		flight := r.flights.DoChan(name, func() (any, error) {
+			err := work()
+			return ctx.Err() != nil, err
+		})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case result := <-flight:
+			// The error of a caller who gave up says nothing about the others.
+			if gaveUp := result.Val.(bool); result.Err == nil || !gaveUp || ctx.Err() != nil {
+				return result.Err
+			}
+		}
+	}
+}
 
 // storeTimeout bounds a call to the store that no caller can cancel.
 const storeTimeout = 10 * time.Second

@@ -32,7 +32,7 @@ func (r *Ring) Rotate(ctx context.Context, classes ...string) error {
 				retireClass(s, class)
 			}
 			for _, m := range minted {
-				r.cfg.enlist(s, m.row)
+				r.cfg.addKey(s, m.row)
 			}
 			return nil
 		})
@@ -73,7 +73,7 @@ func (r *Ring) Retire(ctx context.Context, id uuid.UUID) error {
 		return nil
 	})
 	if err == nil && r.replenish(ctx, state) != nil {
-		r.requestUpkeep() // which retries and logs
+		r.requestMaintenance() // which retries and logs
 	}
 	return err
 }

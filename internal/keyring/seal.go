@@ -11,15 +11,15 @@ func (r *Ring) Seal(ctx context.Context, class, purpose, recordKey string, plain
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	b := r.memory.Load().blocks[class]
-	if !b.take() {
+	l := r.current.Load().leases[class]
+	if !l.take() {
 		var err error
-		if b, err = r.renew(ctx, class); err != nil {
+		if l, err = r.renew(ctx, class); err != nil {
 			return nil, err
 		}
 	}
 	r.noteUse()
-	return b.cipher.Seal(purpose, recordKey, plain)
+	return l.cipher.Seal(purpose, recordKey, plain)
 }
 
 // Open returns an envelope's value, which is never nil.
@@ -54,7 +54,7 @@ func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, erro
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	m := r.memory.Load()
+	m := r.current.Load()
 	if m.locked != nil {
 		return nil, m.locked
 	}

@@ -66,7 +66,7 @@ func (r *Ring) update(ctx context.Context, change func(*store.KeyState) error) (
 	if len(repaired) > 0 {
 		r.cfg.Log.WarnContext(ctx, "the store has been rewound; its keys are put back and retired", "keys", len(repaired))
 		r.event(ctx, "repair", after.Descriptor.KEK, repaired...)
-		r.requestUpkeep()
+		r.requestMaintenance()
 	}
 	r.recordChanges(ctx, before, after)
 	return after, nil
@@ -132,12 +132,12 @@ func (r *Ring) repair(s *store.KeyState) (repaired []uuid.UUID) {
 
 // observe notes a committed state, and stops sealing under any key that it retires.
 func (r *Ring) observe(s store.KeyState) {
-	r.remember(func(m *memory) {
+	r.publish(func(m *snapshot) {
 		r.descriptor = s.Descriptor
 		for _, row := range s.Keys {
 			r.advance(row)
-			if b := m.blocks[row.Class]; b != nil && b.key == row.ID && row.Status == store.KeyRetired {
-				delete(m.blocks, row.Class)
+			if b := m.leases[row.Class]; b != nil && b.key == row.ID && row.Status == store.KeyRetired {
+				delete(m.leases, row.Class)
 			}
 		}
 	})

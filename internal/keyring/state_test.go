@@ -28,17 +28,17 @@ func TestARestoreUnderALiveProcessLosesNoKey(t *testing.T) {
 				before := w.seal(r)
 				backup := w.table.snapshot()
 				sinceBackup(w, r)
-				for range 2 * firstBlock {
+				for range 2 * firstLease {
 					w.seal(r)
 				}
 				w.settled()
 
 				w.table.restore(backup)
 				unaware := w.seal(r)
-				time.Sleep(BlockLifetime)
+				time.Sleep(LeaseLifetime)
 				after := w.seal(r)
 				w.settled()
-				if row := w.row(keyOf(unaware)); row.Status != store.KeyRetired || row.SealCount <= 2*firstBlock || w.row(keyOf(before)).Status != store.KeyRetired {
+				if row := w.row(keyOf(unaware)); row.Status != store.KeyRetired || row.SealCount <= 2*firstLease || w.row(keyOf(before)).Status != store.KeyRetired {
 					w.Errorf("a rewound key is %s, with %d seals", row.Status, row.SealCount)
 				}
 				w.opens(w.open(w.a), before, unaware, after)
@@ -53,7 +53,7 @@ func TestARewindSmallerThanTheNextBlockIsNoticed(t *testing.T) {
 		r := w.open()
 		first := w.seal(r)
 		backup := w.table.snapshot()
-		for range 3*firstBlock - 1 { // exactly two blocks
+		for range 3*firstLease - 1 { // exactly two leases
 			w.seal(r)
 		}
 		w.settled()
@@ -71,7 +71,7 @@ func TestKeysAreNotPutBackIntoAnotherInstanceOfTheSameName(t *testing.T) {
 		again, _, err := Genesis(w.ctx, w.cfg)
 		ok(w, err)
 		w.table.restore(again)
-		time.Sleep(BlockLifetime)
+		time.Sleep(LeaseLifetime)
 		fails(w, errOf(w.trySeal(r)), base.ErrRecoveryRequired)
 		if synctest.Wait(); !reflect.DeepEqual(w.table.snapshot(), again) {
 			w.Error("the new instance was changed")
@@ -88,7 +88,7 @@ func TestDestructionIsForGood(t *testing.T) {
 		backup := w.table.snapshot()
 		must(here.Destroy(w.ctx))
 		fails(w, errOf(here.Open(w.ctx, "p", "r", sealed)), base.ErrRecoveryRequired)
-		time.Sleep(BlockLifetime)
+		time.Sleep(LeaseLifetime)
 		fails(w, errOf(w.trySeal(there)), base.ErrRecoveryRequired)
 		fails(w, errOf(there.Open(w.ctx, "p", "r", sealed)), base.ErrRecoveryRequired)
 		fails(w, errOf(w.try()), base.ErrRecoveryRequired)
@@ -122,7 +122,7 @@ func TestRevocationLocksAndAnOutageDoesNot(t *testing.T) {
 			fails(w, errOf(w.trySeal(r)), base.ErrDenied)
 			fails(w, errOf(r.Open(w.ctx, "p", "r", sealed)), base.ErrDenied)
 			fails(w, errOf(r.Blind(w.ctx, "p", nil)), base.ErrDenied)
-			if m := r.memory.Load(); len(m.keys)+len(m.blocks) > 0 || int(locks.Load()) != i+1 {
+			if m := r.current.Load(); len(m.keys)+len(m.leases) > 0 || int(locks.Load()) != i+1 {
 				w.Fatalf("%d keys are held after %d locks", len(m.keys), locks.Load())
 			}
 			w.table.down.Store(false)

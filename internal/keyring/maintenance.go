@@ -10,39 +10,39 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// upkeepRetry is the pause after upkeep that met an outage.
-const upkeepRetry = time.Minute
+// maintenanceRetry is the pause after maintenance that met an outage.
+const maintenanceRetry = time.Minute
 
-func (r *Ring) requestUpkeep() {
+func (r *Ring) requestMaintenance() {
 	select {
 	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
-// noteUse has upkeep follow any use of a key within BlockLifetime, even if it was the last. That is
+// noteUse has maintenance follow any use of a key within LeaseLifetime, even if it was the last. That is
 // how a process which only reads, or has gone idle, learns of a rotation, a restore or destruction.
 func (r *Ring) noteUse() {
 	if !r.used.Load() && !r.used.Swap(true) {
-		r.afterUse.Reset(BlockLifetime)
+		r.afterUse.Reset(LeaseLifetime)
 	}
 }
 
-// lastLookTimeout is short, since it holds up Close.
-const lastLookTimeout = 2 * time.Second
+// finalRepairTimeout is short, since it holds up Close.
+const finalRepairTimeout = 2 * time.Second
 
-// lastLook undoes a restore before the keys are dropped: this process may have sealed under one of
+// finalRepair undoes a restore before the keys are dropped: this process may have sealed under one of
 // which it has the only copy.
-func (r *Ring) lastLook() {
-	ctx, cancel := context.WithTimeout(context.Background(), lastLookTimeout)
+func (r *Ring) finalRepair() {
+	ctx, cancel := context.WithTimeout(context.Background(), finalRepairTimeout)
 	defer cancel()
 	if _, err := r.State(ctx); err != nil {
 		r.cfg.Log.WarnContext(ctx, "the keys were not compared with the store before closing; if it was just restored, run verify", "error", base.ErrorClass(err))
 	}
 }
 
-// keepUp does upkeep on request only, so that an idle ring leaves the store alone.
-func (r *Ring) keepUp(ctx context.Context) {
+// maintenanceLoop does maintenance on request only, so that an idle ring leaves the store alone.
+func (r *Ring) maintenanceLoop(ctx context.Context) {
 	var again <-chan time.Time
 	for {
 		select {
@@ -52,19 +52,19 @@ func (r *Ring) keepUp(ctx context.Context) {
 		case <-again:
 		}
 		again = nil
-		err := retryConflicts(ctx, func() error { return r.upkeep(ctx) })
+		err := retryConflicts(ctx, func() error { return r.maintain(ctx) })
 		if err == nil || r.Locked() != nil {
 			continue
 		}
 		r.cfg.Log.WarnContext(ctx, "the next data keys could not be prepared; run keys check", "error", base.ErrorClass(err))
 		if errors.Is(err, base.ErrUnavailable) {
-			again = time.After(upkeepRetry)
+			again = time.After(maintenanceRetry)
 		}
 	}
 }
 
-// upkeep does ahead of need whatever takes the custodian.
-func (r *Ring) upkeep(ctx context.Context) error {
+// maintain does ahead of need whatever takes the custodian.
+func (r *Ring) maintain(ctx context.Context) error {
 	state, err := r.State(ctx)
 	if err != nil {
 		return err

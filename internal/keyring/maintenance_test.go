@@ -13,7 +13,7 @@ import (
 
 func TestAKeyIsPutBackThoughItsProcessNeverSealsAgain(t *testing.T) {
 	for name, afterwards := range map[string]func(*Ring){
-		"it goes idle": func(*Ring) { time.Sleep(BlockLifetime) },
+		"it goes idle": func(*Ring) { time.Sleep(LeaseLifetime) },
 		"it is closed": (*Ring).Close,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAReplicaThatOnlyReadsFollowsTheStore(t *testing.T) {
 		old := w.seal(operator)
 		read := func() {
 			w.opens(reader, old)
-			time.Sleep(BlockLifetime)
+			time.Sleep(LeaseLifetime)
 			synctest.Wait()
 		}
 
@@ -60,7 +60,7 @@ func TestAReplicaThatLosesTheRaceToMintFetchesTheWinnersKey(t *testing.T) {
 		loser, winner := w.open(w.a), w.open(w.a.KeyWrapper)
 		var race sync.Once
 		w.a.on(func(string) error {
-			race.Do(func() { ok(w, winner.upkeep(w.ctx)) })
+			race.Do(func() { ok(w, winner.maintain(w.ctx)) })
 			return nil
 		})
 		ok(w, loser.Retire(w.ctx, w.with(store.KeyActive)[0].ID))

@@ -92,7 +92,7 @@ func TestAnOutageOnDayNinetyStopsNoWrites(t *testing.T) {
 			}
 			time.Sleep(10 * time.Second)
 			w.a.fail(nil)
-			time.Sleep(2 * upkeepRetry)
+			time.Sleep(2 * maintenanceRetry)
 			w.settled()
 		}
 	})
@@ -129,7 +129,7 @@ func TestAQuietServiceSpendsLittleAndAnIdleOneNothing(t *testing.T) {
 			sealed = w.seal(r)
 			time.Sleep(time.Minute)
 		}
-		if counted := w.row(keyOf(sealed)).SealCount; counted < 1000 || counted > 1000+firstBlock {
+		if counted := w.row(keyOf(sealed)).SealCount; counted < 1000 || counted > 1000+firstLease {
 			w.Errorf("1,000 seals were counted as %d", counted)
 		}
 		if left := r.SealsLeft(); left[content] != DefaultMaxSeals-1000 || left[IndexClass] != DefaultMaxSeals || len(left) != 2 {
@@ -150,7 +150,7 @@ func TestARetiredKeySealsNoMoreAndStillOpens(t *testing.T) {
 		w.a.fail(custody.ErrUnavailable)
 		ok(w, here.Retire(w.ctx, keyOf(old)))
 		next := w.seal(here)
-		time.Sleep(BlockLifetime)
+		time.Sleep(LeaseLifetime)
 		if keyOf(next) == keyOf(old) || keyOf(w.seal(there)) != keyOf(next) {
 			w.Error("the retired key sealed")
 		}
