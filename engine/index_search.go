@@ -17,43 +17,25 @@ import (
 // Search filters, ranks and checks, and opens the records that pass. It sees every write that
 // committed before it began, unless the query allows staleness.
 func (ix *Index) Search(ctx context.Context, q search.Query) (search.Results, error) {
-	var res search.Results
-	err := ix.query(ctx, "sealdex.search", "search", &q, func(ctx context.Context, req *index.Request, _ scope) (err error) {
-		res, err = ix.instance.Indexes.Search(ctx, req)
-		return err
+	return query(ctx, ix, "search", &q, func(ctx context.Context, req *index.Request, _ scope) (search.Results, error) {
+		return ix.instance.Indexes.Search(ctx, req)
 	})
-	if err != nil {
-		return search.Results{}, err
-	}
-	return res, nil
 }
 
 // Rank is Search that returns IDs and scores. It opens records only to verify a phrase.
 func (ix *Index) Rank(ctx context.Context, q search.Query) (search.Ranking, error) {
-	var res search.Ranking
-	err := ix.query(ctx, "sealdex.rank", "rank", &q, func(ctx context.Context, req *index.Request, _ scope) (err error) {
-		res, err = ix.instance.Indexes.Rank(ctx, req)
-		return err
+	return query(ctx, ix, "rank", &q, func(ctx context.Context, req *index.Request, _ scope) (search.Ranking, error) {
+		return ix.instance.Indexes.Rank(ctx, req)
 	})
-	if err != nil {
-		return search.Ranking{}, err
-	}
-	return res, nil
 }
 
 // Withheld counts the records that match the query's text and that its filter keeps out. That
 // tells of records which the filter hides, so it is for trusted code and never for whoever typed
 // the query. For a reader it counts within the grants only.
 func (ix *Index) Withheld(ctx context.Context, q search.Query) (int, error) {
-	var n int
-	err := ix.query(ctx, "sealdex.withheld", "withheld", &q, func(ctx context.Context, req *index.Request, s scope) (err error) {
-		n, err = ix.instance.Indexes.Withheld(ctx, req, s.filter)
-		return err
+	return query(ctx, ix, "withheld", &q, func(ctx context.Context, req *index.Request, s scope) (int, error) {
+		return ix.instance.Indexes.Withheld(ctx, req, s.filter)
 	})
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
 }
 
 // WithVectors returns the index with its embeddings taken from another corpus of the namespace,
@@ -66,19 +48,21 @@ func (ix *Index) WithVectors(corpus string) *Index {
 }
 
 // query runs a search within the caller's scope, and audits whatever it opened, even if it failed.
-func (ix *Index) query(ctx context.Context, operation, action string, q *search.Query, run func(context.Context, *index.Request, scope) error) error {
-	return ix.read(ctx, operation, func(ctx context.Context, s scope) error {
+func query[T any](ctx context.Context, ix *Index, action string, q *search.Query, run func(context.Context, *index.Request, scope) (T, error)) (T, error) {
+	var answer, nothing T
+	err := ix.read(ctx, "sealdex."+action, func(ctx context.Context, s scope) (failure error) {
 		if !s.granted() {
 			return rank.Validate(*q) // the answer of an index that holds nothing
 		}
 		req := index.Request{Index: ix.name, Vectors: ix.vectors, Query: *q}
 		if ix.reader == nil {
-			return run(ctx, &req, s)
+			answer, failure = run(ctx, &req, s)
+			return failure
 		}
 
 		opened := map[string]struct{}{}
 		req.Query.Filter, req.Opened = s.narrow(q.Filter), func(id string) { opened[id] = struct{}{} }
-		failure := run(ctx, &req, s)
+		answer, failure = run(ctx, &req, s)
 		if failure != nil && len(opened) == 0 {
 			return failure
 		}
@@ -89,4 +73,8 @@ func (ix *Index) query(ctx context.Context, operation, action string, q *search.
 		}
 		return cmp.Or(failure, err)
 	})
+	if err != nil {
+		return nothing, err
+	}
+	return answer, nil
 }

@@ -55,7 +55,7 @@ func (r *Ranker) cache(seg *segment.Segment) *segmentCache {
 	defer r.mu.Unlock()
 	cache = r.caches[seg]
 	if cache == nil {
-		cache = &segmentCache{serial: cacheSerials.Add(1)}
+		cache = &segmentCache{serial: cacheSerials.Add(1), vectors: map[space]*embeddings{}}
 		if r.retained == nil || r.retained.holds(seg) {
 			r.caches[seg] = cache
 		}

@@ -17,6 +17,9 @@ const (
 // ask returns Check's verdict on each of some distinct IDs. Check gets a copy, which it may
 // overwrite, and an ID that it adds to its answer is ignored.
 func (r *run) ask(ids []string) ([]bool, error) {
+	if r.q.Check == nil {
+		return slices.Repeat([]bool{true}, len(ids)), nil
+	}
 	verdicts := make([]bool, 0, len(ids))
 	for batch := range slices.Chunk(ids, checkBatch) {
 		if err := r.ctx.Err(); err != nil {
@@ -80,8 +83,8 @@ func (r *run) keepVerified(hits []hit) ([]hit, error) {
 	for i, h := range hits {
 		if rec := records[i]; rec != nil && r.matcher().Verify(rec.Text) {
 			kept = append(kept, h)
-			if r.opening {
-				r.remember(refOf(h), rec)
+			if r.records != nil {
+				r.records[refOf(h)] = rec
 			}
 		}
 	}
@@ -97,17 +100,13 @@ func (r *run) corruptIDs() ([]string, error) {
 	}
 	slices.Sort(r.unchecked)
 	suspects, ids := slices.Compact(r.unchecked), r.corrupt
-	if r.q.Check == nil {
-		ids = append(ids, suspects...)
-	} else {
-		verdicts, err := r.ask(suspects)
-		if err != nil {
-			return nil, err
-		}
-		for i, allowed := range verdicts {
-			if allowed {
-				ids = append(ids, suspects[i])
-			}
+	verdicts, err := r.ask(suspects)
+	if err != nil {
+		return nil, err
+	}
+	for i, allowed := range verdicts {
+		if allowed {
+			ids = append(ids, suspects[i])
 		}
 	}
 	slices.Sort(ids)

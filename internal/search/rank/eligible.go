@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"iter"
 	"math"
 	"strings"
 
@@ -19,19 +18,6 @@ type eligibleDocs struct {
 }
 
 func (e eligibleDocs) has(doc uint32) bool { return e.set == nil || e.set.Contains(doc) }
-
-func (e eligibleDocs) all() iter.Seq[uint32] {
-	if e.set != nil {
-		return e.set.All()
-	}
-	return func(yield func(uint32) bool) {
-		for doc := range uint32(e.scope.Count()) {
-			if !yield(doc) {
-				return
-			}
-		}
-	}
-}
 
 // eligibility has an entry for each part of a view.
 type eligibility []eligibleDocs

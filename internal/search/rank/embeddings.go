@@ -41,9 +41,6 @@ func (s *Source) embeddings(ctx context.Context, part int, sp space) (*embedding
 	e := cache.vectors[sp]
 	if e == nil {
 		e = &embeddings{loading: semaphore.NewWeighted(1)}
-		if cache.vectors == nil {
-			cache.vectors = map[space]*embeddings{}
-		}
 		cache.vectors[sp] = e
 	}
 	cache.mu.Unlock()

@@ -57,16 +57,15 @@ func (s *Source) embeddingsOf(text *Source, eligible eligibility) []*postings.Se
 
 // join looks the smaller segment up in the larger.
 func join(embeddings, text *segment.Segment) (pairs []pair) {
-	smaller, larger := embeddings, text
 	if text.Len() < embeddings.Len() {
-		smaller, larger = text, embeddings
+		for _, p := range join(text, embeddings) {
+			pairs = append(pairs, pair{p.text, p.embedding})
+		}
+		return pairs
 	}
-	for doc := range uint32(smaller.Len()) {
-		switch other, ok := larger.Find(smaller.ID(doc)); {
-		case ok && smaller == embeddings:
+	for doc := range uint32(embeddings.Len()) {
+		if other, ok := text.Find(embeddings.ID(doc)); ok {
 			pairs = append(pairs, pair{doc, other})
-		case ok:
-			pairs = append(pairs, pair{other, doc})
 		}
 	}
 	return pairs

@@ -67,19 +67,12 @@ func (r *run) fetch(docs []ref) ([]*search.Record, error) {
 	return got.records, r.source.staleError(got)
 }
 
-func (r *run) remember(d ref, rec *search.Record) {
-	if r.records == nil {
-		r.records = make(map[ref]*search.Record, r.limit)
-	}
-	r.records[d] = rec
-}
-
 // open puts the documents' records in r.records, with nil for any that cannot be shown.
 func (r *run) open(docs []ref) error {
 	fresh := make([]ref, 0, len(docs))
 	for _, d := range docs {
 		if _, known := r.records[d]; !known {
-			r.remember(d, nil)
+			r.records[d] = nil
 			fresh = append(fresh, d)
 		}
 	}

@@ -24,7 +24,6 @@ type run struct {
 	view            *View // the source's
 	eligible        eligibility
 	limit           int
-	opening         bool // the hits are wanted as records
 
 	tokenizer *analysis.Tokenizer
 	query     analysis.Query
@@ -32,7 +31,7 @@ type run struct {
 	threaded  *threadRanking
 
 	verdicts map[ref]bool
-	records  map[ref]*search.Record
+	records  map[ref]*search.Record // nil unless the hits are wanted as records
 	// Both lists are of eligible records that do not open. Those in corrupt have passed Check.
 	corrupt, unchecked []string
 	capped             bool
@@ -148,7 +147,7 @@ func (r *run) page() (hits []hit, next string, err error) {
 	}
 	from := r.candidates(final, after, r.limit)
 	passed := r.screened(from)
-	if r.opening {
+	if r.records != nil {
 		hits, err = r.openPage(passed)
 	} else {
 		hits, err = passed.next(r.limit)

@@ -3,6 +3,7 @@ package rank
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/nanos"
@@ -13,7 +14,7 @@ import (
 func Search(ctx context.Context, text, vectors *Source, q search.Query) (search.Results, error) {
 	r := newRun(ctx, text, vectors, &q)
 	defer r.end()
-	r.opening = true
+	r.records = make(map[ref]*search.Record, r.limit)
 	page, next, err := r.page()
 	if err != nil {
 		return search.Results{}, err
@@ -51,6 +52,15 @@ func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ra
 	}
 	return search.Ranking{Hits: r.view.ranked(page), Next: next, Corrupt: corrupt, Capped: r.capped}, nil
 }
+
+// An idBuffer gathers IDs, so that they cost one allocation between them.
+type idBuffer struct {
+	text  []byte
+	ends  []int
+	times []int64
+}
+
+var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
 
 // ranked is nearly half of a quick search, most of it spent waiting for memory. So the times are
 // read first, in a loop so short that its cache misses overlap, and the IDs lie beside them.

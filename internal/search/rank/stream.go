@@ -58,11 +58,10 @@ func (c *candidates) rank(n, spare int) error {
 	}
 	more, err := c.ranking.top(k, after)
 	c.ended = len(more) < k
-	if c.ranked == nil {
-		c.ranked = more
-	} else {
-		c.ranked = append(c.ranked, more...)
+	if c.ranked != nil {
+		more = append(c.ranked, more...)
 	}
+	c.ranked = more
 	return err
 }
 

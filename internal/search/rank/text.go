@@ -100,15 +100,15 @@ func (w *textRanking) satisfying(part int, c analysis.Condition) *postings.Set {
 	return set
 }
 
-// scoredTerms is the condition that a document has a term that scores.
-func (w *textRanking) scoredTerms() analysis.Condition {
-	some := analysis.Condition{Op: analysis.Any}
+// scoring returns a new set of the part's eligible documents that have a term that scores.
+func (w *textRanking) scoring(part int) *postings.Set {
+	set := postings.NewSet(w.view.parts[part].Segment.Len())
 	for i, t := range w.query.Terms {
 		if t.Weight > 0 {
-			some.Of = append(some.Of, analysis.Condition{Op: analysis.Has, Term: i})
+			set.Or(w.scorer.Having(part, i))
 		}
 	}
-	return some
+	return set
 }
 
 // matching returns the part's documents whose terms match, in a set that must not be changed.
@@ -116,7 +116,7 @@ func (w *textRanking) matching(part int) *postings.Set {
 	if w.where != nil {
 		return w.where[part]
 	}
-	return w.satisfying(part, w.scoredTerms())
+	return w.scoring(part)
 }
 
 func (w *textRanking) top(k int, after *position) ([]hit, error) {
@@ -165,7 +165,7 @@ func (w *textRanking) unscored() timeRanking {
 	docs := make([]*postings.Set, len(w.where))
 	for part, where := range w.where {
 		docs[part] = where.Clone()
-		docs[part].AndNot(w.satisfying(part, w.scoredTerms()))
+		docs[part].AndNot(w.scoring(part))
 	}
 	return timeRanking{w.view, docs}
 }

@@ -53,8 +53,9 @@ func (n timeRanking) oldestNeeded(k int, after *position) int64 {
 			}
 		}
 	}
-	if !sample.full() {
+	sample.trim()
+	if !sample.trimmed {
 		return math.MinInt64
 	}
-	return sample.kept[0].time
+	return sample.kept[k-1].time
 }

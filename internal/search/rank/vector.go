@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -53,7 +54,7 @@ func (r *run) newVectorRanking(eligible eligibility) (*vectorRanking, error) {
 	r.unchecked = append(r.unchecked, strays...)
 
 	for part, p := range n.holder.View.parts {
-		if !n.needsAny(part, p.Segment.Tag(indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions))) {
+		if n.neededOf(part, p.Segment.Tag(indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions))).Count() == 0 {
 			continue
 		}
 		cached, err := n.holder.embeddings(r.ctx, part, sp)
@@ -106,14 +107,11 @@ func (n *vectorRanking) needs(part int, doc uint32) bool {
 	return n.needed[part] == nil || n.needed[part].Contains(doc)
 }
 
-func (n *vectorRanking) needsAny(part int, docs postings.List) bool {
-	if n.needed[part] == nil || docs.Count() == 0 {
-		return docs.Count() > 0
-	}
+func (n *vectorRanking) neededOf(part int, docs postings.List) *postings.Set {
 	both := postings.NewSet(n.holder.View.parts[part].Segment.Len())
 	docs.AddTo(both)
-	both.And(n.needed[part])
-	return both.Count() > 0
+	both.And(cmp.Or(n.needed[part], both))
+	return both
 }
 
 // strays returns the eligible records that the model embedded at another length than the query's.
@@ -129,38 +127,26 @@ func (n *vectorRanking) strays(sp space) ([]string, error) {
 		return nil, wrong(strconv.Itoa(declared))
 	}
 
+	length, counts := strconv.Itoa(sp.dimensions), map[string]int{}
 	var ids []string
-	tag, length, counts := indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions), map[string]int{}
-	count := func(others bool) {
-		for part, p := range n.holder.View.parts {
-			for value, docs := range p.Segment.TagValues(tag) {
-				if others == (value == length) {
-					continue
-				}
-				for doc := range docs.All() {
-					if !n.needs(part, doc) {
-						continue
-					}
-					counts[value]++
-					if others {
-						ids = append(ids, p.Segment.ID(doc))
-					}
+	for part, p := range n.holder.View.parts {
+		for value, docs := range p.Segment.TagValues(indexer.VectorTag(sp.model)) {
+			needed := n.neededOf(part, docs)
+			counts[value] += needed.Count()
+			if value != length {
+				for doc := range needed.All() {
+					ids = append(ids, p.Segment.ID(doc))
 				}
 			}
 		}
 	}
-	count(true)
-	if len(ids) == 0 || isDeclared {
-		return ids, nil
-	}
-	count(false)
 	commonest := length
 	for value, records := range counts {
 		if records > counts[commonest] {
 			commonest = value
 		}
 	}
-	if commonest != length {
+	if commonest != length && !isDeclared {
 		return nil, wrong(commonest)
 	}
 	return ids, nil

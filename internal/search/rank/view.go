@@ -1,10 +1,10 @@
 package rank
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
@@ -73,7 +73,7 @@ func (s *Source) IDs(f search.Filter) ([]string, error) {
 	eligible := s.eligible(f)
 	ids := make([]string, 0, eligible.count())
 	for i, part := range s.View.parts {
-		for doc := range eligible[i].all() {
+		for doc := range cmp.Or(eligible[i].set, fullSet(part.Segment.Len())).All() {
 			ids = append(ids, part.Segment.ID(doc))
 		}
 	}
@@ -95,26 +95,10 @@ func (v *View) compareIDs(a, b ref) int {
 	return v.parts[a.Part].Segment.CompareIDs(a.Doc, v.parts[b.Part].Segment, b.Doc)
 }
 
-// An idBuffer gathers IDs, so that they cost one allocation between them.
-type idBuffer struct {
-	text  []byte
-	ends  []int
-	times []int64
-}
-
-var idBuffers = sync.Pool{New: func() any { return new(idBuffer) }}
-
 func (v *View) ids(docs []ref) []string {
-	buf := idBuffers.Get().(*idBuffer)
-	defer idBuffers.Put(buf)
-	buf.text, buf.ends = buf.text[:0], buf.ends[:0]
-	for _, d := range docs {
-		buf.text = v.parts[d.Part].Segment.AppendID(buf.text, d.Doc)
-		buf.ends = append(buf.ends, len(buf.text))
-	}
-	ids, text, start := make([]string, len(docs)), string(buf.text), 0
-	for i, end := range buf.ends {
-		ids[i], start = text[start:end], end
+	ids := make([]string, len(docs))
+	for i, d := range docs {
+		ids[i] = v.id(d)
 	}
 	return ids
 }
