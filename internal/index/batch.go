@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"golang.org/x/sync/errgroup"
@@ -68,10 +69,7 @@ func (ix *Index) indexRows(ctx context.Context, rows []store.Row) (*batch, error
 		return nil, err
 	}
 	b := &batch{ranker: ix.ranker}
-	if err := b.add(opened); err != nil {
-		return nil, err
-	}
-	return b, b.cut()
+	return b, errors.Join(b.add(opened), b.cut())
 }
 
 // indexPages indexes many. Reading, opening and analysing cost about the same, and run side by side.

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -56,9 +57,9 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 	// Nothing new is the usual answer, and any number of searches may ask at once.
 	st := ix.state.Load()
 	var changes store.Changes
+	var err error
 	if st != nil {
-		var err error
-		if changes, err = ix.manager.Store.Changes(ctx, ix.name, st.cursor); err != nil {
+		if changes, err = ix.changesSince(ctx, st); err != nil {
 			return nil, err
 		}
 		if !changes.Reset && len(changes.Entries) == 0 {
@@ -76,13 +77,8 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 			ix.reading.Release(1)
 			return latest, nil
 		}
-		var cursor store.Cursor
 		st, began = latest, time.Now()
-		if st != nil {
-			cursor = st.cursor
-		}
-		var err error
-		if changes, err = ix.manager.Store.Changes(ctx, ix.name, cursor); err != nil {
+		if changes, err = ix.changesSince(ctx, st); err != nil {
 			ix.reading.Release(1)
 			return nil, err
 		}
@@ -91,14 +87,19 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 	canFollow := !changes.Reset && (st.private || st.cursor.Head.Manifest != uuid.Nil)
 	if canFollow && !changes.Overflow {
 		defer ix.reading.Release(1)
-		return ix.follow(ctx, st, changes, began)
+		return ix.follow(ctx, st, changes, began, ix.seen)
 	}
 	return ix.detached(ctx, func(ctx context.Context) (*state, error) {
 		if canFollow {
-			return ix.follow(ctx, st, changes, began)
+			return ix.follow(ctx, st, changes, began, ix.seen)
 		}
 		return ix.load(ctx, changes, began, need)
 	})
+}
+
+// changesSince reads the log from where st left it, or from the start when there is no state.
+func (ix *Index) changesSince(ctx context.Context, st *state) (store.Changes, error) {
+	return ix.manager.Store.Changes(ctx, ix.name, cmp.Or(st, &state{}).cursor)
 }
 
 // detached runs long work, and releases ix.reading after it. The work goes on if the
@@ -126,18 +127,8 @@ func (ix *Index) detached(ctx context.Context, work func(context.Context) (*stat
 	}
 }
 
-// follow publishes st with the logged changes applied.
-func (ix *Index) follow(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
-	next, err := ix.applied(ctx, st, changes, ix.seen)
-	if err != nil {
-		return nil, err
-	}
-	next.asOf = asOf
-	return ix.publish(next), nil
-}
-
-// applied returns st with the entries that are not in seen applied, and adds them to seen.
-func (ix *Index) applied(ctx context.Context, st *state, changes store.Changes, seen map[int64]struct{}) (*state, error) {
+// follow publishes st with the log entries applied that are not in seen, and adds them to seen.
+func (ix *Index) follow(ctx context.Context, st *state, changes store.Changes, asOf time.Time, seen map[int64]struct{}) (*state, error) {
 	var ids []string
 	consumed := st.consumed
 	for _, entry := range changes.Entries {
@@ -165,8 +156,13 @@ func (ix *Index) applied(ctx context.Context, st *state, changes store.Changes, 
 	for _, seq := range consumed[len(st.consumed):] {
 		seen[seq] = struct{}{}
 	}
-	next.cursor, next.consumed = changes.Cursor, consumed
-	return next, nil
+	next.cursor, next.consumed, next.asOf, ix.seen = changes.Cursor, consumed, asOf, seen
+	if changes.Reset {
+		ix.merging = nil
+		ix.forgetSegments(next)
+		ix.offered.Clear() // any that are left were merged away by another replica
+	}
+	return ix.publish(next), nil
 }
 
 // reread indexes these records again whether or not they were logged, so that a search which

@@ -59,7 +59,7 @@ func mergePolicy(segments []liveSegment, eraseAfter time.Duration) (groups [][]l
 		if seg.Deleted == nil {
 			continue
 		}
-		if float64(seg.deleted()) >= maxDeletedShare*float64(seg.Segment.Len()) || time.Since(seg.deletedSince) >= eraseAfter {
+		if float64(seg.Deleted.Count()) >= maxDeletedShare*float64(seg.Segment.Len()) || time.Since(seg.deletedSince) >= eraseAfter {
 			groups = append(groups, []liveSegment{seg})
 		}
 	}
@@ -114,10 +114,8 @@ func (m *merge) rebased(segments []liveSegment) []liveSegment {
 	var deleted []string
 	for _, source := range m.sources {
 		now, replaced := source.in(segments)
-		if replaced && source.Deleted != nil {
-			for doc := range source.Deleted.All() {
-				replaced = replaced && now.Deleted.Contains(doc)
-			}
+		for doc := range source.Deleted.All() {
+			replaced = replaced && now.Deleted.Contains(doc)
 		}
 		if replaced {
 			rest = slices.DeleteFunc(rest, source.is)

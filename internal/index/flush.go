@@ -65,7 +65,7 @@ func (ix *Index) flush(ctx context.Context, m *merge) (*state, error) {
 		if err == nil {
 			return ix.writable(ctx)
 		}
-		if !errors.Is(err, errAgain) {
+		if !errors.Is(err, store.ErrConflict) {
 			return nil, err
 		}
 	}
@@ -132,11 +132,7 @@ func (ix *Index) commitManifest(ctx context.Context, m *Manifest, c store.Commit
 	if c.Manifest, err = ix.seal(ctx, ManifestPurpose, c.ManifestID, plain); err != nil {
 		return err
 	}
-	err = ix.manager.Store.Commit(ctx, ix.name, c)
-	if errors.Is(err, store.ErrConflict) {
-		return errAgain
-	}
-	return err
+	return ix.manager.Store.Commit(ctx, ix.name, c)
 }
 
 // earlier returns the earlier of two times, where the zero time is never.

@@ -18,9 +18,6 @@ import (
 const maxAttempts = 16
 
 var (
-	// errAgain says that the head has moved, and must be read again.
-	errAgain = errors.New("the manifest has changed")
-
 	errContended = base.Errorf(base.ErrUnavailable, "other replicas keep changing the index; try again")
 	errForeign   = base.Errorf(base.ErrInUse,
 		"a replica with another analyser or segment version keeps this index; finish the deploy, or run reindex to take it over")
@@ -32,33 +29,22 @@ func (ix *Index) load(ctx context.Context, changes store.Changes, asOf time.Time
 	for range maxAttempts {
 		st, err := ix.base(ctx, changes, need)
 		if err == nil {
-			return ix.adopt(ctx, st, changes, asOf)
+			if st.private {
+				// It was built from rows read after the log, so it covers the entries already.
+				changes = store.Changes{Cursor: changes.Cursor}
+			}
+			changes.Reset = true
+			return ix.follow(ctx, st, changes, asOf, map[int64]struct{}{})
 		}
-		if !errors.Is(err, errAgain) {
+		if !errors.Is(err, store.ErrConflict) {
 			return nil, err
 		}
 		asOf = time.Now()
-		if changes, err = ix.manager.Store.Changes(ctx, ix.name, store.Cursor{}); err != nil {
+		if changes, err = ix.changesSince(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
 	return nil, errContended
-}
-
-func (ix *Index) adopt(ctx context.Context, st *state, changes store.Changes, asOf time.Time) (*state, error) {
-	if st.private {
-		// It was built from rows read after the log, so it covers the entries already.
-		changes = store.Changes{Cursor: changes.Cursor}
-	}
-	seen := map[int64]struct{}{}
-	st, err := ix.applied(ctx, st, changes, seen)
-	if err != nil {
-		return nil, err
-	}
-	st.asOf, ix.seen, ix.merging = asOf, seen, nil
-	ix.forgetSegments(st)
-	ix.offered.Clear() // any that are left were merged away by another replica
-	return ix.publish(st), nil
 }
 
 // base returns the state that the log is relative to.

@@ -25,7 +25,7 @@ type maintenance struct {
 
 // Touch says that the engine is in use, so the store may have work to sweep up.
 func (m *Manager) Touch() {
-	if !m.maintenance.touched.Load() {
+	if !m.maintenance.touched.Load() { // so that busy callers share the cache line
 		m.maintenance.touched.Store(true)
 	}
 }

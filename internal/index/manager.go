@@ -55,7 +55,7 @@ type Manager struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu      sync.RWMutex
+	mu      sync.Mutex
 	indexes map[store.Index]*Index
 	memory  int64
 
@@ -88,8 +88,8 @@ func (m *Manager) Close() {
 
 // spawn runs work until it ends or the Manager is closed, and reports whether it began.
 func (m *Manager) spawn(work func(context.Context)) bool {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.ctx.Err() != nil {
 		return false
 	}
@@ -102,20 +102,14 @@ func (m *Manager) clock(t time.Time) int64 { return int64(t.Sub(m.started)) }
 
 // index returns the index in memory, making an empty place for it if there is none.
 func (m *Manager) index(name store.Index) (*Index, error) {
-	m.mu.RLock()
-	ix := m.indexes[name]
-	m.mu.RUnlock()
-	if ix != nil {
-		return ix, nil
-	}
-	ranker, err := rank.New(m.Schema.Corpora[name.Corpus])
-	if err != nil {
-		return nil, err
-	}
-	sealer := m.Sealer(name.Namespace)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.indexes[name] == nil {
+		ranker, err := rank.New(m.Schema.Corpora[name.Corpus])
+		if err != nil {
+			return nil, err
+		}
+		sealer := m.Sealer(name.Namespace)
 		m.indexes[name] = &Index{
 			manager: m, name: name, made: m.clock(time.Now()), ranker: ranker,
 			sealer: sealer, codec: records.NewCodec(sealer, m.Schema, name),

@@ -11,8 +11,9 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// errRebuilding is errAgain after this process has committed the mark.
-var errRebuilding = fmt.Errorf("rebuilding: %w", errAgain)
+// errRebuilding says, as any conflict does, that the head must be read again: this process has
+// committed the mark.
+var errRebuilding = fmt.Errorf("rebuilding: %w", store.ErrConflict)
 
 // startRebuild replaces the head by the mark of a rebuild, and drops its segments.
 func (ix *Index) startRebuild(ctx context.Context, head store.Head, need need) (*state, error) {
@@ -20,7 +21,7 @@ func (ix *Index) startRebuild(ctx context.Context, head store.Head, need need) (
 	switch {
 	case err == nil:
 		return nil, errRebuilding
-	case errors.Is(err, errAgain):
+	case errors.Is(err, store.ErrConflict):
 		return nil, err
 	default:
 		return ix.privateCopy(ctx, need, err)
@@ -39,8 +40,8 @@ func (ix *Index) rebuild(ctx context.Context, changes store.Changes, need need) 
 	}
 	err = ix.commit(ctx, &next)
 	switch {
-	case err == nil || errors.Is(err, errAgain):
-		return nil, errAgain
+	case err == nil || errors.Is(err, store.ErrConflict):
+		return nil, store.ErrConflict
 	case need == toWrite:
 		return nil, err
 	default:
@@ -75,7 +76,7 @@ func (ix *Index) reload(ctx context.Context, rebuild bool) (*state, error) {
 	defer ix.reading.Release(1)
 	for range maxAttempts {
 		asOf := time.Now()
-		changes, err := ix.manager.Store.Changes(ctx, ix.name, store.Cursor{})
+		changes, err := ix.changesSince(ctx, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +84,7 @@ func (ix *Index) reload(ctx context.Context, rebuild bool) (*state, error) {
 			return ix.load(ctx, changes, asOf, toWrite)
 		}
 		_, err = ix.startRebuild(ctx, changes.Cursor.Head, toWrite)
-		if !errors.Is(err, errAgain) {
+		if !errors.Is(err, store.ErrConflict) {
 			return nil, err
 		}
 		rebuild = !errors.Is(err, errRebuilding)

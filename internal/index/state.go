@@ -53,19 +53,12 @@ func (seg liveSegment) in(segments []liveSegment) (liveSegment, bool) {
 	return liveSegment{}, false
 }
 
-func (seg liveSegment) deleted() int {
-	if seg.Deleted == nil {
-		return 0
-	}
-	return seg.Deleted.Count()
-}
-
-func (seg liveSegment) live() int { return seg.Segment.Len() - seg.deleted() }
+func (seg liveSegment) live() int { return seg.Segment.Len() - seg.Deleted.Count() }
 
 // find returns the number of the live document with this ID.
 func (seg liveSegment) find(id string) (uint32, bool) {
 	doc, ok := seg.Segment.Find(id)
-	return doc, ok && (seg.Deleted == nil || !seg.Deleted.Contains(doc))
+	return doc, ok && !seg.Deleted.Contains(doc)
 }
 
 // without returns the segment with tombstones for these IDs.

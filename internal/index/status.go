@@ -32,7 +32,7 @@ func (m *Manager) Status(ctx context.Context, name store.Index) (Status, error) 
 		status.Records += seg.live()
 		if !seg.inTail() {
 			status.Segments++
-			status.Tombstones += seg.deleted()
+			status.Tombstones += seg.Deleted.Count()
 			status.SealedBytes += int64(bucket(frameHeader + len(seg.Segment.Bytes())))
 		}
 	}
@@ -51,14 +51,14 @@ type Stats struct {
 // Stats never touches the store.
 func (m *Manager) Stats() Stats {
 	stats := Stats{CacheHits: m.cacheHits.Load(), CacheMisses: m.cacheMisses.Load()}
-	m.mu.RLock()
+	m.mu.Lock()
 	stats.Loaded, stats.MemoryBytes = len(m.indexes), m.memory
 	for _, ix := range m.indexes {
 		if st := ix.state.Load(); st != nil {
 			stats.Lag += len(st.consumed)
 		}
 	}
-	m.mu.RUnlock()
+	m.mu.Unlock()
 	m.maintenance.mu.Lock()
 	defer m.maintenance.mu.Unlock()
 	stats.Lag, stats.MaintenanceError = max(stats.Lag, m.maintenance.backlog), m.maintenance.failure

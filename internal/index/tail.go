@@ -65,12 +65,8 @@ func (m *tailMerge) size() (size int) {
 
 // tailMergePolicy returns the first run, from the smallest segments up, that is worth a merge.
 func tailMergePolicy(tail []liveSegment) []liveSegment {
-	if len(tail) < tailFanIn {
-		return nil
-	}
 	documents := func(seg liveSegment) int { return seg.Segment.Len() }
-	tail = slices.Clone(tail)
-	slices.SortFunc(tail, func(a, b liveSegment) int { return cmp.Compare(documents(a), documents(b)) })
+	tail = slices.SortedFunc(slices.Values(tail), func(a, b liveSegment) int { return cmp.Compare(documents(a), documents(b)) })
 	for len(tail) >= tailFanIn {
 		n := tierLen(tail, 1, documents)
 		if n >= tailFanIn && bytesOf(tail[:n]) <= maxTailMergeBytes {

@@ -55,10 +55,9 @@ func (m *Manager) Verify(ctx context.Context, name store.Index) (Findings, error
 		return found, err
 	}
 	suspects, err := ix.verifyRecords(ctx, &found)
-	if err != nil {
-		return found, err
+	if err == nil {
+		found.Drift, err = ix.confirmDrift(ctx, suspects)
 	}
-	found.Drift, err = ix.confirmDrift(ctx, suspects)
 	return found, err
 }
 
@@ -131,7 +130,7 @@ func (ix *Index) verifyRecords(ctx context.Context, found *Findings) ([]string, 
 	}
 	for _, seg := range unseen {
 		for doc := range uint32(seg.Segment.Len()) {
-			if seg.Deleted == nil || !seg.Deleted.Contains(doc) {
+			if !seg.Deleted.Contains(doc) {
 				suspects = append(suspects, seg.Segment.ID(doc))
 			}
 		}

@@ -77,20 +77,13 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 		}
 		return v.readLog(h, after, &changes)
 	})
-	if err != nil {
-		return store.Changes{}, err
-	}
-	return changes, nil
+	return changes, err
 }
 
 func (v view) readLog(h head, after int64, changes *store.Changes) error {
 	log := h.prefix(logTag)
 	err := v.each(log, fixed(after+1), func(e merkle.Entry) (bool, error) {
-		b, err := v.reader.Value(e)
-		if err != nil {
-			return false, err
-		}
-		_, id, err := decodeLogEntry(b)
+		_, id, err := v.logEntry(e)
 		changes.Entries = append(changes.Entries, store.Entry{Seq: unfixed(e.Key[len(log):]), ID: id})
 		return true, err
 	})
@@ -168,19 +161,13 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 				return nil
 			}
 			backlog := store.Backlog{Index: ix, Entries: int(h.entries), Due: h.due}
-			err := v.each(h.prefix(logTag), "", func(e merkle.Entry) (bool, error) {
-				b, err := v.reader.Value(e)
-				if err == nil {
-					backlog.Oldest, _, err = decodeLogEntry(b)
-				}
+			err := v.each(h.prefix(logTag), "", func(e merkle.Entry) (_ bool, err error) {
+				backlog.Oldest, _, err = v.logEntry(e)
 				return false, err
 			})
 			backlogs = append(backlogs, backlog)
 			return err
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return backlogs, nil
+	return backlogs, err
 }

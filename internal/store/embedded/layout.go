@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/store/embedded/merkle"
 )
 
 // The keys of the tree. Sequence numbers and times in them are 8 bytes, big-endian, and an index
@@ -98,8 +100,9 @@ func encodeLogEntry(at time.Time, id string) []byte {
 	return e
 }
 
-func decodeLogEntry(b []byte) (at time.Time, id string, err error) {
+func (v view) logEntry(e merkle.Entry) (at time.Time, id string, err error) {
+	b, err := v.reader.Value(e)
 	d := decoder{rest: b}
 	at, id = d.time(), d.text()
-	return at, id, d.done("a log entry")
+	return at, id, cmp.Or(err, d.done("a log entry"))
 }

@@ -167,8 +167,5 @@ func (s *Store) List(ctx context.Context) (indexes []store.Index, err error) {
 			return nil
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return indexes, nil
+	return indexes, err
 }
