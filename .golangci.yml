@@ -19,6 +19,7 @@ linters:
           allow:
             - github.com/sealdex/sealdex/internal/base
             - github.com/sealdex/sealdex/internal/base/limit
+            - github.com/sealdex/sealdex/internal/base/hashtable
             - github.com/sealdex/sealdex/internal/base/parallel
             - github.com/sealdex/sealdex/internal/base/vfs
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: this package stands alone }]
@@ -27,6 +28,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/sealdex/sealdex/internal/base
+            - github.com/sealdex/sealdex/internal/base/hashtable
             - github.com/sealdex/sealdex/internal/base/parallel
             - github.com/sealdex/sealdex/postings
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: a segment knows only postings }]

@@ -4,7 +4,7 @@ import "math/bits"
 
 // score leaves live, with all its points, every document of the window that reaches the
 // threshold. Others may be live too, with fewer.
-func (w *walk) score(threshold points) {
+func (w *maxScore) score(threshold points) {
 	for i := range w.terms {
 		t := &w.terms[i]
 		if reach := t.bound + t.later; reach < threshold {
@@ -32,7 +32,7 @@ func (w *walk) score(threshold points) {
 
 // add adds a term's contribution to each document, which makes it live. It stops at the first
 // that would gain less than least, and returns the documents from there on.
-func (w *walk) add(docs []uint16, weight float64, tf uint32, least points) (rest []uint16) {
+func (w *maxScore) add(docs []uint16, weight float64, tf uint32, least points) (rest []uint16) {
 	var runFirst, runDocs uint32
 	var gain points
 	n, base := len(w.live), w.base
@@ -57,7 +57,7 @@ func (w *walk) add(docs []uint16, weight float64, tf uint32, least points) (rest
 func isNegative(p points) int { return int(uint64(p) >> 63) }
 
 // liveMask returns the live documents as a mask. Many windows never need one.
-func (w *walk) liveMask() *mask {
+func (w *maxScore) liveMask() *mask {
 	for _, low := range w.live[w.marked:] {
 		w.seen[low/64] |= 1 << (low % 64)
 	}
@@ -65,7 +65,7 @@ func (w *walk) liveMask() *mask {
 	return &w.seen
 }
 
-func (w *walk) unmark() {
+func (w *maxScore) unmark() {
 	if words := w.seen[w.first/64 : (w.end+63)/64]; w.marked*8 > len(words) {
 		clear(words)
 	} else {
@@ -77,7 +77,7 @@ func (w *walk) unmark() {
 }
 
 // prune drops the live documents that have fewer points than least.
-func (w *walk) prune(least points) {
+func (w *maxScore) prune(least points) {
 	w.unmark()
 	n := 0
 	for _, low := range w.live {
@@ -90,8 +90,9 @@ func (w *walk) prune(least points) {
 }
 
 // collect ends a window by giving the collector the documents that reach its threshold.
-func (w *walk) collect() {
-	if w.prune(w.best.threshold); len(w.live) == 0 {
+func (w *maxScore) collect() {
+	w.prune(w.best.threshold)
+	if len(w.live) == 0 {
 		return
 	}
 	found := w.best.extend(len(w.live))
@@ -105,7 +106,7 @@ func (w *walk) collect() {
 }
 
 // appendLive ends a window by appending its live documents in order.
-func (w *walk) appendLive(dst []Hit) []Hit {
+func (w *maxScore) appendLive(dst []Hit) []Hit {
 	live := w.liveMask()
 	for i := w.first / 64; i < (w.end+63)/64; i++ {
 		for word := live[i]; word != 0; word &= word - 1 {

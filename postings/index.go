@@ -6,11 +6,11 @@ import (
 	"hash/maphash"
 	"iter"
 	"math"
-	"math/bits"
 	"sort"
 	"sync/atomic"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/hashtable"
 	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
@@ -38,12 +38,7 @@ type Index struct {
 
 	// A hash table of the terms. A search of the entries would miss the cache at every step.
 	seed  maphash.Seed
-	slots []entrySlot
-}
-
-type entrySlot struct {
-	check uint32 // more bits of the hash; 0 in a free slot
-	start uint32
+	table hashtable.Table
 }
 
 // A run is the documents of one length. It starts where the one before ends.
@@ -79,7 +74,8 @@ func (x *Index) readRuns(b []byte, at int) (next int, ok bool) {
 		var length, count uint32
 		length, at = checkedUvarint(b, at)
 		count, at = checkedUvarint(b, at)
-		if end += int64(count); count == 0 || end > int64(x.n) || i > 0 && length <= x.runs[i-1].length {
+		end += int64(count)
+		if count == 0 || end > int64(x.n) || i > 0 && length <= x.runs[i-1].length {
 			return 0, false
 		}
 		x.runs = append(x.runs, run{end: uint32(end), length: length})
@@ -99,10 +95,11 @@ func (x *Index) readRuns(b []byte, at int) (next int, ok bool) {
 
 func (x *Index) readTerms(b []byte, at int) (ok bool) {
 	terms, at := checkedUvarint(b, at)
-	if x.ends, x.entries, ok = cut(b, at, 4*uint64(terms)); !ok {
+	x.ends, x.entries, ok = cut(b, at, 4*uint64(terms))
+	if !ok {
 		return false
 	}
-	x.seed, x.slots = maphash.MakeSeed(), make([]entrySlot, x.terms()*3/2+1)
+	x.seed, x.table = maphash.MakeSeed(), hashtable.New(x.terms())
 	var start uint32
 	var previous []byte
 	for i := range x.terms() {
@@ -115,12 +112,7 @@ func (x *Index) readTerms(b []byte, at int) (ok bool) {
 		if !ok || i > 0 && bytes.Compare(previous, term) >= 0 {
 			return false
 		}
-		hash := maphash.Bytes(x.seed, term)
-		at = x.firstSlot(hash)
-		for x.slots[at].check != 0 {
-			at = x.nextSlot(at)
-		}
-		x.slots[at] = entrySlot{check: checkOf(hash), start: start}
+		x.table.Add(maphash.Bytes(x.seed, term), uint32(i))
 		start, previous = end, term
 	}
 	return int(start) == len(x.entries)
@@ -150,7 +142,7 @@ func (x *Index) validLists() bool {
 func (x *Index) end(term int) int { return int(binary.LittleEndian.Uint32(x.ends[4*term:])) }
 
 // Size returns the bytes of memory that the index takes besides its encoding.
-func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + 8*len(x.slots) }
+func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + hashtable.Size(x.terms()) }
 
 // Length returns the length of a document, and zero if there is none of that number.
 func (x *Index) Length(doc uint32) int {
@@ -170,30 +162,16 @@ func (x *Index) runOf(doc uint32) run {
 
 // Term returns the documents that hold a term.
 func (x *Index) Term(text string) List {
-	hash := maphash.String(x.seed, text)
-	for at := x.firstSlot(hash); x.slots[at].check != 0; at = x.nextSlot(at) {
-		if slot := x.slots[at]; slot.check == checkOf(hash) {
-			if term, list := x.entryAt(slot.start); string(term) == text {
-				return list
-			}
-		}
+	i, ok := x.table.Find(maphash.String(x.seed, text), func(i uint32) bool {
+		term, _ := x.entry(int(i))
+		return string(term) == text
+	})
+	if !ok {
+		return List{}
 	}
-	return List{}
+	_, list := x.entry(int(i))
+	return list
 }
-
-func (x *Index) firstSlot(hash uint64) int {
-	at, _ := bits.Mul64(hash, uint64(len(x.slots)))
-	return int(at)
-}
-
-func (x *Index) nextSlot(at int) int {
-	if at+1 == len(x.slots) {
-		return 0
-	}
-	return at + 1
-}
-
-func checkOf(hash uint64) uint32 { return uint32(hash) | 1 }
 
 func (x *Index) terms() int { return len(x.ends) / 4 }
 

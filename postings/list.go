@@ -124,7 +124,8 @@ func uvarint(b []byte) (value uint32, rest []byte) {
 func checkedUvarint(b []byte, at int) (value uint32, next int) {
 	var wide uint64
 	for shift := 0; at < len(b) && shift < 32; at, shift = at+1, shift+7 {
-		if wide |= uint64(b[at]&0x7f) << (shift & 31); b[at] < 0x80 && wide <= math.MaxUint32 {
+		wide |= uint64(b[at]&0x7f) << (shift & 31)
+		if b[at] < 0x80 && wide <= math.MaxUint32 {
 			return uint32(wide), at + 1
 		}
 	}

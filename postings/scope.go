@@ -22,7 +22,8 @@ type Scope struct {
 // to the smaller number.
 func (x *Index) Scope(eligible *Set, documents Documents) *Scope {
 	s := &Scope{index: x, documents: documents, count: x.n, totalLength: x.totalLength}
-	if eligible = eligible.resized(x.n); eligible == nil || eligible.count == x.n {
+	eligible = eligible.resized(x.n)
+	if eligible == nil || eligible.count == x.n {
 		return s
 	}
 	s.eligible, s.count, s.totalLength = eligible, eligible.count, 0

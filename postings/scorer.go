@@ -158,7 +158,7 @@ func (s *Scorer) Top(k int, candidates []*Set) []Hit {
 	if k <= 0 || len(s.scoring) == 0 || len(s.scopes) == 0 {
 		return nil
 	}
-	w := newWalk(s)
+	w := newMaxScore(s)
 	defer w.release()
 	w.best.reset(s.scopes, k, s.firstThreshold(k, candidates))
 	for scope := range s.scopes {
@@ -184,7 +184,7 @@ func (s *Scorer) AppendAll(dst []Hit, scope int) []Hit {
 	if scope < 0 || scope >= len(s.scopes) {
 		return dst
 	}
-	w := newWalk(s)
+	w := newMaxScore(s)
 	defer w.release()
 	for range w.windows(scope, nil) {
 		w.score(0)

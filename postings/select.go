@@ -2,7 +2,7 @@ package postings
 
 import "math/bits"
 
-// These choose which documents of a plane a walk scores. Each result lasts until the next call.
+// These choose which documents of a plane MaxScore scores. Each result lasts until the next call.
 
 // What steps cost, in about the time that testing one posting against a mask takes.
 const (
@@ -11,7 +11,7 @@ const (
 )
 
 // entrants returns the documents of a plane of term i that are live or deserve to become so.
-func (w *walk) entrants(i int, p *planeWalk, threshold points) []uint16 {
+func (w *maxScore) entrants(i int, p *planeCursor, threshold points) []uint16 {
 	if p.bound < threshold && w.narrow(i, p, threshold-p.bound) {
 		return w.within(p, &w.admitted)
 	}
@@ -41,7 +41,7 @@ const maxHelpers = 3
 // narrow sets admitted to the documents that are live, or that the terms after i could give the
 // score they need. It combines planes 64 documents at a time, and declines when that would cost
 // more than scoring all of p.
-func (w *walk) narrow(i int, p *planeWalk, need points) bool {
+func (w *maxScore) narrow(i int, p *planeCursor, need points) bool {
 	helpers, later := w.terms[i+1:], w.terms[i].later
 	if len(helpers) > maxHelpers {
 		return false
@@ -93,7 +93,7 @@ func (w *walk) narrow(i int, p *planeWalk, need points) bool {
 }
 
 // addSupport adds to support the documents to which a term may give at least share.
-func (w *walk) addSupport(t *termWalk, share points) {
+func (w *maxScore) addSupport(t *termCursor, share points) {
 	for j := range t.planes {
 		switch p := &t.planes[j]; {
 		case p.size == 0 || p.bound < share:
@@ -112,7 +112,7 @@ func (w *walk) addSupport(t *termWalk, share points) {
 }
 
 // liveIn returns the live documents of a plane, starting from whichever side is smaller.
-func (w *walk) liveIn(p *planeWalk) []uint16 {
+func (w *maxScore) liveIn(p *planeCursor) []uint16 {
 	n := 0
 	switch {
 	case p.dense && len(w.live) < 4*(w.end-w.first)/64:
@@ -135,7 +135,7 @@ func (w *walk) liveIn(p *planeWalk) []uint16 {
 }
 
 // onlyLive removes the documents that are not live.
-func (w *walk) onlyLive(docs []uint16) []uint16 {
+func (w *maxScore) onlyLive(docs []uint16) []uint16 {
 	n, live := 0, w.liveMask()
 	for _, low := range docs {
 		docs[n] = low
@@ -145,7 +145,7 @@ func (w *walk) onlyLive(docs []uint16) []uint16 {
 }
 
 // within returns the documents of a plane that are in the window and in m.
-func (w *walk) within(p *planeWalk, m *mask) []uint16 {
+func (w *maxScore) within(p *planeCursor, m *mask) []uint16 {
 	n := 0
 	if !p.dense {
 		for array := p.array; len(array) >= 2; array = array[2:] {

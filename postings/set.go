@@ -65,14 +65,6 @@ func (s *Set) AddRange(first, end uint32) {
 	}
 }
 
-// Remove removes a document.
-func (s *Set) Remove(doc uint32) {
-	if s.Contains(doc) {
-		s.words[doc/64] &^= 1 << (doc % 64)
-		s.count--
-	}
-}
-
 // Contains reports whether the set holds a document.
 func (s *Set) Contains(doc uint32) bool {
 	return s != nil && int(doc/64) < len(s.words) && s.words[doc/64]>>(doc%64)&1 != 0

@@ -27,7 +27,8 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 		if list.Count() < k {
 			continue
 		}
-		if tried++; tried > trialTerms || points(term.weight) < threshold {
+		tried++
+		if tried > trialTerms || points(term.weight) < threshold {
 			break
 		}
 		var passed [trialTF + 1]int
@@ -36,7 +37,8 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 				continue
 			}
 			count, low := p.upTo(k-passed[p.tf], scope.eligible)
-			if passed[p.tf] += count; passed[p.tf] == k {
+			passed[p.tf] += count
+			if passed[p.tf] == k {
 				length := scope.index.runOf(p.chunk<<chunkBits | uint32(low)).length
 				threshold = max(threshold, s.contribution(term.weight, p.tf, length))
 			}

@@ -58,7 +58,8 @@ func latest(entries []entry) []place {
 	for i := len(entries) - 1; i >= 0; i-- {
 		e := &entries[i]
 		if seen != nil {
-			if seen[e.id] = struct{}{}; len(seen) == len(places) {
+			seen[e.id] = struct{}{}
+			if len(seen) == len(places) {
 				continue
 			}
 		}

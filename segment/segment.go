@@ -9,11 +9,13 @@ package segment
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"iter"
 	"sort"
 	"sync"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/hashtable"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -52,8 +54,9 @@ type Segment struct {
 	terms, tags   *postings.Index
 	whole         *postings.Scope
 
-	findOnce sync.Once
-	finder   finder
+	idsOnce sync.Once
+	seed    maphash.Seed
+	byID    hashtable.Table
 }
 
 // Open reads a segment in place: b must not change afterwards. It checks the structure of all of
@@ -113,11 +116,8 @@ func (s *Segment) Bytes() []byte { return s.encoded }
 // Size returns the bytes of memory that the segment takes once every method has been used.
 func (s *Segment) Size() int {
 	const fixed = 640 // the structures themselves
-	return fixed + len(s.encoded) + s.terms.Size() + s.tags.Size() + 4*finderSlots(s.Len())
+	return fixed + len(s.encoded) + s.terms.Size() + s.tags.Size() + hashtable.Size(s.Len())
 }
-
-// Analyser returns the name that was given to [NewBuilder].
-func (s *Segment) Analyser() string { return s.analyser }
 
 // Scope returns the eligible documents, ready to be ranked. A nil set means all of them.
 // The set must not change afterwards.
@@ -127,9 +127,6 @@ func (s *Segment) Scope(eligible *postings.Set) *postings.Scope {
 	}
 	return s.terms.Scope(eligible, s)
 }
-
-// Term returns the documents that hold a term.
-func (s *Segment) Term(text string) postings.List { return s.terms.Term(text) }
 
 // Terms yields the terms that begin with prefix, in byte order.
 func (s *Segment) Terms(prefix string) iter.Seq2[string, postings.List] { return s.terms.Terms(prefix) }

@@ -5,19 +5,19 @@ import (
 	"sync"
 )
 
-// A walk scores the documents of a scope one window at a time, shortest documents first.
+// A maxScore scores the documents of a scope one window at a time, shortest documents first.
 //
-// Within a window it takes the terms in turn, heaviest first, as MaxScore does, but decides plane
-// by plane. A plane may bring in new documents only if one of them could still reach the
+// Within a window it takes the terms in turn, heaviest first, as block-max MaxScore does, but
+// decides plane by plane. A plane may bring in new documents only if one of them could still reach the
 // threshold with the help of the later terms. Otherwise it only adds to those already live.
-type walk struct {
+type maxScore struct {
 	*Scorer
 	scope uint32
 	index *Index
 	best  collector
 
-	terms  []termWalk
-	planes []planeWalk // of the current chunk, term by term
+	terms  []termCursor
+	planes []planeCursor // of the current chunk, term by term
 
 	base       uint32 // the first document of the chunk
 	first, end int    // the window, within the chunk
@@ -34,17 +34,17 @@ type walk struct {
 	admitted, support   mask
 }
 
-type termWalk struct {
+type termCursor struct {
 	cursor
 	weight float64
-	planes []planeWalk
+	planes []planeCursor
 	bound  points // the most that it adds to a document of the window
 	later  points // the sum of the bounds of the terms after it
 	count  int    // about how many documents of the window hold it
 }
 
-// A planeWalk is a plane and its part in the window. An array's data shrinks as windows pass.
-type planeWalk struct {
+// A planeCursor is a plane and its part in the window. An array's data shrinks as windows pass.
+type planeCursor struct {
 	plane
 	array []byte
 	size  int // its documents in the window; an estimate for a bitmap
@@ -59,21 +59,21 @@ const (
 	postingsPerPlane = 256
 )
 
-var walks = sync.Pool{New: func() any { return new(walk) }}
+var maxScores = sync.Pool{New: func() any { return new(maxScore) }}
 
-func newWalk(s *Scorer) *walk {
-	w := walks.Get().(*walk)
+func newMaxScore(s *Scorer) *maxScore {
+	w := maxScores.Get().(*maxScore)
 	w.Scorer, w.live = s, w.liveBuffer[:0]
 	return w
 }
 
-func (w *walk) release() {
+func (w *maxScore) release() {
 	w.Scorer, w.index, w.best.scopes = nil, nil, nil
-	walks.Put(w)
+	maxScores.Put(w)
 }
 
-// windows moves the walk through each window of a scope in which a term occurs.
-func (w *walk) windows(scope int, candidates *Set) func(yield func() bool) {
+// windows moves through each window of a scope in which a term occurs.
+func (w *maxScore) windows(scope int, candidates *Set) func(yield func() bool) {
 	return func(yield func() bool) {
 		if !w.enterScope(scope) || candidates != nil && candidates.count == 0 {
 			return
@@ -91,25 +91,25 @@ func (w *walk) windows(scope int, candidates *Set) func(yield func() bool) {
 	}
 }
 
-func (w *walk) enterScope(scope int) bool {
+func (w *maxScore) enterScope(scope int) bool {
 	w.scope, w.index, w.terms = uint32(scope), w.scopes[scope].index, w.terms[:0]
 	for _, term := range w.scoring {
 		if c := w.list(scope, term.position).cursor(); len(c.directory) > 0 {
-			w.terms = append(w.terms, termWalk{cursor: c, weight: term.weight})
+			w.terms = append(w.terms, termCursor{cursor: c, weight: term.weight})
 		}
 	}
 	return len(w.terms) > 0
 }
 
 // enterChunk reads the planes of a chunk, and returns the width of its windows.
-func (w *walk) enterChunk(chunk uint32, candidates *Set) (width int) {
+func (w *maxScore) enterChunk(chunk uint32, candidates *Set) (width int) {
 	w.base, w.planes = chunk<<chunkBits, w.planes[:0]
 	postings := 0
 	for i := range w.terms {
 		t, first := &w.terms[i], len(w.planes)
 		for t.at(chunk) {
 			p := t.next()
-			w.planes = append(w.planes, planeWalk{plane: p})
+			w.planes = append(w.planes, planeCursor{plane: p})
 			postings += int(p.count)
 		}
 		t.planes = w.planes[first:] // if w.planes grows again, t keeps the old array to itself
@@ -134,7 +134,7 @@ func (w *walk) enterChunk(chunk uint32, candidates *Set) (width int) {
 
 // enterWindow finds each plane's part of a window in a chunk of so many documents, and bounds what
 // it can add to a score there.
-func (w *walk) enterWindow(first, width, docs int) {
+func (w *maxScore) enterWindow(first, width, docs int) {
 	end := min(first+width, docs)
 	w.first, w.end = first, end
 	shortest := w.index.runOf(w.base + uint32(first)).length
@@ -150,7 +150,8 @@ func (w *walk) enterWindow(first, width, docs int) {
 				p.size = 0
 				continue
 			} else {
-				if p.size = len(p.data) / 2; end < docs {
+				p.size = len(p.data) / 2
+				if end < docs {
 					p.size = below(p.data, end)
 				}
 				p.array, p.data = p.data[:2*p.size], p.data[2*p.size:]
