@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 )
 
 // The documented ranking of a threaded corpus.
@@ -42,7 +42,7 @@ func newThreadOracle(w *workload) *threadOracle {
 
 func (o *threadOracle) matching(text string) map[string]float64 {
 	own := map[string]float64{}
-	for _, term := range o.tokenizer.Parse(text, analysis.Options{}).Terms {
+	for _, term := range query.Parse(o.tokenizer, text, query.Options{}).Terms {
 		list := o.postings[term.Text]
 		n, df := float64(len(o.ids)), float64(len(list))
 		weight := term.Weight * (chatK1 + 1) * math.Log(1+(n-df+0.5)/(df+0.5))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 )
 
 const k1, lengthShare = 1.2, 0.75
@@ -63,7 +64,7 @@ func newPlainArrays(records []search.Record) *plainArrays {
 // score fills scores and matches.
 func (p *plainArrays) score(text string) {
 	p.matches = p.matches[:0]
-	for _, term := range p.tokenizer.Parse(text, analysis.Options{}).Terms {
+	for _, term := range query.Parse(p.tokenizer, text, query.Options{}).Terms {
 		list := p.postings[term.Text]
 		n, df := float64(len(p.ids)), float64(len(list))
 		weight := term.Weight * (k1 + 1) * math.Log(1+(n-df+0.5)/(df+0.5))

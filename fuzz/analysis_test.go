@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 )
 
 var analysisSeeds = []string{
@@ -50,10 +51,10 @@ func FuzzAnalysis(f *testing.F) {
 		if words == 0 {
 			return
 		}
-		if q := tk.Parse(text, analysis.Options{AllWords: true, Literal: true}); !tk.Matcher(q).Verify(text) {
+		if q := query.Parse(tk, text, query.Options{AllWords: true, Literal: true}); !query.NewMatcher(tk, q).Verify(text) {
 			t.Fatalf("the terms %q do not satisfy %+v", terms, q)
 		}
-		if !strings.ContainsAny(text, `"“”„＂`) && !tk.Matcher(tk.Parse(`"`+text+`"`, analysis.Options{})).Verify(text) {
+		if !strings.ContainsAny(text, `"“”„＂`) && !query.NewMatcher(tk, query.Parse(tk, `"`+text+`"`, query.Options{})).Verify(text) {
 			t.Fatal("the text is not a phrase of itself")
 		}
 	})
@@ -66,9 +67,9 @@ func FuzzQuery(f *testing.F) {
 		f.Add(seed, seed+" pay the invoice next Friday", uint8(0), i%2 == 0, i%5 == 1, uint8(10*i))
 	}
 	pick := analysers(f)
-	f.Fuzz(func(t *testing.T, query, text string, language uint8, allWords, literal bool, width uint8) {
+	f.Fuzz(func(t *testing.T, typed, text string, language uint8, allWords, literal bool, width uint8) {
 		tk := pick(language).NewTokenizer()
-		q := tk.Parse(query, analysis.Options{AllWords: allWords, Literal: literal})
+		q := query.Parse(tk, typed, query.Options{AllWords: allWords, Literal: literal})
 		terms, _ := tk.Terms(nil, text)
 		has := make([]bool, len(q.Terms))
 		for i, wanted := range q.Terms {
@@ -80,7 +81,7 @@ func FuzzQuery(f *testing.F) {
 		if q.Where != nil {
 			byTerms = conditionHolds(t, *q.Where, has, 1)
 		}
-		m := tk.Matcher(q)
+		m := query.NewMatcher(tk, q)
 		byText := m.Verify(text)
 		if byText != byTerms && (byText || !q.Verify) {
 			t.Fatalf("the terms say %v and the text %v", byTerms, byText)
@@ -103,8 +104,8 @@ func FuzzQuery(f *testing.F) {
 	})
 }
 
-func conditionHolds(t *testing.T, c analysis.Condition, has []bool, depth int) bool {
-	if depth > 8 || c.Op > analysis.Not {
+func conditionHolds(t *testing.T, c query.Condition, has []bool, depth int) bool {
+	if depth > 8 || c.Op > query.Not {
 		t.Fatalf("operator %d at depth %d", c.Op, depth)
 	}
 	held := 0
@@ -114,11 +115,11 @@ func conditionHolds(t *testing.T, c analysis.Condition, has []bool, depth int) b
 		}
 	}
 	switch c.Op {
-	case analysis.Has:
+	case query.Has:
 		return has[c.Term]
-	case analysis.All:
+	case query.All:
 		return held == len(c.Of)
-	case analysis.Any:
+	case query.Any:
 		return held > 0
 	}
 	return held == 0

@@ -1,11 +1,11 @@
-// Package analysis turns text and queries into terms.
+// Package analysis turns text into terms.
 //
 // Text is cut at white space into chunks, a chunk into words, and words that punctuation joins
 // (a link, a path, a ticket ID) into a compound. A document is indexed under each word, the pieces
-// of each word, and each compound run together. A query asks for the whole or for all its parts.
+// of each word, and each compound run together.
 //
-// Start at [Tokenizer.Terms] for documents, [Tokenizer.Parse] for queries, and [Matcher] for
-// holding one against the other.
+// Start at [Tokenizer.Tokens]. The steps are exported for package query, which must cut what people
+// type in the same places.
 package analysis
 
 import (
@@ -93,8 +93,8 @@ const (
 	notStop = "'"
 )
 
-// term returns the term of a folded word.
-func (a *Analyzer) term(folded string) string {
+// Term returns the term of a folded word.
+func (a *Analyzer) Term(folded string) string {
 	if !a.english {
 		return shorten(a.stem(folded))
 	}
@@ -108,9 +108,18 @@ func (a *Analyzer) term(folded string) string {
 	return shorten(stem)
 }
 
-// accentedTerm stems a word before dropping its accents, which most stemmers need to see. It is
-// indexed beside term, which is what someone who types no accents asks for.
-func (a *Analyzer) accentedTerm(lowered string) string { return shorten(unaccent(a.stem(lowered))) }
+// Stems returns the term of a word, which is what someone who types no accents asks for, and the
+// term that comes of stemming it with its accents, which most stemmers need to see.
+func (a *Analyzer) Stems(word string) (term, accented string) {
+	term = a.Term(Fold(word))
+	if !a.inflected() {
+		return term, term
+	}
+	return term, shorten(unaccent(a.stem(lower(word))))
+}
+
+// IsStop reports whether a word is a stop word.
+func (a *Analyzer) IsStop(word string) bool { return a.stops[lower(word)] }
 
 // inflected reports whether the language has a stemmer whose endings this package does not know.
 func (a *Analyzer) inflected() bool { return a.stemmer != nil && !a.english }
@@ -129,11 +138,11 @@ func shorten(term string) string {
 		return term
 	}
 	digest := sha256.Sum256([]byte(term))
-	return startOf(term) + hex.EncodeToString(digest[:(maxTerm-keptStart)/2])
+	return StartOf(term) + hex.EncodeToString(digest[:(maxTerm-keptStart)/2])
 }
 
-// startOf returns as much of a word as its term is sure to keep.
-func startOf(word string) string {
+// StartOf returns as much of a word as its term is sure to keep.
+func StartOf(word string) string {
 	if len(word) <= keptStart {
 		return word
 	}

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// nextChunk returns the first run of text at or after from that has no white space, control
+// NextChunk returns the first run of text at or after from that has no white space, control
 // character or invalid byte. At the end of the text the span is empty.
-func nextChunk(text string, from int) Span {
+func NextChunk(text string, from int) Span {
 	start := from
 	for at := from; at < len(text); {
 		c := text[at]
@@ -50,6 +50,12 @@ func trimmed(text string, chunk Span) Span {
 	}
 	return chunk
 }
+
+// TrimMarks returns a chunk without the sentence marks at its ends.
+func TrimMarks(chunk string) string { return trimmed(chunk, Span{0, len(chunk)}).Of(chunk) }
+
+// Normalise returns a chunk in the form in which it is cut into words.
+func Normalise(chunk string) string { return normalise(chunk).text }
 
 // normalised is a chunk in Unicode's form NFKC, which folds widths, ligatures and composition.
 type normalised struct {

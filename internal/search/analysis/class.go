@@ -5,15 +5,16 @@ import (
 	"unicode/utf8"
 )
 
-// class is what a character, or a word made of such characters, is to the lexer.
-type class uint8
+// Class is what a character, or a word made of such characters, is to the lexer.
+type Class uint8
 
+// The classes.
 const (
-	punctuation class = iota
+	punctuation Class = iota
 	mark              // belongs to the character before it
 	lettered          // letters and digits of a script that puts spaces between words
-	unspaced          // a script in which words must be found inside a run of characters
-	emoji
+	Unspaced          // a script in which words must be found inside a run of characters
+	Emoji
 )
 
 // Korean has spaces, but its particles are written onto the word.
@@ -22,22 +23,23 @@ var (
 	phonetic    = []*unicode.RangeTable{unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar}
 )
 
-func isPhonetic(r rune) bool { return r == 'ー' || unicode.In(r, phonetic...) }
+// IsPhonetic reports whether r is of an unspaced script whose characters are sounds and not words.
+func IsPhonetic(r rune) bool { return r == 'ー' || unicode.In(r, phonetic...) }
 
-// classOf answers for the commonest characters without a search of Unicode's tables.
-func classOf(r rune) class {
+// ClassOf answers for the commonest characters without a search of Unicode's tables.
+func ClassOf(r rune) Class {
 	switch {
 	case 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z', '0' <= r && r <= '9', 'А' <= r && r <= 'я':
 		return lettered
 	case r < utf8.RuneSelf:
 		return punctuation
 	case '一' <= r && r <= '龥', 'ぁ' <= r && r <= 'ゖ', 'ァ' <= r && r <= 'ヺ', '가' <= r && r <= '힣':
-		return unspaced
+		return Unspaced
 	}
 	return classByTables(r)
 }
 
-func classByTables(r rune) class {
+func classByTables(r rune) Class {
 	const firstUnspaced, firstEmoji = '\u0e00', '\u2300'
 	switch {
 	case isApostrophe(r):
@@ -47,12 +49,12 @@ func classByTables(r rune) class {
 	case unicode.Is(decorations, r) || unicode.In(r, unicode.M, unicode.Cf):
 		return mark
 	case unicode.In(r, unicode.L, unicode.Nl):
-		if r >= firstUnspaced && (unicode.In(r, ideographic...) || isPhonetic(r)) {
-			return unspaced
+		if r >= firstUnspaced && (unicode.In(r, ideographic...) || IsPhonetic(r)) {
+			return Unspaced
 		}
 		return lettered
 	case r >= firstEmoji && unicode.Is(unicode.So, r) && (r < '─' || r > '▟'): // not the lines of a drawn table
-		return emoji
+		return Emoji
 	}
 	return punctuation
 }

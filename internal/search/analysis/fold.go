@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// fold returns the spelling under which a word is compared.
-func fold(word string) string { return unaccent(lower(word)) }
+// Fold returns the spelling under which a word is compared.
+func Fold(word string) string { return unaccent(lower(word)) }
 
 var caseFolder = cases.Fold() // stateless, so safe to share
 
@@ -81,21 +81,17 @@ func asciiDigit(r rune) rune {
 
 func isApostrophe(r rune) bool { return r == '\'' || r == '’' || r == 'ʼ' }
 
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
+// isASCII must be given valid UTF-8, as every chunk is.
+func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
 
-func firstRune(s string) rune {
+// FirstRune returns utf8.RuneError for an empty string, as does LastRune.
+func FirstRune(s string) rune {
 	r, _ := utf8.DecodeRuneInString(s)
 	return r
 }
 
-func lastRune(s string) rune {
+// LastRune returns the last character of s.
+func LastRune(s string) rune {
 	r, _ := utf8.DecodeLastRuneInString(s)
 	return r
 }

@@ -19,8 +19,8 @@ const (
 type analysed struct {
 	key    chunkKey
 	term   string
-	tokens *[]token // nil when term is all
-	print  uint32   // of term
+	tokens *[]Token // nil when term is all
+	hash   uint32   // of term
 	stop   bool     // the chunk is a stop word
 	digits bool
 
@@ -50,7 +50,7 @@ func keyOf(text string, chunk Span) chunkKey {
 }
 
 // memo is a hash table of chunks. Indexing spends its time on the cache misses of this lookup, so
-// a chunk that fits a key lies in its slot, and costs one.
+// a chunk that fits a key lies in its slot, and costs one. BenchmarkMemo sets it beside a map.
 type memo struct {
 	seed   chunkKey
 	slots  []analysed // a power of two, at most half of them used
@@ -78,7 +78,7 @@ func (m *memo) slot(key chunkKey) *analysed {
 // find returns what is known of a chunk, or nil.
 func (m *memo) find(text string, chunk Span) *analysed {
 	if !fitsKey(chunk) {
-		return m.others[chunk.of(text)]
+		return m.others[chunk.Of(text)]
 	}
 	if slot := m.slot(keyOf(text, chunk)); slot.key.head != 0 {
 		return slot
@@ -95,7 +95,8 @@ func (m *memo) add(chunk string, known analysed) *analysed {
 	if !fitsKey(whole) {
 		tokens += otherTokens
 	}
-	if m.tokens += tokens; m.tokens > memoTokens {
+	m.tokens += tokens
+	if m.tokens > memoTokens {
 		clear(m.slots)
 		clear(m.others)
 		m.used, m.tokens = 0, tokens
@@ -105,7 +106,8 @@ func (m *memo) add(chunk string, known analysed) *analysed {
 		m.others[chunk] = kept
 		return kept
 	}
-	if m.used++; 2*m.used > len(m.slots) {
+	m.used++
+	if 2*m.used > len(m.slots) {
 		old := m.slots
 		m.slots = make([]analysed, 2*len(old))
 		for i := range old {

@@ -22,12 +22,14 @@ func (n Numbering) Terms(dst []uint32, text string) (terms []uint32, words int, 
 			word.serial, word.number = n.serial, n.number(word.term)
 		}
 		dst = append(dst, word.number)
-		p.add(word.print)
+		p.add(word.hash)
 		return true
-	}, func(tok token) {
-		if dst = append(dst, n.number(tok.term)); tok.source {
-			p.add(tok.print)
+	}, func(tok Token) bool {
+		dst = append(dst, n.number(tok.Term))
+		if tok.Source {
+			p.add(tok.Hash)
 		}
+		return true
 	})
 	return dst, p.words, p.pairs
 }

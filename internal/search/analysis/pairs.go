@@ -1,10 +1,6 @@
 package analysis
 
-import (
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
-)
+import "github.com/cespare/xxhash/v2"
 
 // Pairs is a Bloom filter of a text's adjacent source words, at two bits for each pair. An index
 // keeps it in place of positions: it cannot prove a phrase, but it rules out most messages that
@@ -14,13 +10,14 @@ type Pairs uint64
 // spread is 2^64 over the golden ratio. Every bit of a number reaches the top of their product.
 const spread = 0x9e3779b97f4a7c15
 
-func printOf(term string) uint32 { return uint32(xxhash.Sum64String(term)) }
+// Hash returns the value of Token.Hash for a term.
+func Hash(term string) uint32 { return uint32(xxhash.Sum64String(term)) }
 
-// A pairing gathers the pairs of a text, given the print of each source word.
+// A pairing gathers the pairs of a text, given the hash of each source word.
 type pairing struct {
 	pairs  Pairs
 	words  int
-	latest uint64 // the last two prints
+	latest uint64 // the last two hashes
 }
 
 func (p *pairing) add(word uint32) {
@@ -31,17 +28,11 @@ func (p *pairing) add(word uint32) {
 	}
 }
 
-// MayHold reports whether a text with these pairs could pass [Matcher.Verify].
-func (q *Query) MayHold(has Pairs) bool { return q.exact == nil || q.mayHold(*q.exact, has) }
-
-func (q *Query) mayHold(c Condition, has Pairs) bool {
-	switch c.Op {
-	case hasPhrase:
-		return q.phrases[c.Term].pairs&^has == 0
-	case All:
-		return !slices.ContainsFunc(c.Of, func(operand Condition) bool { return !q.mayHold(operand, has) })
-	case Any:
-		return slices.ContainsFunc(c.Of, func(operand Condition) bool { return q.mayHold(operand, has) })
+// PairsOf returns the pairs of a text that has these source words.
+func PairsOf(words []Token) Pairs {
+	var p pairing
+	for _, word := range words {
+		p.add(word.Hash)
 	}
-	return true
+	return p.pairs
 }

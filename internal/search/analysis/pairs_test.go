@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 )
@@ -18,20 +17,6 @@ func TestPairsArePinned(t *testing.T) {
 		if got := pairsOf(tk, text); got != want {
 			t.Errorf("%q has the pairs %#x", text, got)
 		}
-	}
-}
-
-func TestPairsRuleOutMostMessagesThatOnlyHaveTheWords(t *testing.T) {
-	const messages = 1000
-	tk, passed := tokenizer(t, "english"), 0
-	for i := range messages {
-		q := tk.Parse(fmt.Sprintf(`"%d %d"`, i, i+1), Options{})
-		if q.MayHold(pairsOf(tk, fmt.Sprintf("could you send %d of them and not %d by friday", i+1, i))) {
-			passed++
-		}
-	}
-	if passed > messages/6 { // ten pairs set about a quarter of the bits, and a phrase needs two
-		t.Errorf("%d of %d were not ruled out", passed, messages)
 	}
 }
 

@@ -17,8 +17,8 @@ const (
 	maxCountryCode = 3
 )
 
-// phone is a run of groups of digits.
-type phone struct {
+// Phone is a run of groups of digits.
+type Phone struct {
 	Span
 	international bool // it begins with a plus
 	digits        string
@@ -31,9 +31,9 @@ type digitGroup struct {
 	spaced bool // white space stands before it
 }
 
-// readPhone reads the groups of digits that begin at text[start:], after any plus or bracket.
+// ReadPhone reads the groups of digits that begin at text[start:], after any plus or bracket.
 // It sets End even when they are no phone number.
-func readPhone(text string, start int) (p phone, ok bool) {
+func ReadPhone(text string, start int) (p Phone, ok bool) {
 	p.Span = Span{start, start}
 	var digits []byte
 	gap, spaced, points := 0, false, 0
@@ -59,32 +59,34 @@ scan:
 			continue
 		case r == '+' && len(digits) == 0:
 			p.international = true
-		case r == '.' && gap == 0 && unicode.IsDigit(firstRune(text[at+size:])):
+		case r == '.' && gap == 0 && unicode.IsDigit(FirstRune(text[at+size:])):
 			points++
 		case unicode.Is(unicode.Zs, r) && len(digits) > 0:
 			spaced = true
 		case r != '(' && r != ')' && !unicode.Is(unicode.Pd, r):
 			break scan
 		}
-		if gap++; gap > len(" - ") {
+		gap++
+		if gap > len(" - ") {
 			break
 		}
 	}
 	p.digits = string(digits)
 	decimal := points > 0 && points < len(p.groups)-2 || points == 1
 	return p, len(digits) >= minPhoneDigits && len(digits) <= maxPhoneDigits && len(p.groups) <= maxPhoneGroups &&
-		!decimal && classOf(firstRune(text[p.End:])) != lettered
+		!decimal && ClassOf(FirstRune(text[p.End:])) != lettered
 }
 
-func beginsPhone(r rune) bool {
+// BeginsPhone reports whether a phone number may begin with r.
+func BeginsPhone(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r == '+' || r == '(' || '0' <= r && r <= '9'
 	}
 	return r == '＋' || unicode.IsDigit(r)
 }
 
-// spellings returns the number as written, and as it might be written at home or from abroad.
-func (p phone) spellings() []string {
+// Spellings returns the number as written, and as it might be written at home or from abroad.
+func (p Phone) Spellings() []string {
 	found := []string{p.digits}
 	add := func(digits string) {
 		if len(digits) >= minPhoneDigits {
@@ -105,12 +107,13 @@ func (p phone) spellings() []string {
 }
 
 // phoneTokens yields the tokens that the phone numbers of a document add to those of its words.
-func phoneTokens(text string, yield func(token)) {
+func phoneTokens(text string, yield func(Token)) {
 	end := 0 // of the last run of numbers
 	for at, r := range text {
-		if at >= end && beginsPhone(r) && classOf(lastRune(text[:at])) != lettered {
-			p, ok := readPhone(text, at)
-			if end = p.End; ok {
+		if at >= end && BeginsPhone(r) && ClassOf(LastRune(text[:at])) != lettered {
+			p, ok := ReadPhone(text, at)
+			end = p.End
+			if ok {
 				p.tokens(yield)
 			}
 		}
@@ -119,7 +122,7 @@ func phoneTokens(text string, yield func(token)) {
 
 // tokens yields the spellings, and each stretch of groups that could be a number by itself: one
 // without its area code, or without the "24" of "555-0132 24 hours".
-func (p phone) tokens(yield func(token)) {
+func (p Phone) tokens(yield func(Token)) {
 	given := map[string]bool{}
 	for first, group := range p.groups {
 		given[p.digits[group.from:p.digitsEnd(first)]] = true // it is a word already
@@ -127,10 +130,10 @@ func (p phone) tokens(yield func(token)) {
 	give := func(digits string, s Span) {
 		if len(digits) >= minPhoneDigits && !given[digits] {
 			given[digits] = true
-			yield(token{term: digits, Span: s, print: printOf(digits)})
+			yield(Token{Term: digits, Span: s, Hash: Hash(digits)})
 		}
 	}
-	for _, digits := range p.spellings() {
+	for _, digits := range p.Spellings() {
 		give(digits, p.Span)
 	}
 	for first, group := range p.groups {
@@ -142,7 +145,7 @@ func (p phone) tokens(yield func(token)) {
 	}
 }
 
-func (p phone) digitsEnd(group int) int {
+func (p Phone) digitsEnd(group int) int {
 	if group+1 < len(p.groups) {
 		return p.groups[group+1].from
 	}

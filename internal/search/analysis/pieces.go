@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -19,8 +20,8 @@ func pieces(text string, w Span) []Span {
 	var found []Span
 	var previous rune
 	start, numbers := w.Start, 0
-	for i, r := range w.of(text) {
-		if classOf(r) != lettered {
+	for i, r := range w.Of(text) {
+		if ClassOf(r) != lettered {
 			continue
 		}
 		at := w.Start + i
@@ -46,7 +47,30 @@ func beginsPiece(previous, r rune, rest string) bool {
 		return false
 	case unicode.IsUpper(previous): // HTTP|Server, but not the plural UR|Ls
 		next, size := utf8.DecodeRuneInString(rest)
-		return unicode.IsLower(next) && (next != 's' || unicode.IsLower(firstRune(rest[size:])))
+		return unicode.IsLower(next) && (next != 's' || unicode.IsLower(FirstRune(rest[size:])))
 	}
 	return unicode.IsLower(previous)
+}
+
+// MeaningfulPieces returns the folded pieces of getUserName or v2.14, which could be written apart,
+// and nothing for iPhone or sda1, which could not.
+func MeaningfulPieces(text string, w Span) []string {
+	var spelt []string
+	names := 0
+	for i, piece := range pieces(text, w) {
+		switch folded := Fold(piece.Of(text)); {
+		case i == 0 && folded == "v":
+		case isOneLetter(folded):
+			return nil
+		default:
+			spelt = append(spelt, folded)
+			if !unicode.IsDigit(FirstRune(folded)) {
+				names++
+			}
+		}
+	}
+	if names < 2 && !strings.Contains(w.Of(text), ".") {
+		return nil
+	}
+	return spelt
 }

@@ -5,16 +5,6 @@ import (
 	"strings"
 )
 
-// prefix asks for every word that begins with a folded text.
-func (p *parser) prefix(folded string) Condition {
-	known := len(p.query.Terms)
-	c := p.use(termKey{text: startOf(folded), prefix: true}, 1)
-	if term := &p.query.Terms[c.Term]; c.Term == known {
-		term.Stems = p.analyzer.stemsBeyond(term.Text)
-	}
-	return c
-}
-
 // An index holds stems, so "runni*" must ask for "run". Stemming the prefix, as Postgres does, does
 // not find that out. Finishing the word in each way that the stemmer would undo does.
 var (
@@ -30,8 +20,8 @@ var (
 		ementing menting abling ationally ationalism ionalism ionality ionalize ionalization atively`)
 )
 
-// stemsBeyond returns the terms of words that begin with prefix, where the term itself does not.
-func (a *Analyzer) stemsBeyond(prefix string) []string {
+// StemsBeyond returns the terms of words that begin with prefix, where the term itself does not.
+func (a *Analyzer) StemsBeyond(prefix string) []string {
 	if a.stemmer == nil {
 		return nil
 	}
@@ -48,7 +38,7 @@ func (a *Analyzer) stemsBeyond(prefix string) []string {
 	}
 	var stems []string
 	for _, rest := range rests {
-		if stem := a.term(prefix + rest); !strings.HasPrefix(stem, prefix) && !slices.Contains(stems, stem) {
+		if stem := a.Term(prefix + rest); !strings.HasPrefix(stem, prefix) && !slices.Contains(stems, stem) {
 			stems = append(stems, stem)
 		}
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 )
@@ -8,49 +9,59 @@ import (
 // Span is a range of bytes in the original text. It converts to search.Span.
 type Span struct{ Start, End int }
 
-func (s Span) of(text string) string { return text[s.Start:s.End] }
+// Of returns the part of text that s covers.
+func (s Span) Of(text string) string { return text[s.Start:s.End] }
 
 // Tokenizer analyses texts, remembering a bounded number of words. Use it from one goroutine at a time.
 type Tokenizer struct {
-	analyzer   *Analyzer
+	*Analyzer
 	memo       memo
 	numberings uint64 // how many it has made
 }
 
 // NewTokenizer is cheap: the memo grows with use, so a Tokenizer is worth keeping in a pool.
 func (a *Analyzer) NewTokenizer() *Tokenizer {
-	return &Tokenizer{analyzer: a, memo: newMemo()}
+	return &Tokenizer{Analyzer: a, memo: newMemo()}
 }
 
 // Terms appends the terms of a document to dst, with repeats, and counts its source words.
 // The strings do not alias text. A term may occur more often than there are words.
 func (t *Tokenizer) Terms(dst []string, text string) (terms []string, words int) {
-	t.scan(text, func(tok token) {
-		dst = append(dst, tok.term)
-		if tok.source {
+	for tok := range t.Tokens(text) {
+		dst = append(dst, tok.Term)
+		if tok.Source {
 			words++
 		}
-	})
+	}
 	return dst, words
 }
 
-// scan yields the tokens of a document. Those of source words come in order.
-func (t *Tokenizer) scan(text string, yield func(token)) {
-	t.scanChunks(text, func(word *analysed, at Span) bool {
-		yield(word.token(at))
-		return true
-	}, yield)
+// Tokens yields the tokens of a document. Those of source words come in order.
+func (t *Tokenizer) Tokens(text string) iter.Seq[Token] {
+	return func(yield func(Token) bool) {
+		t.scanChunks(text, func(word *analysed, at Span) bool { return yield(Token{word.term, at, word.hash, true}) }, yield)
+	}
 }
 
-// scanChunks is scan that gives each chunk which is one source word and no more to word instead,
-// and stops when that returns false.
-func (t *Tokenizer) scanChunks(text string, word func(*analysed, Span) bool, yield func(token)) {
-	digits := false
-	for chunk := nextChunk(text, 0); chunk.Start < chunk.End; chunk = nextChunk(text, chunk.End) {
+// PlainWord returns the term of a chunk that is one word with one term, as nearly all are.
+func (t *Tokenizer) PlainWord(chunk string) (term string, stop, ok bool) {
+	if len(chunk) > maxMemoChunk {
+		return "", false, false
+	}
+	known := t.recall(chunk, Span{0, len(chunk)})
+	return known.term, known.stop, known.tokens == nil
+}
+
+// scanChunks gives word each chunk that is one source word and no more, and other every other token,
+// until one of them returns false.
+func (t *Tokenizer) scanChunks(text string, word func(*analysed, Span) bool, other func(Token) bool) {
+	digits, more := false, true
+	yield := func(tok Token) { more = more && other(tok) }
+	for chunk := NextChunk(text, 0); more && chunk.Start < chunk.End; chunk = NextChunk(text, chunk.End) {
 		inner := trimmed(text, chunk)
 		if inner.End-inner.Start > maxMemoChunk {
-			digits = digits || strings.ContainsFunc(inner.of(text), unicode.IsDigit)
-			t.analyzer.expand(strings.Clone(inner.of(text)), func(tok token) { yield(tok.moved(inner.Start)) })
+			digits = digits || strings.ContainsFunc(inner.Of(text), unicode.IsDigit)
+			t.expand(strings.Clone(inner.Of(text)), func(tok Token) { yield(tok.moved(inner.Start)) })
 			continue
 		}
 		known := t.recall(text, inner)
@@ -68,28 +79,22 @@ func (t *Tokenizer) scanChunks(text string, word func(*analysed, Span) bool, yie
 	}
 }
 
-func (a *analysed) token(at Span) token { return token{a.term, at, a.print, true} }
-
-func (tok token) moved(by int) token {
-	tok.Start += by
-	tok.End += by
+func (tok Token) moved(by int) Token {
+	tok.Span = Span{tok.Start + by, tok.End + by}
 	return tok
 }
 
 // recall analyses a short chunk. The answer is good until the next call.
-func (t *Tokenizer) recall(text string, chunk Span) *analysed {
-	if known := t.memo.find(text, chunk); known != nil {
+func (t *Tokenizer) recall(text string, at Span) *analysed {
+	if known := t.memo.find(text, at); known != nil {
 		return known
 	}
-	return t.learn(strings.Clone(chunk.of(text)))
-}
-
-func (t *Tokenizer) learn(chunk string) *analysed {
+	chunk := strings.Clone(at.Of(text))
 	known := analysed{digits: strings.ContainsFunc(chunk, unicode.IsDigit)}
-	var tokens []token
-	t.analyzer.expand(chunk, func(tok token) { tokens = append(tokens, tok) })
+	var tokens []Token
+	t.expand(chunk, func(tok Token) { tokens = append(tokens, tok) })
 	if len(tokens) == 1 && tokens[0].Span == (Span{0, len(chunk)}) {
-		known.term, known.print, known.stop = tokens[0].term, tokens[0].print, t.analyzer.stops[lower(normalise(chunk).text)]
+		known.term, known.hash, known.stop = tokens[0].Term, tokens[0].Hash, t.stops[lower(normalise(chunk).text)]
 	} else {
 		known.tokens = new(tokens)
 	}

@@ -9,26 +9,27 @@ import (
 	"github.com/clipperhouse/uax29/v2/words"
 )
 
-// link is the punctuation that joins a word to the one before it in a compound.
-type link uint8
+// Link is the punctuation that joins a word to the one before it in a compound.
+type Link uint8
 
+// The links.
 const (
-	hyphen link = 1 << iota
+	Hyphen Link = 1 << iota
 	underscore
-	apostrophe
+	Apostrophe
 	dot
 	slash // and the rest of what divides a link, an address or a path
 )
 
 // linkOf returns zero for a gap that does not join, such as a comma, a dash or an ellipsis.
-func linkOf(gap string) link {
+func linkOf(gap string) Link {
 	switch gap {
 	case "-", "‐":
-		return hyphen
+		return Hyphen
 	case "_", "__", "": // nothing stands between C++ and 17
 		return underscore
 	case "'", "’", "ʼ":
-		return apostrophe
+		return Apostrophe
 	case ".":
 		return dot
 	}
@@ -39,28 +40,28 @@ func linkOf(gap string) link {
 	return 0
 }
 
-// word is a word of a normalised chunk, or a whole run of unspaced characters.
-type word struct {
+// Word is a word of a normalised chunk, or a whole run of unspaced characters.
+type Word struct {
 	Span
-	class class
-	link  link
+	Class Class
+	Link  Link
 }
 
 // maxCompound is the most words in a compound. A longer one is taken as several.
 const maxCompound = 32
 
-// compounds yields the words of a normalised chunk, grouped by the punctuation that joins them.
+// Compounds yields the words of a normalised chunk, grouped by the punctuation that joins them.
 // Only lettered words join. The slice is reused.
-func (a *Analyzer) compounds(text string) iter.Seq[[]word] {
-	return func(yield func([]word) bool) {
-		var group []word
+func (a *Analyzer) Compounds(text string) iter.Seq[[]Word] {
+	return func(yield func([]Word) bool) {
+		var group []Word
 		for w := range a.words(text) {
 			if len(group) > 0 {
 				last := group[len(group)-1]
-				if last.class == lettered && w.class == lettered && len(group) < maxCompound {
-					w.link = linkOf(text[last.End:w.Start])
+				if last.Class == lettered && w.Class == lettered && len(group) < maxCompound {
+					w.Link = linkOf(text[last.End:w.Start])
 				}
-				if w.link == 0 {
+				if w.Link == 0 {
 					if !yield(group) {
 						return
 					}
@@ -77,19 +78,19 @@ func (a *Analyzer) compounds(text string) iter.Seq[[]word] {
 
 // words refines Unicode's word boundaries, which keep "node.js" and "snake_case" in one piece, cut
 // the signs off "C++", and make a word of every ideograph.
-func (a *Analyzer) words(text string) iter.Seq[word] {
-	return func(yield func(word) bool) {
-		var current word
+func (a *Analyzer) words(text string) iter.Seq[Word] {
+	return func(yield func(Word) bool) {
+		var current Word
 		at := 0
 		for segments := words.FromString(text); segments.Next(); {
 			for at < segments.End() {
 				r, size := utf8.DecodeRuneInString(text[at:])
-				c := classOf(r)
-				open := current.class != punctuation && current.End == at
+				c := ClassOf(r)
+				open := current.Class != punctuation && current.End == at
 				switch {
-				case open && (c == mark || c == current.class && c != emoji):
+				case open && (c == mark || c == current.Class && c != Emoji):
 					current.End += size
-				case open && c == punctuation && current.class == lettered:
+				case open && c == punctuation && current.Class == lettered:
 					if joins(text[current.Start:at], text[at:segments.End()]) || a.english && isNegation(text[:at], text[at:]) {
 						current.End += size
 					} else if signs := nameSigns(text[current.Start:at], text[at:]); signs > 0 {
@@ -97,23 +98,23 @@ func (a *Analyzer) words(text string) iter.Seq[word] {
 						if !yield(current) {
 							return
 						}
-						current = word{}
+						current = Word{}
 					} else if a.english && isApostrophe(r) {
 						size += cliticLength(text[at+size:])
 					}
 				case c >= lettered:
-					if current.class != punctuation && !yield(current) {
+					if current.Class != punctuation && !yield(current) {
 						return
 					}
-					if c == emoji {
+					if c == Emoji {
 						size = segments.End() - at
 					}
-					current = word{Span: Span{at, at + size}, class: c}
+					current = Word{Span: Span{at, at + size}, Class: c}
 				}
 				at += size
 			}
 		}
-		if current.class != punctuation {
+		if current.Class != punctuation {
 			yield(current)
 		}
 	}
@@ -121,7 +122,7 @@ func (a *Analyzer) words(text string) iter.Seq[word] {
 
 // joins reports whether rest begins with the point of a number or version, or a thousands comma.
 func joins(before, rest string) bool {
-	if !unicode.IsDigit(lastRune(before)) {
+	if !unicode.IsDigit(LastRune(before)) {
 		return false
 	}
 	after := rest[1:]
@@ -134,13 +135,13 @@ func joins(before, rest string) bool {
 func nameSigns(name, rest string) int {
 	signs := 0
 	switch {
-	case !unicode.IsLetter(lastRune(name)):
+	case !unicode.IsLetter(LastRune(name)):
 	case strings.HasPrefix(rest, "++"):
 		signs = 2
-	case len(name) == 1 && (rest[0] == '#' || rest[0] == '+' && !unicode.IsDigit(firstRune(rest[1:]))):
+	case len(name) == 1 && (rest[0] == '#' || rest[0] == '+' && !unicode.IsDigit(FirstRune(rest[1:]))):
 		signs = 1
 	}
-	if classOf(firstRune(rest[signs:])) == lettered && !unicode.IsDigit(firstRune(rest[signs:])) {
+	if ClassOf(FirstRune(rest[signs:])) == lettered && !unicode.IsDigit(FirstRune(rest[signs:])) {
 		return 0
 	}
 	return signs
@@ -149,7 +150,7 @@ func nameSigns(name, rest string) int {
 // isNegation reports whether rest begins with the apostrophe of "n't".
 func isNegation(before, rest string) bool {
 	r, size := utf8.DecodeRuneInString(rest)
-	return isApostrophe(r) && unicode.ToLower(lastRune(before)) == 'n' && beginsWithWord(rest[size:], "t")
+	return isApostrophe(r) && unicode.ToLower(LastRune(before)) == 'n' && beginsWithWord(rest[size:], "t")
 }
 
 // cliticLength returns the length of the English possessive or short verb that rest begins with.
@@ -163,15 +164,15 @@ func cliticLength(rest string) int {
 }
 
 func beginsWithWord(text, word string) bool {
-	return len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) && classOf(firstRune(text[len(word):])) != lettered
+	return len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) && ClassOf(FirstRune(text[len(word):])) != lettered
 }
 
-// characters yields each character of an unspaced run, with its marks.
-func characters(text string, run Span) iter.Seq[Span] {
+// Characters yields each character of an unspaced run, with its marks.
+func Characters(text string, run Span) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		start := run.Start
-		for i, r := range run.of(text) {
-			if i > 0 && classOf(r) != mark {
+		for i, r := range run.Of(text) {
+			if i > 0 && ClassOf(r) != mark {
 				if !yield(Span{start, run.Start + i}) {
 					return
 				}
@@ -182,13 +183,13 @@ func characters(text string, run Span) iter.Seq[Span] {
 	}
 }
 
-// runTogether spells a compound without its punctuation. A point stays between digits, so that
+// RunTogether spells a compound without its punctuation. A point stays between digits, so that
 // 1-23 and 12-3 differ.
-func runTogether(text string, compound []word) string {
+func RunTogether(text string, compound []Word) string {
 	var joined strings.Builder
 	for _, w := range compound {
-		folded := fold(w.of(text))
-		if unicode.IsDigit(lastRune(joined.String())) && unicode.IsDigit(firstRune(folded)) {
+		folded := Fold(w.Of(text))
+		if unicode.IsDigit(LastRune(joined.String())) && unicode.IsDigit(FirstRune(folded)) {
 			joined.WriteByte('.')
 		}
 		joined.WriteString(folded)

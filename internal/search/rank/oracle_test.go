@@ -12,6 +12,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 )
 
 // The oracle answers a query the slow and obvious way, from the eligible records themselves.
@@ -22,7 +23,7 @@ type oracle struct {
 	rejected  func(id string) bool
 }
 
-func frequency(terms []string, t analysis.Term) (tf float64) {
+func frequency(terms []string, t query.Term) (tf float64) {
 	for _, term := range terms {
 		if term == t.Text || t.Prefix && strings.HasPrefix(term, t.Text) || slices.Contains(t.Stems, term) {
 			tf++
@@ -31,23 +32,23 @@ func frequency(terms []string, t analysis.Term) (tf float64) {
 	return tf
 }
 
-func holds(c analysis.Condition, q analysis.Query, terms []string) bool {
+func holds(c query.Condition, q query.Query, terms []string) bool {
 	switch c.Op {
-	case analysis.Has:
+	case query.Has:
 		return frequency(terms, q.Terms[c.Term]) > 0
-	case analysis.Not:
+	case query.Not:
 		return !holds(c.Of[0], q, terms)
 	}
 	for _, operand := range c.Of {
-		if holds(operand, q, terms) == (c.Op == analysis.Any) {
-			return c.Op == analysis.Any
+		if holds(operand, q, terms) == (c.Op == query.Any) {
+			return c.Op == query.Any
 		}
 	}
-	return c.Op == analysis.All
+	return c.Op == query.All
 }
 
 // bm25 scores the records whose terms match.
-func (o oracle) bm25(parsed analysis.Query, noStatistics bool) map[string]float64 {
+func (o oracle) bm25(parsed query.Query, noStatistics bool) map[string]float64 {
 	k1, b := 1.2, 0.75
 	if o.corpus.Thread != "" {
 		k1, b = 0.9, 0.4
@@ -125,7 +126,7 @@ func (o oracle) spelling(text string) string {
 func (o oracle) hasPhrases(q search.Query, rec search.Record) bool {
 	terms, _ := o.tokenizer.Terms(nil, rec.Text)
 	number := 1000
-	parsed := o.tokenizer.Parse(quotation.ReplaceAllStringFunc(q.Text, func(phrase string) string {
+	parsed := query.Parse(o.tokenizer, quotation.ReplaceAllStringFunc(q.Text, func(phrase string) string {
 		if len(sourceWord.FindAllString(phrase, -1)) < 2 {
 			return phrase
 		}
@@ -134,15 +135,15 @@ func (o oracle) hasPhrases(q search.Query, rec search.Record) bool {
 			terms = append(terms, fmt.Sprint(number))
 		}
 		return fmt.Sprintf(`"%d"`, number)
-	}), analysis.Options{AllWords: q.AllWords})
+	}), query.Options{AllWords: q.AllWords})
 	if parsed.Where == nil {
-		return slices.ContainsFunc(parsed.Terms, func(t analysis.Term) bool { return frequency(terms, t) > 0 })
+		return slices.ContainsFunc(parsed.Terms, func(t query.Term) bool { return frequency(terms, t) > 0 })
 	}
 	return holds(*parsed.Where, parsed, terms)
 }
 
 func (o oracle) textScores(q search.Query) map[string]float64 {
-	parsed := o.tokenizer.Parse(q.Text, analysis.Options{AllWords: q.AllWords, Literal: q.Literal})
+	parsed := query.Parse(o.tokenizer, q.Text, query.Options{AllWords: q.AllWords, Literal: q.Literal})
 	own, scores := o.bm25(parsed, q.NoStatistics), map[string]float64{}
 	matchesWithoutWords := parsed.Where != nil && !(&textRanking{query: parsed}).needsScoredTerm(*parsed.Where)
 	for _, rec := range o.records {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 	"github.com/sealdex/sealdex/internal/search/thread"
 )
 
@@ -26,8 +27,8 @@ type run struct {
 	limit           int
 
 	tokenizer *analysis.Tokenizer
-	query     analysis.Query
-	prepared  *analysis.Matcher
+	query     query.Query
+	prepared  *query.Matcher
 	threaded  *threadRanking
 
 	verdicts map[ref]bool
@@ -44,7 +45,7 @@ func newRun(ctx context.Context, source, vectors *Source, q *search.Query) *run 
 		eligible: source.eligible(q.Filter), limit: cmp.Or(q.Limit, defaultLimit),
 		tokenizer: source.Ranker.Tokenizer(),
 	}
-	r.query = r.tokenizer.Parse(q.Text, analysis.Options{AllWords: q.AllWords, Literal: q.Literal})
+	r.query = query.Parse(r.tokenizer, q.Text, query.Options{AllWords: q.AllWords, Literal: q.Literal})
 	return r
 }
 
@@ -57,9 +58,9 @@ func (r *run) end() {
 
 func (r *run) hasText() bool { return strings.TrimSpace(r.q.Text) != "" }
 
-func (r *run) matcher() *analysis.Matcher {
+func (r *run) matcher() *query.Matcher {
 	if r.prepared == nil {
-		r.prepared = r.tokenizer.Matcher(r.query)
+		r.prepared = query.NewMatcher(r.tokenizer, r.query)
 	}
 	return r.prepared
 }

@@ -3,7 +3,7 @@ package rank
 import (
 	"slices"
 
-	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/internal/search/query"
 	"github.com/sealdex/sealdex/postings"
 )
 
@@ -23,7 +23,7 @@ const probeShare = 32
 type textRanking struct {
 	view     *View
 	eligible eligibility
-	query    analysis.Query
+	query    query.Query
 	scorer   *postings.Scorer
 	// where holds, for each part, the eligible documents that satisfy query.Where. It is nil when
 	// any term will do.
@@ -55,32 +55,32 @@ func (r *run) newTextRanking() *textRanking {
 	return w
 }
 
-func (w *textRanking) needsScoredTerm(c analysis.Condition) bool {
+func (w *textRanking) needsScoredTerm(c query.Condition) bool {
 	switch c.Op {
-	case analysis.Has:
+	case query.Has:
 		return w.query.Terms[c.Term].Weight > 0
-	case analysis.All:
+	case query.All:
 		return slices.ContainsFunc(c.Of, w.needsScoredTerm)
-	case analysis.Any:
-		return !slices.ContainsFunc(c.Of, func(c analysis.Condition) bool { return !w.needsScoredTerm(c) })
+	case query.Any:
+		return !slices.ContainsFunc(c.Of, func(c query.Condition) bool { return !w.needsScoredTerm(c) })
 	}
 	return false
 }
 
 // satisfying returns a new set of the part's eligible documents that satisfy c.
-func (w *textRanking) satisfying(part int, c analysis.Condition) *postings.Set {
+func (w *textRanking) satisfying(part int, c query.Condition) *postings.Set {
 	size := w.view.parts[part].Segment.Len()
 	switch {
-	case c.Op == analysis.Has:
+	case c.Op == query.Has:
 		return w.scorer.Having(part, c.Term)
-	case c.Op == analysis.Any && len(c.Of) == 0:
+	case c.Op == query.Any && len(c.Of) == 0:
 		return postings.NewSet(size)
-	case c.Op == analysis.Not || len(c.Of) == 0:
+	case c.Op == query.Not || len(c.Of) == 0:
 		set := fullSet(size)
 		if eligible := w.eligible[part].set; eligible != nil {
 			set.And(eligible)
 		}
-		if c.Op == analysis.Not {
+		if c.Op == query.Not {
 			set.AndNot(w.satisfying(part, c.Of[0]))
 		}
 		return set
@@ -88,10 +88,10 @@ func (w *textRanking) satisfying(part int, c analysis.Condition) *postings.Set {
 	set := w.satisfying(part, c.Of[0])
 	for _, operand := range c.Of[1:] {
 		switch {
-		case c.Op == analysis.Any:
+		case c.Op == query.Any:
 			set.Or(w.satisfying(part, operand))
 		case set.Count() == 0:
-		case operand.Op == analysis.Not:
+		case operand.Op == query.Not:
 			set.AndNot(w.satisfying(part, operand.Of[0]))
 		default:
 			set.And(w.satisfying(part, operand))
@@ -177,13 +177,13 @@ func (w *textRanking) unexcluded() eligibility {
 	if where == nil {
 		return w.eligible
 	}
-	minus := analysis.Condition{Op: analysis.All}
-	var collect func(analysis.Condition)
-	collect = func(c analysis.Condition) {
+	minus := query.Condition{Op: query.All}
+	var collect func(query.Condition)
+	collect = func(c query.Condition) {
 		switch c.Op {
-		case analysis.Not:
+		case query.Not:
 			minus.Of = append(minus.Of, c)
-		case analysis.All:
+		case query.All:
 			for _, operand := range c.Of {
 				collect(operand)
 			}

@@ -1,4 +1,4 @@
-package analysis
+package query
 
 import (
 	"fmt"
@@ -39,7 +39,7 @@ func TestWeights(t *testing.T) {
 		strings.Repeat("1 2 3 4 5 6 7 8 9 b c d e f g h j k ", 2): "1:2 2:2 3:2 4:2 5:2 6:2 7:2 8:2 9:2 b:2 c:2 d:2 e:2 f:2 g:2 h:2 j:2 k:2",
 	} {
 		var got []string
-		for _, term := range tk.Parse(query, Options{}).Terms {
+		for _, term := range Parse(tk, query, Options{}).Terms {
 			got = append(got, fmt.Sprintf("%s:%v", term.Text, term.Weight))
 		}
 		if strings.Join(got, " ") != want {
@@ -54,7 +54,7 @@ func TestPlainQueriesNeedNoCondition(t *testing.T) {
 		"grub boot error": {}, "cat or dog": {}, "a well-known cat*": {}, "東京の天気": {}, `"cat"`: {},
 		`see "src/main.go" -v getUser +1 415 555 0132 out-of コンピュータ`: {Literal: true},
 	} {
-		if q := tk.Parse(query, o); q.Where != nil || q.Verify || len(q.Terms) == 0 {
+		if q := Parse(tk, query, o); q.Where != nil || q.Verify || len(q.Terms) == 0 {
 			t.Errorf("%q gave %+v", query, q)
 		}
 	}
@@ -63,7 +63,7 @@ func TestPlainQueriesNeedNoCondition(t *testing.T) {
 func TestStrict(t *testing.T) {
 	tk := tokenizer(t, "")
 	for query, want := range map[string]bool{"cat or dog*": false, "ana@mail.example": false, `cat ""`: false, `"cat"`: true, "cat -dog": true} {
-		if tk.Parse(query, Options{}).Strict != want || !tk.Parse(query, Options{AllWords: true}).Strict {
+		if Parse(tk, query, Options{}).Strict != want || !Parse(tk, query, Options{AllWords: true}).Strict {
 			t.Errorf("%q is not strict with all words, or without them is %v", query, !want)
 		}
 	}
@@ -114,9 +114,9 @@ func TestHighlight(t *testing.T) {
 		{"4155550132", "ring [+1 (415) 555-0132]."},
 	} {
 		text := strings.NewReplacer("[", "", "]", "").Replace(c.want)
-		matches, _ := tk.Matcher(tk.Parse(c.query, Options{})).Highlight(text, 100)
+		matches, _ := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight(text, 100)
 		for _, m := range slices.Backward(matches) {
-			text = text[:m.Start] + "[" + m.of(text) + "]" + text[m.End:]
+			text = text[:m.Start] + "[" + m.Of(text) + "]" + text[m.End:]
 		}
 		if text != c.want {
 			t.Errorf("%s: got %s; want %s", c.query, text, c.want)
@@ -140,8 +140,22 @@ func TestSnippet(t *testing.T) {
 		{text, "dog", 1000, text},
 		{"明日の午後の会議は東京です", "会議", 6, "後の会議は東"},
 	} {
-		if _, s := tk.Matcher(tk.Parse(c.query, Options{})).Highlight(c.text, c.width); s.of(c.text) != c.want {
-			t.Errorf("%s in %d: got %q; want %q", c.query, c.width, s.of(c.text), c.want)
+		if _, s := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight(c.text, c.width); s.Of(c.text) != c.want {
+			t.Errorf("%s in %d: got %q; want %q", c.query, c.width, s.Of(c.text), c.want)
 		}
+	}
+}
+
+func TestPairsRuleOutMostMessagesThatOnlyHaveTheWords(t *testing.T) {
+	const messages = 1000
+	tk, passed := tokenizer(t, "english"), 0
+	for i := range messages {
+		q := Parse(tk, fmt.Sprintf(`"%d %d"`, i, i+1), Options{})
+		if q.MayHold(pairsOf(tk, fmt.Sprintf("could you send %d of them and not %d by friday", i+1, i))) {
+			passed++
+		}
+	}
+	if passed > messages/6 { // ten pairs set about a quarter of the bits, and a phrase needs two
+		t.Errorf("%d of %d were not ruled out", passed, messages)
 	}
 }

@@ -1,14 +1,16 @@
-package analysis
+package query
 
 import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 // Matcher holds a query against texts. It borrows its Tokenizer.
 type Matcher struct {
-	tokenizer *Tokenizer
+	tokenizer *analysis.Tokenizer
 	query     Query
 	exact     map[string]int   // places in query.Terms
 	stems     map[string][]int // of the prefixes that stand for each stem
@@ -16,14 +18,14 @@ type Matcher struct {
 	lengths   []int // of the prefixes, distinct
 	finder    phraseFinder
 	longest   int    // words in a phrase
-	sieve     uint64 // a bit for each print that a term of the query may have
+	filter    uint64 // a Bloom filter: a bit for each hash that a term of the query may have
 
 	// What Verify has seen in the current text.
 	terms, states, phrases []bool
 }
 
-// Matcher prepares q, once a search.
-func (t *Tokenizer) Matcher(q Query) *Matcher {
+// NewMatcher prepares q, once a search.
+func NewMatcher(t *analysis.Tokenizer, q Query) *Matcher {
 	m := &Matcher{
 		tokenizer: t, query: q, finder: newPhraseFinder(q.phrases), longest: 1,
 		exact: make(map[string]int, len(q.Terms)), stems: map[string][]int{}, prefixes: map[string]int{},
@@ -33,10 +35,10 @@ func (t *Tokenizer) Matcher(q Query) *Matcher {
 	for i, term := range q.Terms {
 		if !term.Prefix {
 			m.exact[term.Text] = i
-			m.sieve |= 1 << (printOf(term.Text) % 64)
+			m.filter |= 1 << (analysis.Hash(term.Text) % 64)
 			continue
 		}
-		m.prefixes[term.Text], m.sieve = i, math.MaxUint64
+		m.prefixes[term.Text], m.filter = i, math.MaxUint64
 		if !slices.Contains(m.lengths, len(term.Text)) {
 			m.lengths = append(m.lengths, len(term.Text))
 		}
@@ -50,42 +52,38 @@ func (t *Tokenizer) Matcher(q Query) *Matcher {
 	return m
 }
 
-// walk calls onTerm for each query term in text, and onWord with the finder's state after each
-// source word that is one. It may stop once onWord returns false.
-func (m *Matcher) walk(text string, onTerm func(term int, at Span), onWord func(state int, at Span) bool) {
-	state, more := 0, true
-	visit := func(tok token) {
+// scan calls onTerm for each query term in text, and onWord with the finder's state after each
+// source word that is one. It stops once onWord returns false.
+func (m *Matcher) scan(text string, onTerm func(term int, at analysis.Span), onWord func(state int, at analysis.Span) bool) {
+	state := 0
+	for tok := range m.tokenizer.Tokens(text) {
 		term, asked := m.look(tok, onTerm)
-		if tok.source && asked {
+		if tok.Source && asked {
 			state = m.finder.advance(state, term)
-			more = onWord(state, tok.Span)
-		} else if tok.source {
+			if !onWord(state, tok.Span) {
+				return
+			}
+		} else if tok.Source {
 			state = 0
 		}
 	}
-	m.tokenizer.scanChunks(text, func(word *analysed, at Span) bool {
-		visit(word.token(at))
-		return more
-	}, visit)
 }
 
 // look calls onTerm for each query term that a token satisfies, and returns the one that it is.
-func (m *Matcher) look(tok token, onTerm func(term int, at Span)) (term int, asked bool) {
-	if m.sieve>>(tok.print%64)&1 == 0 {
+func (m *Matcher) look(tok analysis.Token, onTerm func(term int, at analysis.Span)) (term int, asked bool) {
+	if m.filter>>(tok.Hash%64)&1 == 0 {
 		return 0, false
 	}
-	if term, asked = m.exact[tok.term]; asked {
+	term, asked = m.exact[tok.Term]
+	if asked {
 		onTerm(term, tok.Span)
 	}
 	for _, length := range m.lengths {
-		if length > len(tok.term) {
-			continue
-		}
-		if prefix, ok := m.prefixes[tok.term[:length]]; ok {
+		if prefix, ok := m.prefixes[tok.Term[:min(length, len(tok.Term))]]; ok && length <= len(tok.Term) {
 			onTerm(prefix, tok.Span)
 		}
 	}
-	for _, prefix := range m.stems[tok.term] {
+	for _, prefix := range m.stems[tok.Term] {
 		onTerm(prefix, tok.Span)
 	}
 	return term, asked
@@ -96,12 +94,12 @@ func (m *Matcher) Verify(text string) bool {
 	clear(m.terms)
 	clear(m.states)
 	unseen := len(m.terms) + len(m.states) - 1 // with none left, the rest of the text can change nothing
-	m.walk(text, func(term int, _ Span) {
+	m.scan(text, func(term int, _ analysis.Span) {
 		if !m.terms[term] {
 			m.terms[term] = true
 			unseen--
 		}
-	}, func(state int, _ Span) bool {
+	}, func(state int, _ analysis.Span) bool {
 		unseen -= m.finder.visit(m.states, state)
 		return unseen > 0
 	})
@@ -116,24 +114,24 @@ func (m *Matcher) Verify(text string) bool {
 
 // match is a place in a text where a term or a phrase of the query stands.
 type match struct {
-	Span
+	analysis.Span
 	what int // a place in query.Terms, or beyond them a state of the finder
 }
 
 // Highlight returns the matches in text, in order and disjoint, and the excerpt of about width
 // characters that shows them best (the start of the text when there are none).
-func (m *Matcher) Highlight(text string, width int) (matches []Span, snippet Span) {
+func (m *Matcher) Highlight(text string, width int) (matches []analysis.Span, snippet analysis.Span) {
 	var found []match
 	starts, words := make([]int, m.longest), 0 // a ring of the latest words
-	m.walk(text, func(term int, at Span) {
+	m.scan(text, func(term int, at analysis.Span) {
 		if m.query.Terms[term].shown {
 			found = append(found, match{at, term})
 		}
-	}, func(state int, at Span) bool {
+	}, func(state int, at analysis.Span) bool {
 		starts[words%len(starts)] = at.Start
 		words++
 		if length := m.finder.states[state].shown; length > 0 {
-			found = append(found, match{Span{starts[(words-length)%len(starts)], at.End}, len(m.terms) + state})
+			found = append(found, match{analysis.Span{Start: starts[(words-length)%len(starts)], End: at.End}, len(m.terms) + state})
 		}
 		return true
 	})

@@ -1,4 +1,4 @@
-package analysis
+package query
 
 import (
 	"cmp"
@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
-func tokenizer(t testing.TB, language string) *Tokenizer {
-	a, err := New(language)
+func tokenizer(t testing.TB, language string) *analysis.Tokenizer {
+	a, err := analysis.New(language)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,9 +20,9 @@ func tokenizer(t testing.TB, language string) *Tokenizer {
 }
 
 // finds answers as an index does: by the document's terms, and by its text only if the query says to.
-func finds(t testing.TB, tk *Tokenizer, doc, query string, o Options) bool {
+func finds(t testing.TB, tk *analysis.Tokenizer, doc, query string, o Options) bool {
 	t.Helper()
-	q := tk.Parse(query, o)
+	q := Parse(tk, query, o)
 	terms, _ := tk.Terms(nil, doc)
 	has := make([]bool, len(q.Terms))
 	for i, wanted := range q.Terms {
@@ -32,7 +34,7 @@ func finds(t testing.TB, tk *Tokenizer, doc, query string, o Options) bool {
 	if q.Where != nil {
 		byTerms = q.Where.holds(has, nil)
 	}
-	byText := tk.Matcher(q).Verify(doc)
+	byText := NewMatcher(tk, q).Verify(doc)
 	if byText != byTerms && (byText || !q.Verify) {
 		t.Errorf("%q in %q: the terms say %v and the text %v", query, doc, byTerms, byText)
 	}
@@ -54,7 +56,7 @@ func check(t *testing.T, language string, o Options, samples []sample) {
 				if query != "" && finds(t, tk, s.doc, query, o) != want {
 					terms, _ := tk.Terms(nil, s.doc)
 					t.Errorf("%s %+v: %q finds %q is %v\nterms %q\nquery %+v",
-						cmp.Or(language, "english"), o, query, s.doc, !want, terms, tk.Parse(query, o).Terms)
+						cmp.Or(language, "english"), o, query, s.doc, !want, terms, Parse(tk, query, o).Terms)
 				}
 			}
 		}
@@ -167,7 +169,7 @@ func TestLanguages(t *testing.T) {
 	} {
 		check(t, language, Options{}, []sample{s})
 	}
-	if _, err := New("klingon"); err == nil || !strings.Contains(err.Error(), "english") {
+	if _, err := analysis.New("klingon"); err == nil || !strings.Contains(err.Error(), "english") {
 		t.Errorf("an unknown language gave %v; want a list of the known ones", err)
 	}
 }
@@ -196,4 +198,9 @@ func TestReportedCases(t *testing.T) {
 			t.Errorf("%q finds %q is %v", c.Query, c.Doc, !c.Match)
 		}
 	}
+}
+
+func pairsOf(tk *analysis.Tokenizer, text string) analysis.Pairs {
+	_, _, pairs := tk.Numbering(func(string) uint32 { return 0 }).Terms(nil, text)
+	return pairs
 }

@@ -1,13 +1,17 @@
-package analysis
+package query
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
+)
 
 // Parse reads a query. No text is a syntax error. The Query does not refer to the Tokenizer.
 //
 // As in Postgres, "or" divides a query into alternatives. Within one, every phrase is required and
 // every minus excludes. Its bare words are all required under AllWords; otherwise one of them is,
 // unless there is a phrase, beside which they only add to the score.
-func (t *Tokenizer) Parse(text string, o Options) Query {
+func Parse(t *analysis.Tokenizer, text string, o Options) Query {
 	items := readItems(text, o.Literal)
 	p := parser{Tokenizer: t, Options: o}
 	q := p.parse(items)
@@ -19,10 +23,10 @@ func (t *Tokenizer) Parse(text string, o Options) Query {
 }
 
 type parser struct {
-	*Tokenizer
+	*analysis.Tokenizer
 	Options
 	query  Query
-	places map[termKey]int // in query.Terms, once there are too many to search
+	places map[termKey]int // in query.Terms
 
 	keepStops    bool // the query has nothing else
 	droppedStops bool
@@ -35,14 +39,15 @@ type termKey struct {
 }
 
 func (p *parser) parse(items []item) Query {
-	p.query.Terms = make([]Term, 0, len(items))
+	p.query.Terms, p.places = make([]Term, 0, len(items)), map[termKey]int{}
 	var alternatives []Condition
 	for len(items) > 0 {
 		end := slices.IndexFunc(items, func(it item) bool { return it.or })
 		if end < 0 {
 			end = len(items)
 		}
-		if c, ok := p.alternative(items[:end]); ok {
+		c, ok := p.alternative(items[:end])
+		if ok {
 			alternatives = append(alternatives, c)
 		}
 		items = items[min(end+1, len(items)):]
@@ -76,7 +81,8 @@ func (p *parser) alternative(items []item) (Condition, bool) {
 	bare := make([]Condition, 0, len(items))
 	var required []Condition
 	quoted := false
-	for _, p.item = range items {
+	for _, it := range items {
+		p.item = it
 		var clauses []Condition
 		switch {
 		case p.item.quoted:
@@ -111,7 +117,11 @@ func (p *parser) has(text string, weight float64) Condition {
 }
 
 func (p *parser) use(key termKey, weight float64) Condition {
-	place := p.place(key)
+	place, known := p.places[key]
+	if !known {
+		place = len(p.query.Terms)
+		p.places[key], p.query.Terms = place, append(p.query.Terms, Term{Text: key.text, Prefix: key.prefix})
+	}
 	if term := &p.query.Terms[place]; !p.item.negated {
 		term.Weight += weight
 		term.shown = term.shown || weight > 0 && !p.item.quoted
@@ -119,56 +129,28 @@ func (p *parser) use(key termKey, weight float64) Condition {
 	return Condition{Op: Has, Term: place}
 }
 
-// place finds a term in the query, or adds it.
-func (p *parser) place(key termKey) int {
-	const searchable = 16
-	terms := p.query.Terms
-	if len(terms) < searchable {
-		for i := range terms {
-			if terms[i].Text == key.text && terms[i].Prefix == key.prefix {
-				return i
-			}
-		}
-	} else {
-		if p.places == nil {
-			p.places = make(map[termKey]int, cap(terms))
-			for i, term := range terms {
-				p.places[termKey{term.Text, term.Prefix}] = i
-			}
-		}
-		if i, ok := p.places[key]; ok {
-			return i
-		}
-		p.places[key] = len(terms)
-	}
-	p.query.Terms = append(terms, Term{Text: key.text, Prefix: key.prefix})
-	return len(terms)
-}
-
 // appendPhrase appends the condition of a quoted item, if it has any words.
 func (p *parser) appendPhrase(dst []Condition) []Condition {
 	text := p.item.text
-	var words, grams []token
-	var adjacent pairing
-	p.scan(text, func(tok token) {
-		if tok.source {
+	var words, grams []analysis.Token
+	for tok := range p.Tokens(text) {
+		if tok.Source {
 			words = append(words, tok)
-			adjacent.add(tok.print)
-		} else if classOf(firstRune(tok.term)) == unspaced {
+		} else if analysis.ClassOf(analysis.FirstRune(tok.Term)) == analysis.Unspaced {
 			grams = append(grams, tok) // far rarer than its characters, so fewer records need opening
 		}
-	})
-	isStop := func(w token) bool { return p.isStop(w.of(text)) }
-	onlyStops := !slices.ContainsFunc(words, func(w token) bool { return !isStop(w) })
+	}
+	isStop := func(w analysis.Token) bool { return p.IsStop(w.Of(text)) }
+	onlyStops := !slices.ContainsFunc(words, func(w analysis.Token) bool { return !isStop(w) })
 
 	c := Condition{Op: hasPhrase, Term: len(p.query.phrases)}
-	sought := phrase{pairs: adjacent.pairs, shown: !p.item.negated}
+	sought := phrase{pairs: analysis.PairsOf(words), shown: !p.item.negated}
 	for _, w := range words {
 		weight := 1.0
 		if isStop(w) && !onlyStops {
 			weight = 0
 		}
-		has := p.has(w.term, weight)
+		has := p.has(w.Term, weight)
 		c.Of, sought.terms = append(c.Of, has), append(sought.terms, has.Term)
 	}
 	switch len(words) {
@@ -180,7 +162,7 @@ func (p *parser) appendPhrase(dst []Condition) []Condition {
 		return append(dst, c.Of[0])
 	}
 	for _, twoCharacters := range grams {
-		c.Of = append(c.Of, p.has(twoCharacters.term, 1))
+		c.Of = append(c.Of, p.has(twoCharacters.Term, 1))
 	}
 	p.query.phrases = append(p.query.phrases, sought)
 	return append(dst, c)

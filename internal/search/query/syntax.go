@@ -1,15 +1,17 @@
-package analysis
+package query
 
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 // item is one thing that a query asks for, or the operator "or".
 type item struct {
 	text                        string
 	or, negated, quoted, prefix bool
-	phone                       *phone
+	phone                       *analysis.Phone
 }
 
 // quotes includes the marks that phones and word processors put in place of the plain one.
@@ -46,36 +48,34 @@ func cutPhrase(text string) (before, quoted, after string, found bool) {
 }
 
 func cutQuote(text string) (before, after string, found bool) {
-	for i, r := range text {
-		if r == '"' || r >= utf8.RuneSelf && strings.ContainsRune(quotes, r) {
-			return text[:i], text[i+utf8.RuneLen(r):], true
-		}
+	if i := strings.IndexAny(text, quotes); i >= 0 {
+		return text[:i], text[i+utf8.RuneLen(analysis.FirstRune(text[i:])):], true
 	}
 	return text, "", false
 }
 
 func appendBare(items []item, text string, literal bool) []item {
 	numbersEnd := 0 // of the last run of numbers, which is read only once
-	for chunk := nextChunk(text, 0); chunk.Start < chunk.End; chunk = nextChunk(text, chunk.End) {
-		it := item{text: chunk.of(text)}
+	for chunk := analysis.NextChunk(text, 0); chunk.Start < chunk.End; chunk = analysis.NextChunk(text, chunk.End) {
+		it := item{text: chunk.Of(text)}
 		if !literal && len(it.text) > 1 && it.text[0] == '-' && it.text[1] != '-' {
 			it.negated, it.text = true, it.text[1:]
 		}
-		if start := chunk.End - len(it.text); start >= numbersEnd && beginsPhone(firstRune(it.text)) {
-			p, ok := readPhone(text, start)
+		if start := chunk.End - len(it.text); start >= numbersEnd && analysis.BeginsPhone(analysis.FirstRune(it.text)) {
+			p, ok := analysis.ReadPhone(text, start)
 			numbersEnd = p.End
 			if ok {
-				rest := nextChunk(text, p.End)
+				rest := analysis.NextChunk(text, p.End)
 				if rest.Start > p.End {
-					rest = Span{p.End, p.End}
+					rest = analysis.Span{Start: p.End, End: p.End}
 				}
 				// A minus takes one chunk, as it does everywhere else.
-				if tail := trimmed(text, rest); tail.Start == tail.End && (!it.negated || rest.End == chunk.End) {
+				if analysis.TrimMarks(rest.Of(text)) == "" && (!it.negated || rest.End == chunk.End) {
 					it.phone, it.text, chunk.End = new(p), text[start:rest.End], rest.End
 				}
 			}
 		}
-		inner := trimmed(it.text, Span{0, len(it.text)}).of(it.text)
+		inner := analysis.TrimMarks(it.text)
 		it.prefix = !literal && strings.HasSuffix(inner, "*") && inner[0] != '*' // *this* is emphasis
 		items = append(items, it)
 	}

@@ -1,4 +1,4 @@
-package analysis
+package query
 
 // phraseFinder finds all of a query's phrases in one pass over a text, however many there are and
 // however they overlap. It is Aho and Corasick's automaton, with terms for letters.

@@ -1,15 +1,17 @@
-package analysis
+package query
 
 import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 // densest returns the stretch of at most width characters that has the most different matches, then
 // the most matches, and comes first. A match longer than width is a stretch by itself.
-func densest(text string, matches []match, width int) Span {
-	var best Span
+func densest(text string, matches []match, width int) analysis.Span {
+	var best analysis.Span
 	bestKinds, bestCount := 0, 0
 	counts := map[int]int{}
 	first, length := 0, 0 // the stretch is matches[first:last+1], of length characters
@@ -23,20 +25,21 @@ func densest(text string, matches []match, width int) Span {
 		for ; length > width && first < last; first++ {
 			left := matches[first]
 			length -= utf8.RuneCountInString(text[left.Start:matches[first+1].Start])
-			if counts[left.what]--; counts[left.what] == 0 {
+			counts[left.what]--
+			if counts[left.what] == 0 {
 				delete(counts, left.what)
 			}
 		}
 		if kinds, count := len(counts), last-first+1; kinds > bestKinds || kinds == bestKinds && count > bestCount {
-			best, bestKinds, bestCount = Span{matches[first].Start, m.End}, kinds, count
+			best, bestKinds, bestCount = analysis.Span{Start: matches[first].Start, End: m.End}, kinds, count
 		}
 	}
 	return best
 }
 
 // excerpt widens core evenly to width characters, then gives up any word that it has cut in two.
-func excerpt(text string, core Span, width int) Span {
-	s := Span{core.Start, core.Start}
+func excerpt(text string, core analysis.Span, width int) analysis.Span {
+	s := analysis.Span{Start: core.Start, End: core.Start}
 	spare := width
 	for ; spare > 0 && s.End < core.End; spare-- {
 		_, size := utf8.DecodeRuneInString(text[s.End:])
@@ -59,12 +62,12 @@ func excerpt(text string, core Span, width int) Span {
 	if space := strings.LastIndexFunc(text[core.End:s.End], unicode.IsSpace); space >= 0 && cutsWord(text, s.End) {
 		s.End = core.End + space
 	}
-	s.End = s.Start + len(strings.TrimRightFunc(s.of(text), unicode.IsSpace))
-	s.Start = s.End - len(strings.TrimLeftFunc(s.of(text), unicode.IsSpace))
+	s.End = s.Start + len(strings.TrimRightFunc(s.Of(text), unicode.IsSpace))
+	s.Start = s.End - len(strings.TrimLeftFunc(s.Of(text), unicode.IsSpace))
 	return s
 }
 
 func cutsWord(text string, at int) bool {
-	inWord := func(r rune) bool { return !unicode.IsSpace(r) && classOf(r) != unspaced }
-	return at > 0 && at < len(text) && inWord(lastRune(text[:at])) && inWord(firstRune(text[at:]))
+	inWord := func(r rune) bool { return !unicode.IsSpace(r) && analysis.ClassOf(r) != analysis.Unspaced }
+	return at > 0 && at < len(text) && inWord(analysis.LastRune(text[:at])) && inWord(analysis.FirstRune(text[at:]))
 }

@@ -1,6 +1,14 @@
-package analysis
+// Package query reads what people type into a search box, and finds it in a text.
+//
+// Start at [Parse], whose [Query] an index evaluates. A [Matcher] holds a query against one text,
+// for its phrases, matches and snippet.
+package query
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
+)
 
 // Options say how to read a query.
 type Options struct {
@@ -43,7 +51,7 @@ type Term struct {
 // phrase is a sequence of source words, as places in Query.Terms.
 type phrase struct {
 	terms []int
-	pairs Pairs
+	pairs analysis.Pairs
 	shown bool
 }
 
@@ -115,10 +123,21 @@ func (c Condition) holds(terms, phrases []bool) bool {
 	case Not:
 		return !c.Of[0].holds(terms, phrases)
 	}
-	for _, operand := range c.Of {
-		if operand.holds(terms, phrases) == (c.Op == Any) {
-			return c.Op == Any
-		}
+	decisive := c.Op == Any
+	return slices.ContainsFunc(c.Of, func(operand Condition) bool { return operand.holds(terms, phrases) == decisive }) == decisive
+}
+
+// MayHold reports whether a text with these pairs could pass [Matcher.Verify].
+func (q *Query) MayHold(has analysis.Pairs) bool { return q.exact == nil || q.mayHold(*q.exact, has) }
+
+func (q *Query) mayHold(c Condition, has analysis.Pairs) bool {
+	switch c.Op {
+	case hasPhrase:
+		return q.phrases[c.Term].pairs&^has == 0
+	case All:
+		return !slices.ContainsFunc(c.Of, func(operand Condition) bool { return !q.mayHold(operand, has) })
+	case Any:
+		return slices.ContainsFunc(c.Of, func(operand Condition) bool { return q.mayHold(operand, has) })
 	}
-	return c.Op == All
+	return true
 }
