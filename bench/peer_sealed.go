@@ -105,7 +105,8 @@ func hasWord(text, word string) bool {
 	letterAt := func(i int) bool { return i >= 0 && i < len(text) && text[i] >= 'a' && text[i] <= 'z' }
 	for from := 0; ; from++ {
 		skipped := strings.Index(text[from:], word)
-		if from += skipped; skipped < 0 {
+		from += skipped
+		if skipped < 0 {
 			return false
 		}
 		if !letterAt(from-1) && !letterAt(from+len(word)) {

@@ -17,7 +17,6 @@ import (
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/search/rank"
 )
@@ -110,12 +109,9 @@ func (c *Config) onPostgres() bool { return c.Postgres != nil || c.PostgresURL !
 
 // Validate reports every problem in the configuration. It reaches no store or custodian.
 func (c *Config) Validate() error {
-	problems := []error{limit.CheckName("instance ID", c.Instance), c.Schema.Validate()}
+	problems := []error{c.keyring().Validate(), c.Schema.Validate()}
 	problem := func(format string, args ...any) {
 		problems = append(problems, base.Errorf(base.ErrInvalid, format, args...))
-	}
-	if len(c.Custody) == 0 || slices.Contains(c.Custody, nil) {
-		problem("custody must list a KEK, and none that is nil")
 	}
 	if (c.Dir != "") == c.onPostgres() {
 		problem("name one store: a folder or a Postgres database")
@@ -129,9 +125,6 @@ func (c *Config) Validate() error {
 		if _, err := rank.New(c.Schema.Corpora[name]); err != nil {
 			problems = append(problems, fmt.Errorf("corpus %s: %w", name, err))
 		}
-	}
-	if c.Keys.MaxSeals > 1<<32 {
-		problem("a key may seal at most 2^32 values, since its nonces are random; lower MaxSeals")
 	}
 	numbers := map[string]int64{
 		"CacheBytes": c.CacheBytes, "Release": c.Release, "BackupRetention": int64(c.BackupRetention),

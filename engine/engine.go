@@ -12,7 +12,7 @@ import (
 type Engine struct{ handle }
 
 func init() {
-	instance.Of = func(eng io.Closer) *instance.Instance { return eng.(*Engine).instance }
+	instance.Of = func(eng io.Closer) instance.Migration { return eng.(*Engine).instance }
 }
 
 // Instance returns the instance's ID.

@@ -48,7 +48,7 @@ func (c *Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.D
 
 func (c *Config) keyring() keyring.Config {
 	var classes []string
-	purposes, _ := c.Schema.AllPurposes() // already validated
+	purposes, _ := c.Schema.AllPurposes() // Validate reports its error
 	for _, p := range purposes {
 		if !p.Blind {
 			classes = append(classes, p.Class)

@@ -30,7 +30,7 @@ type Migration interface {
 
 // Of returns the instance behind an *engine.Engine. Package engine sets it, so that the engine need
 // export no method that is for migrate alone.
-var Of func(eng io.Closer) *Instance
+var Of func(eng io.Closer) Migration
 
 // Declared implements [Migration].
 func (in *Instance) Declared() schema.Schema { return in.Schema }

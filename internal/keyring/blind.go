@@ -33,15 +33,9 @@ type tokenKeys struct {
 
 // Blind returns the token of a value. It is the same for the whole life of the instance.
 func (r *Ring) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
-	if err := ctx.Err(); err != nil {
+	key, err := r.key(ctx, r.blindID)
+	if err != nil {
 		return nil, err
-	}
-	key := r.held(r.blindID)
-	if key == nil {
-		var err error
-		if key, err = r.discover(ctx, r.blindID); err != nil {
-			return nil, err
-		}
 	}
 	return key.tokens.token(purpose, value)
 }

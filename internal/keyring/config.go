@@ -54,24 +54,22 @@ type Config struct {
 	OnCall func(op string, took time.Duration, err error)
 }
 
-// complete checks the configuration and fills in its defaults.
-func (c Config) complete() (Config, error) {
+// Validate reports every problem in the configuration.
+func (c Config) Validate() error {
 	errs := []error{limit.CheckName("instance ID", c.Instance)}
 	if len(c.Custodians) == 0 || slices.Contains(c.Custodians, nil) {
-		errs = append(errs, base.Errorf(base.ErrInvalid, "a custodian is missing; list the KEKs that this process may use"))
+		errs = append(errs, base.Errorf(base.ErrInvalid, "custody must list a KEK, and none that is nil"))
 	}
-	if c.MaxSeals < 0 || c.MaxSeals > sealCeiling {
-		errs = append(errs, base.Errorf(base.ErrInvalid, "a data key cannot serve %d seals; choose from 1 to %d", c.MaxSeals, int64(sealCeiling)))
+	if c.MaxSeals > sealCeiling {
+		errs = append(errs, base.Errorf(base.ErrInvalid, "a key may seal at most 2^32 values, since its nonces are random; lower MaxSeals"))
 	}
-	if c.MaxAge < 0 || c.Recheck < 0 || c.Release < 0 {
-		errs = append(errs, base.Errorf(base.ErrInvalid, "the key age, re-check interval or release is negative; use zero for the default"))
-	}
+	return errors.Join(errs...)
+}
+
+// complete checks the configuration and fills in its defaults.
+func (c Config) complete() (Config, error) {
 	c.Classes = slices.Concat(c.Classes, []string{schema.DefaultClass, IndexClass})
 	c.Classes = slices.Compact(slices.Sorted(slices.Values(c.Classes)))
-	for _, class := range c.Classes {
-		errs = append(errs, checkClass(class))
-	}
-
 	c.MaxSeals = cmp.Or(c.MaxSeals, DefaultMaxSeals)
 	c.MaxAge = cmp.Or(c.MaxAge, DefaultMaxAge)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
@@ -84,7 +82,7 @@ func (c Config) complete() (Config, error) {
 	if c.OnCall == nil {
 		c.OnCall = func(string, time.Duration, error) {}
 	}
-	return c, errors.Join(errs...)
+	return c, c.Validate()
 }
 
 func checkClass(class string) error {

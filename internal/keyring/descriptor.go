@@ -56,17 +56,8 @@ func (c Config) applyTo(s *store.KeyState) (changed bool) {
 	return changed
 }
 
-// RaiseOldestRelease makes Open refuse every host release before the given one. It never lowers
-// the gate, and does not stop a process that is already running.
-func (r *Ring) RaiseOldestRelease(ctx context.Context, release int64) error {
-	_, err := r.update(ctx, func(s *store.KeyState) error {
-		s.Descriptor.OldestRelease = max(s.Descriptor.OldestRelease, release)
-		return nil
-	})
-	return err
-}
-
-// SetOldestRelease moves the gate either way, for a conversion that is reverted. Zero allows any.
+// SetOldestRelease makes Open refuse every host release before the given one. Zero allows any. It
+// does not stop a process that is already running.
 func (r *Ring) SetOldestRelease(ctx context.Context, release int64) error {
 	_, err := r.update(ctx, func(s *store.KeyState) error {
 		s.Descriptor.OldestRelease = release

@@ -96,19 +96,6 @@ func (s *table) UpdateKeys(ctx context.Context, change func(*store.KeyState) err
 	return err
 }
 
-func (s *table) Reserve(ctx context.Context, r store.Reservation) (count int64, err error) {
-	err = s.UpdateKeys(ctx, func(state *store.KeyState) error {
-		row := findID(state, r.Key)
-		if row == nil || row.Status != store.KeyActive || !row.RetireAfter.After(r.Now) || row.SealCount < r.Floor || row.SealCount+r.Seals > r.Limit {
-			return store.ErrConflict
-		}
-		row.SealCount += r.Seals
-		count = row.SealCount
-		return nil
-	})
-	return count, err
-}
-
 // custodian is a KEK that counts its calls and can fail them.
 type custodian struct {
 	custody.KeyWrapper

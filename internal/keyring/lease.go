@@ -2,7 +2,6 @@ package keyring
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +22,7 @@ import (
 //	09:00  A backup is taken. It holds the key K1, active, with a count of 1,000.
 //	10:00  An operator rotates. K1 is retired at 5,000, and replica A leases 256 seals of K2.
 //	10:01  The backup is restored under A. The store has K1, active at 1,000, and no K2.
-//	10:01  A's lease ends, and the store refuses to extend it. A compares the store with the
+//	10:01  A's lease ends, and it reads the store for another. It compares that with the
 //	       furthest state that it has seen of each key ([Ring.repair]). It puts K2 back, since
 //	       envelopes name it, and raises K1 to 5,000. It retires both, since other replicas may
 //	       have sealed more than it knows. Then it mints K3, and leases from that.
@@ -69,9 +68,12 @@ func (r *Ring) renew(ctx context.Context, class string) (*lease, error) {
 	}
 	for {
 		var mine *lease // stays nil if another caller did the renewing
-		err := r.singleFlight(ctx, "lease "+class, func() (err error) {
-			mine, err = r.replace(ctx, class)
-			return err
+		err := r.singleFlight(ctx, "lease "+class, func() error {
+			defer r.requestMaintenance()
+			return retryConflicts(ctx, func() (err error) {
+				mine, err = r.acquire(ctx, class)
+				return err
+			})
 		})
 		if err != nil {
 			return nil, err
@@ -85,68 +87,13 @@ func (r *Ring) renew(ctx context.Context, class string) (*lease, error) {
 	}
 }
 
-func (r *Ring) replace(ctx context.Context, class string) (*lease, error) {
-	m := r.current.Load()
-	if m.locked != nil {
-		return nil, m.locked
-	}
-	old := m.leases[class]
-	if old.take() {
-		return old, nil
-	}
-	defer r.requestMaintenance()
-	l, err := r.extend(ctx, old)
-	if errors.Is(err, store.ErrConflict) {
-		err = retryConflicts(ctx, func() (err error) {
-			l, err = r.acquire(ctx, class)
-			return err
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	l.left.Add(-1)
-	r.publish(func(m *snapshot) {
-		if r.rows[l.key].Status != store.KeyRetired {
-			m.leases[class] = l
-		}
-	})
-	return l, nil
-}
-
-func (r *Ring) leaseSize(wanted int64) int64 {
-	return max(1, min(wanted, largestLease, r.cfg.MaxSeals/leasesPerKey))
-}
-
-// extend renews a lease with one conditional update. Seals that expired unused are carried over,
-// or a quiet service would spend its budget on them.
-func (r *Ring) extend(ctx context.Context, old *lease) (*lease, error) {
-	if old == nil {
-		return nil, store.ErrConflict
-	}
-	size, unused := old.size, max(0, old.left.Swap(0))
-	if unused == 0 {
-		size = r.leaseSize(2 * size)
-	}
-	r.mu.Lock()
-	row := r.rows[old.key]
-	r.mu.Unlock()
-
-	request := store.Reservation{Key: old.key, Seals: max(1, size-unused), Floor: row.SealCount, Limit: r.cfg.MaxSeals, Now: now()}
-	count, err := r.store.Reserve(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	row.SealCount = count
-	r.mu.Lock()
-	r.advance(row)
-	r.mu.Unlock()
-	return newLease(row, old.cipher, unused+request.Seals, request.Now), nil
-}
-
 // acquire finds the key that should seal a class, rotating if need be, and reserves under it in
 // the same transaction. Of replicas that race here, one rotates and the others conflict.
 func (r *Ring) acquire(ctx context.Context, class string) (*lease, error) {
+	old := r.current.Load().leases[class]
+	if old.take() {
+		return old, nil
+	}
 	at := now()
 	state, err := r.State(ctx)
 	if err != nil {
@@ -178,12 +125,19 @@ func (r *Ring) acquire(ctx context.Context, class string) (*lease, error) {
 		if row.Status == store.KeyPending {
 			r.cfg.activate(s, row)
 		}
-		seals := min(r.leaseSize(firstLease), r.cfg.MaxSeals-row.SealCount)
-		row.SealCount += seals
-		l = newLease(*row, key.cipher, seals, at)
+		l = r.cfg.grant(row, key.cipher, old, at)
 		return nil
 	})
-	return l, err
+	if err != nil {
+		return nil, err
+	}
+	l.left.Add(-1)
+	r.publish(func(m *snapshot) {
+		if r.rows[l.key].Status != store.KeyRetired {
+			m.leases[class] = l
+		}
+	})
+	return l, nil
 }
 
 // sealingKey returns the active key of a class while it is young enough and has room, or else the
@@ -204,10 +158,21 @@ func (c Config) hasRoom(s *store.KeyState, row *store.Key) bool {
 	return row.KEK == s.Descriptor.KEK && 0 <= row.SealCount && row.SealCount < c.MaxSeals
 }
 
-func newLease(row store.Key, cipher *envelope.Key, seals int64, from time.Time) *lease {
-	l := &lease{key: row.ID, cipher: cipher, size: seals, from: from.UnixMicro()}
+// grant counts a lease against a key. Seals that expired unused are carried over from the old one,
+// or a quiet service would spend its budget on them.
+func (c Config) grant(row *store.Key, cipher *envelope.Key, old *lease, from time.Time) *lease {
+	size, unused := int64(firstLease), int64(0)
+	if old != nil && old.key == row.ID {
+		size, unused = old.size, max(0, old.left.Swap(0))
+		if unused == 0 {
+			size *= 2
+		}
+	}
+	counted := max(1, min(min(size, largestLease, c.MaxSeals/leasesPerKey)-unused, c.MaxSeals-row.SealCount))
+	row.SealCount += counted
+	l := &lease{key: row.ID, cipher: cipher, size: unused + counted, from: from.UnixMicro()}
 	l.until = min(from.Add(LeaseLifetime).UnixMicro(), row.RetireAfter.UnixMicro())
-	l.left.Store(seals)
+	l.left.Store(l.size)
 	return l
 }
 

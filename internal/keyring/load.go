@@ -15,9 +15,12 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// discover returns a key that this process does not hold, such as one that another has minted.
+// key returns a key from memory, or else from the store, since another process may have minted it.
 // A key commits before its first seal, so one that the store lacks now never sealed anything.
-func (r *Ring) discover(ctx context.Context, id uuid.UUID) (*dataKey, error) {
+func (r *Ring) key(ctx context.Context, id uuid.UUID) (*dataKey, error) {
+	if key := r.held(id); key != nil || ctx.Err() != nil {
+		return key, ctx.Err()
+	}
 	state, err := r.State(ctx)
 	if err != nil {
 		return nil, err

@@ -155,7 +155,7 @@ func TestTheReleaseGate(t *testing.T) {
 		if ran := w.table.snapshot().Descriptor.History.Releases; !slices.Equal(ran, []int64{5, 7}) || w.table.writes.Load() != 2 {
 			w.Errorf("%v have run, after %d writes", ran, w.table.writes.Load())
 		}
-		ok(w, errors.Join(tool.RaiseOldestRelease(w.ctx, 7), tool.RaiseOldestRelease(w.ctx, 6)))
+		ok(w, tool.SetOldestRelease(w.ctx, 7))
 		for _, w.cfg.Release = range []int64{0, 7, 8} {
 			w.open()
 		}

@@ -1,6 +1,7 @@
 package keyring
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
@@ -51,23 +52,13 @@ func (r *Ring) Reseal(ctx context.Context, class, purpose, recordKey string, sea
 }
 
 func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	m := r.current.Load()
-	if m.locked != nil {
-		return nil, m.locked
-	}
 	id, ok := envelope.KeyID(sealed)
 	if !ok {
-		return nil, envelope.Malformed(sealed)
+		return nil, cmp.Or(ctx.Err(), r.Locked(), envelope.Malformed(sealed))
 	}
-	key := m.keys[id]
-	if key == nil {
-		var err error
-		if key, err = r.discover(ctx, id); err != nil {
-			return nil, err
-		}
+	key, err := r.key(ctx, id)
+	if err != nil {
+		return nil, err
 	}
 	if key.cipher == nil {
 		return nil, unknownKey(id)

@@ -23,7 +23,8 @@ func (r *Ring) State(ctx context.Context) (store.KeyState, error) {
 		return state, err
 	}
 	// A read may only have raced with a write. The transaction decides.
-	if trial := clone(state); len(r.repair(&trial)) > 0 {
+	trial := clone(state)
+	if len(r.repair(&trial)) > 0 {
 		return r.update(ctx, func(*store.KeyState) error { return nil })
 	}
 	r.observe(state)

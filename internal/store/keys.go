@@ -17,23 +17,9 @@ type Keys interface {
 	KeyState(ctx context.Context) (KeyState, error)
 
 	// UpdateKeys stores what change does to the state, in one transaction that excludes every
-	// other update and reservation. An error from change stores nothing. change must be quick:
+	// other update. An error from change stores nothing. change must be quick:
 	// it calls neither a custodian nor the store.
 	UpdateKeys(ctx context.Context, change func(*KeyState) error) error
-
-	// Reserve adds r.Seals to a key's count in one conditional update, and returns the new count.
-	// It fails with ErrConflict unless the key exists, is active, was created or activated so
-	// that RetireAfter is later than r.Now, has counted at least r.Floor, and stays within r.Limit.
-	Reserve(ctx context.Context, r Reservation) (int64, error)
-}
-
-// Reservation asks for a block of seals under one key.
-type Reservation struct {
-	Key   uuid.UUID
-	Seals int64
-	Floor int64 // the count that this process last saw; a lower one has been rewound by a restore
-	Limit int64
-	Now   time.Time
 }
 
 // KeyState is the whole key hierarchy of an instance.

@@ -101,7 +101,8 @@ func (c cell) forPostgres(value []byte) ([]byte, error) {
 	}
 	numbers := make([]string, len(vector))
 	for i, x := range vector {
-		if numbers[i] = strconv.FormatFloat(float64(x), 'g', -1, 32); math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
+		numbers[i] = strconv.FormatFloat(float64(x), 'g', -1, 32)
+		if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
 			numbers[i] = strconv.Quote(numbers[i])
 		}
 	}

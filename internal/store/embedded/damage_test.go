@@ -41,8 +41,7 @@ func furnished(t *testing.T) *Store {
 			c.Consumed = append(c.Consumed, entry.Seq)
 		}
 		ok(t, s.Commit(ctx, chats, c))
-		_, err = s.Reserve(ctx, store.Reservation{Key: uuid.UUID{1}, Seals: 1, Limit: 9})
-		ok(t, err)
+		ok(t, s.UpdateKeys(ctx, func(state *store.KeyState) error { state.Keys[0].SealCount++; return nil }))
 	}
 	return s
 }

@@ -77,22 +77,3 @@ func sortedKeys(keys []store.Key) []store.Key {
 		return cmp.Or(cmp.Compare(a.CreatedAt.UnixMicro(), b.CreatedAt.UnixMicro()), bytes.Compare(a.ID[:], b.ID[:]))
 	})
 }
-
-func (s *Store) Reserve(ctx context.Context, r store.Reservation) (count int64, err error) {
-	err = s.UpdateKeys(ctx, func(state *store.KeyState) error {
-		for i := range state.Keys {
-			key := &state.Keys[i]
-			if key.ID == r.Key && key.Status == store.KeyActive && key.RetireAfter.After(r.Now) &&
-				key.SealCount >= r.Floor && r.Seals <= r.Limit-key.SealCount {
-				key.SealCount += r.Seals
-				count = key.SealCount
-				return nil
-			}
-		}
-		return store.ErrConflict
-	})
-	if err != nil {
-		return 0, err
-	}
-	return count, nil
-}

@@ -61,8 +61,7 @@ func scanKey(row pgx.CollectableRow) (k store.Key, err error) {
 	return k, err
 }
 
-// UpdateKeys implements store.Keys. Locking the descriptor excludes other updates, and locking
-// the keys excludes reservations.
+// UpdateKeys implements store.Keys. Locking the descriptor excludes other updates.
 func (s *Store) UpdateKeys(ctx context.Context, change func(*store.KeyState) error) error {
 	var refused error // the caller's own, which is not to be scrubbed
 	err := s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
@@ -75,7 +74,8 @@ func (s *Store) UpdateKeys(ctx context.Context, change func(*store.KeyState) err
 			k.Wrapped = bytes.Clone(k.Wrapped)
 			before[k.ID] = k
 		}
-		if refused = change(&state); refused != nil {
+		refused = change(&state)
+		if refused != nil {
 			return refused
 		}
 		return s.writeKeys(ctx, tx, state, before)
@@ -113,22 +113,6 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 		batch.Queue(s.schema.SQL(`DELETE FROM {schema}.content_keys WHERE id = $1`), id)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
-}
-
-// Reserve implements store.Keys.
-func (s *Store) Reserve(ctx context.Context, r store.Reservation) (count int64, err error) {
-	err = s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, s.schema.SQL(`
-			UPDATE {schema}.content_keys SET seal_count = seal_count + $2
-			WHERE id = $1 AND status = $3 AND retire_after > $4 AND seal_count >= $5 AND seal_count <= $6::bigint - $2
-			RETURNING seal_count`),
-			r.Key, r.Seals, store.KeyActive, r.Now, r.Floor, r.Limit).Scan(&count)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return store.ErrConflict
-		}
-		return err
-	})
-	return count, restoring(err)
 }
 
 // restoring explains an error from a schema that was whole when the store was opened.

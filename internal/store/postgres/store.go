@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -148,3 +149,23 @@ func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
 // Config returns the configuration, with its defaults filled in.
 func (s *Store) Config() Config { return s.cfg }
+
+// Health implements store.Maintenance.
+func (s *Store) Health(ctx context.Context) error {
+	_, err := s.Note(ctx, "health")
+	return err
+}
+
+// Shared implements store.Maintenance.
+func (*Store) Shared() bool { return true }
+
+// Check implements store.Maintenance. The server looks after its own files.
+func (*Store) Check(ctx context.Context) error { return ctx.Err() }
+
+// Vacuum implements store.Maintenance. The server vacuums by itself.
+func (*Store) Vacuum(ctx context.Context) error { return ctx.Err() }
+
+// Backup implements store.Maintenance.
+func (*Store) Backup(context.Context, io.Writer) error {
+	return base.Errorf(base.ErrInvalid, "this instance is in Postgres; back it up with its database")
+}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -128,8 +127,7 @@ func TestTheHostsPoolLendsOnlyItsWayOfConnecting(t *testing.T) {
 		h.must(err)
 		defer conn.Release()
 	}
-	_, err = h.Reserve(t.Context(), store.Reservation{Key: genesis.Keys[0].ID, Seals: 1, Limit: 1, Now: time.Now()})
-	h.must(err)
+	h.must(h.UpdateKeys(t.Context(), func(state *store.KeyState) error { state.Keys[0].SealCount++; return nil }))
 }
 
 func TestStatementsArePreparedOnlyStraightToTheServer(t *testing.T) {

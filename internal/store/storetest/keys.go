@@ -63,56 +63,24 @@ func testUpdateKeys(f *fixture) {
 	f.sameKeys(want)
 }
 
-func testReserve(f *fixture) {
-	active := f.initial.Keys[0]
-	count, err := f.store.Reserve(f.ctx, store.Reservation{Key: active.ID, Seals: 60, Limit: 100, Now: epoch})
-	f.ok(err)
-	equal(f, "count", count, 60)
-
-	last := store.Reservation{Key: active.ID, Seals: 40, Floor: 60, Limit: 100, Now: active.RetireAfter.Add(-time.Microsecond)}
-	for why, spoil := range map[string]func(*store.Reservation){
-		"missing": func(r *store.Reservation) { r.Key = uuid.New() },
-		"pending": func(r *store.Reservation) { r.Key, r.Floor = f.initial.Keys[1].ID, 0 },
-		"too old": func(r *store.Reservation) { r.Now = active.RetireAfter },
-		"rewound": func(r *store.Reservation) { r.Floor++ },
-		"full":    func(r *store.Reservation) { r.Seals++ },
-	} {
-		r := last
-		spoil(&r)
-		if _, err := f.store.Reserve(f.ctx, r); !errors.Is(err, store.ErrConflict) {
-			f.Errorf("a key that is %s gave %v, want a conflict", why, err)
-		}
-	}
-	count, err = f.store.Reserve(f.ctx, last)
-	f.ok(err)
-	equal(f, "count", count, 100)
-	f.initial.Keys[0].SealCount = 100
-	f.durably(func() { f.sameKeys(f.initial) })
-}
-
-func testConcurrentReserve(f *fixture) {
-	const workers, blocks = 4, 12
+// Leases rest on this: no two updates start from the same count.
+func testConcurrentUpdates(f *fixture) {
 	var wg sync.WaitGroup
-	var granted [workers][]int64
-	for w := range workers {
+	var granted [12]int64
+	for i := range granted {
 		wg.Go(func() {
-			for {
-				count, err := f.store.Reserve(f.ctx, store.Reservation{Key: f.initial.Keys[0].ID, Seals: 1, Limit: blocks, Now: epoch})
-				if err == nil {
-					granted[w] = append(granted[w], count)
-					err = f.store.UpdateKeys(f.ctx, func(state *store.KeyState) error { state.Descriptor.OldestRelease++; return nil })
-				}
-				if err != nil {
-					if !errors.Is(err, store.ErrConflict) {
-						f.Error(err)
-					}
-					return
-				}
+			if err := f.store.UpdateKeys(f.ctx, func(state *store.KeyState) error {
+				state.Keys[0].SealCount++
+				state.Descriptor.OldestRelease++
+				granted[i] = state.Keys[0].SealCount
+				return nil
+			}); err != nil {
+				f.Error(err)
 			}
 		})
 	}
 	wg.Wait()
-	equal(f, "counts", slices.Sorted(slices.Values(slices.Concat(granted[:]...))), []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12})
-	f.initial.Keys[0].SealCount, f.initial.Descriptor.OldestRelease = blocks, blocks
-	f.sameKeys(f.initial)
+	equal(f, "counts", slices.Sorted(slices.Values(granted[:])), []int64{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12})
+	f.initial.Keys[0].SealCount, f.initial.Descriptor.OldestRelease = 12, 12
+	f.durably(func() { f.sameKeys(f.initial) })
 }

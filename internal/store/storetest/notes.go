@@ -37,7 +37,8 @@ func (f *fixture) events(trail store.Trail, since time.Time, after int64, limit 
 	events, err := f.store.Events(f.ctx, trail, since, after, limit)
 	f.ok(err)
 	for i := range events {
-		if events[i].Time = events[i].Time.UTC(); len(events[i].IDs) == 0 {
+		events[i].Time = events[i].Time.UTC()
+		if len(events[i].IDs) == 0 {
 			events[i].IDs = nil
 		}
 	}
@@ -62,7 +63,8 @@ func testAudit(f *fixture) {
 	all := f.events(store.ReadTrail, time.Time{}, 0, 10)
 	equal(f, "events", len(all), len(reads))
 	for i := range reads {
-		if reads[i].Seq = all[i].Seq; reads[i].Seq <= 0 || i > 0 && reads[i].Seq <= reads[i-1].Seq {
+		reads[i].Seq = all[i].Seq
+		if reads[i].Seq <= 0 || i > 0 && reads[i].Seq <= reads[i-1].Seq {
 			f.Fatalf("event %d has the sequence number %d", i, reads[i].Seq)
 		}
 	}

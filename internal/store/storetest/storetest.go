@@ -28,8 +28,7 @@ func Run(t *testing.T, factory Factory) {
 		{"OnlyKeyStateWorksBeforeActivate", testActivate},
 		{"CallsHonourContextAndClose", testRefusals},
 		{"KeyUpdatesAreAtomic", testUpdateKeys},
-		{"ReserveMatchesOnlyAUsableKey", testReserve},
-		{"ReservationsNeverOverlap", testConcurrentReserve},
+		{"KeyUpdatesNeverOverlap", testConcurrentUpdates},
 		{"WritesApplyInOrder", testWrite},
 		{"IndexesAreApart", testIsolation},
 		{"SlicesAreNotShared", testOwnership},
@@ -140,7 +139,6 @@ func calls(ctx context.Context, s store.Store) map[string]error {
 		"SwapNote":    s.SwapNote(ctx, "n", nil, []byte("1")),
 		"AppendEvent": s.AppendEvent(ctx, store.Event{Trail: store.ReadTrail, Time: epoch, Action: "get"}),
 	}
-	_, errs["Reserve"] = s.Reserve(ctx, store.Reservation{Key: uuid.UUID{1}, Seals: 1, Limit: 9, Now: epoch})
 	_, errs["Swap"] = s.Swap(ctx, chats, []store.Swap{{ID: "a", Old: []byte("1")}})
 	_, errs["Get"] = s.Get(ctx, chats, []string{"a"})
 	_, errs["Scan"] = s.Scan(ctx, chats, "", 1)

@@ -57,7 +57,7 @@ func closing(t testing.TB, eng *engine.Engine) *engine.Engine {
 }
 
 // Parts returns what is behind an engine, for a test that damages or inspects it.
-func Parts(eng *engine.Engine) *instance.Instance { return instance.Of(eng) }
+func Parts(eng *engine.Engine) *instance.Instance { return instance.Of(eng).(*instance.Instance) }
 
 // Check ends the test at an error.
 func Check(t testing.TB, err error) {

@@ -136,7 +136,8 @@ func decodeEntry(b []byte) (key []byte, e Entry, width int) {
 	if m <= 0 {
 		return nil, e, 0
 	}
-	switch rest = rest[n+m:]; {
+	rest = rest[n+m:]
+	switch {
 	case number == 0 && size <= uint64(len(rest)):
 		e.value, rest = rest[:size:size], rest[size:]
 	case number != 0 && size <= MaxValue && len(rest) >= len(e.ref.Digest):
