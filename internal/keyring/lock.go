@@ -91,13 +91,12 @@ func (r *Ring) recheck(ctx context.Context) {
 func (r *Ring) currentDescriptor(ctx context.Context) store.Descriptor {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	state, err := r.read(ctx)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err == nil {
+	if state, err := r.read(ctx); err == nil {
+		r.mu.Lock()
 		r.descriptor = state.Descriptor
+		r.mu.Unlock()
 	}
-	return r.descriptor
+	return r.lastDescriptor()
 }
 
 // Destroy removes every wrapped key and the check value, and leaves a marker that stops any

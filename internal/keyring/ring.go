@@ -83,7 +83,7 @@ func Genesis(ctx context.Context, cfg Config) (state store.KeyState, integrityKe
 	for _, m := range minted {
 		cfg.addKey(&state, m.row)
 	}
-	sortKeys(state.Keys)
+	store.SortKeys(state.Keys)
 	return state, integrityKey, nil
 }
 

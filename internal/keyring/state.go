@@ -1,8 +1,6 @@
 package keyring
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -56,7 +54,7 @@ func (r *Ring) update(ctx context.Context, change func(*store.KeyState) error) (
 		if err := change(s); err != nil {
 			return err
 		}
-		sortKeys(s.Keys)
+		store.SortKeys(s.Keys)
 		after = clone(*s)
 		return nil
 	})
@@ -186,12 +184,6 @@ func findFunc(s *store.KeyState, match func(store.Key) bool) *store.Key {
 func clone(s store.KeyState) store.KeyState {
 	s.Keys = slices.Clone(s.Keys)
 	return s
-}
-
-func sortKeys(rows []store.Key) {
-	slices.SortFunc(rows, func(a, b store.Key) int {
-		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), bytes.Compare(a.ID[:], b.ID[:]))
-	})
 }
 
 // maxConflicts is generous because every conflict means that another writer got on.

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -79,4 +82,12 @@ type Key struct {
 	RetireAfter time.Time
 	SealCount   int64
 	Status      KeyStatus
+}
+
+// SortKeys puts keys in the order of [KeyState.Keys], and returns them.
+func SortKeys(keys []Key) []Key {
+	slices.SortFunc(keys, func(a, b Key) int {
+		return cmp.Or(cmp.Compare(a.CreatedAt.UnixMicro(), b.CreatedAt.UnixMicro()), bytes.Compare(a.ID[:], b.ID[:]))
+	})
+	return keys
 }

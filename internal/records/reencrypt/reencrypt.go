@@ -45,8 +45,8 @@ type job struct {
 }
 
 // Run goes through the indexes in order, from where the last run stopped.
-func Run(ctx context.Context, c *instance.Instance, o Options) (Totals, error) {
-	j := &job{Options: o, Instance: c, began: time.Now()}
+func Run(ctx context.Context, in *instance.Instance, o Options) (Totals, error) {
+	j := &job{Options: o, Instance: in, began: time.Now()}
 	err := j.run(ctx)
 	return j.totals, err
 }

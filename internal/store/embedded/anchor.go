@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
@@ -128,7 +129,7 @@ func encodeKeys(state store.KeyState) ([]byte, error) {
 	e.flag(state.Descriptor.Destroyed)
 	e.bytes(history)
 	e.number(uint64(len(state.Keys)))
-	for _, key := range sortedKeys(state.Keys) {
+	for _, key := range store.SortKeys(slices.Clone(state.Keys)) {
 		e.bytes(key.ID[:])
 		e.text(key.Class)
 		e.bytes(key.Wrapped)

@@ -2,9 +2,7 @@ package embedded
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -70,10 +68,4 @@ func wraps(state store.KeyState) map[string]bool {
 		set[string(key.Wrapped)] = true
 	}
 	return set
-}
-
-func sortedKeys(keys []store.Key) []store.Key {
-	return slices.SortedFunc(slices.Values(keys), func(a, b store.Key) int {
-		return cmp.Or(cmp.Compare(a.CreatedAt.UnixMicro(), b.CreatedAt.UnixMicro()), bytes.Compare(a.ID[:], b.ID[:]))
-	})
 }
