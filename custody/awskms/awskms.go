@@ -163,6 +163,15 @@ func classify(ctx context.Context, key string, err error) error {
 	switch code := answer.ErrorCode(); code {
 	case "AccessDeniedException", "AccessDenied", "NotAuthorized", "UnrecognizedClientException", "InvalidClientTokenId", "IDPRejectedClaim":
 		return base.Errorf(custody.ErrDenied, "AWS refused the use of %s (%s: %s); check the credentials and the key policy", key, code, answer.ErrorMessage())
+	case "InvalidIdentityToken":
+		// STS gives this code when the token is no longer trusted, and also when its issuer is down.
+		if strings.Contains(answer.ErrorMessage(), "retrieve verification key") {
+			return adapter.Unreachable(ctx, "AWS STS", errors.New("it could not reach the token's issuer"))
+		}
+		return base.Errorf(custody.ErrDenied,
+			"AWS does not trust the OIDC token for the use of %s (%s); check the account's identity provider and the token's audience", key, code)
+	case "RegionDisabledException":
+		return base.Errorf(custody.ErrDenied, "the role's account has turned STS off in the region of %s (%s); ask its owner to activate it", key, code)
 	case "DisabledException", "KMSInvalidStateException":
 		return base.Errorf(custody.ErrDenied, "%s is disabled, or awaits deletion or import (%s); ask its owner to enable it", key, code)
 	case "NotFoundException", "InvalidArnException":

@@ -5,16 +5,13 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/internal/adapter"
@@ -31,6 +28,7 @@ import (
 //	role         the ARN of a role to assume
 //	external_id  what that role demands of a third party
 //	token_file   a file with an OIDC token, with which to assume the role
+//	token_role   a role for the token to assume first, and which then assumes the role
 func Open(ctx context.Context, url string) (custody.KeyWrapper, error) {
 	return WithToken(nil)(ctx, url)
 }
@@ -39,25 +37,22 @@ func Open(ctx context.Context, url string) (custody.KeyWrapper, error) {
 // URL that has no token_file.
 func WithToken(token func(context.Context) (string, error)) custody.Opener {
 	return func(_ context.Context, url string) (custody.KeyWrapper, error) {
-		key, settings, err := adapter.ParseURL(url, "awskms", "region", "profile", "endpoint", "role", "external_id", "token_file")
+		key, settings, err := adapter.ParseURL(url, "awskms", "region", "profile", "endpoint", "role", "external_id", "token_file", "token_role")
 		if err != nil {
 			return nil, err
 		}
 		if _, err := adapter.Endpoint(settings); err != nil {
 			return nil, err
 		}
-		if settings.Get("role") == "" && (settings.Has("token_file") || settings.Has("external_id")) {
-			return nil, base.Errorf(base.ErrInvalid, "token_file and external_id are for assuming a role; add role=ARN")
+		id, err := identityOf(settings, token)
+		if err != nil {
+			return nil, err
 		}
-		token := token
-		if settings.Has("token_file") {
-			token = adapter.TokenFile(settings.Get("token_file"))
-		}
-		return newWrapper(key, func(ctx context.Context) (*kms.Client, error) { return connect(ctx, key, settings, token) })
+		return newWrapper(key, func(ctx context.Context) (*kms.Client, error) { return connect(ctx, key, settings, id) })
 	}
 }
 
-func connect(ctx context.Context, key string, settings url.Values, token adapter.Token) (*kms.Client, error) {
+func connect(ctx context.Context, key string, settings url.Values, id identity) (*kms.Client, error) {
 	name, _ := arn.Parse(key) // zero for a bare ID or alias
 	// Calls are rare, and a connection that is not kept needs no closing.
 	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.DisableKeepAlives = true })
@@ -66,6 +61,7 @@ func connect(ctx context.Context, key string, settings url.Values, token adapter
 		config.WithSharedConfigProfile(settings.Get("profile")),
 		config.WithHTTPClient(transport),
 		config.WithRetryMaxAttempts(1),
+		config.WithAPIOptions([]func(*middleware.Stack) error{keepDeadlines}),
 		config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, base.Errorf(base.ErrInvalid, "the AWS configuration does not load (%w); correct it", err)
@@ -73,44 +69,10 @@ func connect(ctx context.Context, key string, settings url.Values, token adapter
 	if cfg.Region == "" {
 		return nil, base.Errorf(base.ErrInvalid, "the key's region is unknown; name the key by its ARN, add ?region=, or set AWS_REGION")
 	}
-
-	switch role := settings.Get("role"); {
-	case role != "" && token != nil:
-		cfg.Credentials = aws.NewCredentialsCache(webIdentity{sts.NewFromConfig(cfg), role, token})
-	case role != "":
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role, func(o *stscreds.AssumeRoleOptions) {
-			if id := settings.Get("external_id"); id != "" {
-				o.ExternalID = &id
-			}
-		}))
-	}
+	cfg.Credentials = id.credentials(cfg)
 	return kms.NewFromConfig(cfg, func(o *kms.Options) {
 		if endpoint := settings.Get("endpoint"); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
 	}), nil
 }
-
-// webIdentity is the SDK's provider with a context for fetching the token.
-type webIdentity struct {
-	client *sts.Client
-	role   string
-	token  adapter.Token
-}
-
-// exchangeTimeout is needed because the SDK's cache hides the caller's deadline from its provider.
-const exchangeTimeout = 10 * time.Second
-
-func (w webIdentity) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
-	defer cancel()
-	token, err := w.token(ctx)
-	if err != nil {
-		return aws.Credentials{}, err
-	}
-	return stscreds.NewWebIdentityRoleProvider(w.client, w.role, fetchedToken(token)).Retrieve(ctx)
-}
-
-type fetchedToken []byte
-
-func (t fetchedToken) GetIdentityToken() ([]byte, error) { return t, nil }

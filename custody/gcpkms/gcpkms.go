@@ -6,7 +6,6 @@ package gcpkms
 
 import (
 	"context"
-	"errors"
 	"hash/crc32"
 	"regexp"
 	"strings"
@@ -14,8 +13,6 @@ import (
 	kms "cloud.google.com/go/kms/apiv1"
 	"cloud.google.com/go/kms/apiv1/kmspb"
 	"github.com/googleapis/gax-go/v2"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/sealdex/sealdex/custody"
@@ -31,11 +28,6 @@ var keyName = regexp.MustCompile(
 
 // once leaves retrying to the engine. The client would go on for a minute.
 var once = gax.WithRetry(func() gax.Retryer { return nil })
-
-var (
-	errGarbled = errors.New("a request or response was changed in transit")
-	errProxy   = errors.New("a proxy answered in its place")
-)
 
 type wrapper struct {
 	name   string
@@ -115,26 +107,4 @@ func checksum(data []byte) *wrapperspb.Int64Value {
 
 func intact(data []byte, sum *wrapperspb.Int64Value) bool {
 	return len(data) > 0 && sum != nil && sum.Value == checksum(data).Value
-}
-
-func (w *wrapper) classify(ctx context.Context, err error) error {
-	answer := status.Convert(err)
-	switch code, message := answer.Code(), answer.Message(); {
-	case strings.HasPrefix(message, "unexpected HTTP status code"):
-		// gRPC made this status from a proxy's page, which it quotes.
-		return adapter.Unreachable(ctx, service, errProxy)
-	case code == codes.Unauthenticated && strings.Contains(message, "per-RPC creds failed"):
-		// gRPC made this status itself, because it could not get a token. The service said nothing.
-	case code == codes.InvalidArgument && strings.Contains(strings.ToLower(message), "checksum"):
-		return adapter.Unreachable(ctx, service, errGarbled)
-	case code == codes.InvalidArgument:
-		return base.Errorf(custody.ErrWrongKey, "%s did not wrap this key for this place (%s)", w.name, code)
-	case code == codes.NotFound:
-		return base.Errorf(custody.ErrWrongKey, "%s has no key %s; check the name", service, w.name)
-	case code == codes.FailedPrecondition:
-		return base.Errorf(custody.ErrDenied, "%s cannot be used (%s); ask its owner to enable it", w.name, message)
-	case code == codes.PermissionDenied, code == codes.Unauthenticated:
-		return base.Errorf(custody.ErrDenied, "Google refused the use of %s (%s); check the credentials and the key's IAM policy", w.name, message)
-	}
-	return adapter.Unreachable(ctx, service, err)
 }

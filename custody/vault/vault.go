@@ -108,8 +108,7 @@ func (w *wrapper) decrypt(ctx context.Context, wrapped []byte, b custody.Binding
 // ciphertext only after it has found the key.
 func (w *wrapper) checkExists(ctx context.Context) error {
 	_, err := w.transit(ctx, "decrypt", "ciphertext", "probe", "plaintext", custody.Binding{})
-	if answer, ok := errors.AsType[*api.ResponseError](err); ok && answer.StatusCode == http.StatusBadRequest &&
-		slices.ContainsFunc(answer.Errors, func(text string) bool { return strings.Contains(text, "invalid ciphertext") }) {
+	if refusal(err) == http.StatusBadRequest && says(err, "invalid ciphertext") {
 		return nil
 	}
 	if err == nil {
@@ -156,23 +155,38 @@ func (w *wrapper) transit(ctx context.Context, operation, field, value, answer s
 	return "", errNoAnswer
 }
 
-// write logs in again when Vault refuses a token, since it answers an expired one and a denied one
-// alike. The old token is kept until then: it may be all that a single-use credential has left.
+// write gets another token when the one in hand has ended. The old one is kept until then: it may
+// be all that a single-use credential has left.
 func (w *wrapper) write(ctx context.Context, path string, data map[string]any) (*api.Secret, error) {
 	old, err := w.sessions.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	secret, err := old.client.Logical().WriteWithContext(ctx, path, data)
-	if refusal(err) != http.StatusForbidden || !old.owned() {
-		return secret, err
+	secret, answer := old.client.Logical().WriteWithContext(ctx, path, data)
+	if refusal(answer) != http.StatusForbidden || old.method == "" {
+		return secret, answer
+	}
+	ended, err := old.ended(ctx, answer)
+	if err != nil {
+		return nil, err
+	}
+	if !ended && !old.worthReplacing() {
+		return nil, answer
 	}
 	fresh, err := w.sessions.Replace(ctx, old)
-	if err != nil {
+	if err != nil && !ended && old.method != byToken {
+		return nil, answer // a failed login does not undo the denial of a live token
+	} else if err != nil {
 		return nil, err
 	}
 	old.end()
 	return fresh.client.Logical().WriteWithContext(ctx, path, data)
+}
+
+// says reports whether an error that Vault sent holds any of the phrases.
+func says(err error, phrases ...string) bool {
+	answer, ok := errors.AsType[*api.ResponseError](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.Join(answer.Errors, "\n"), phrase) })
 }
 
 // refusal returns the status of an error that Vault itself sent, and otherwise zero. What a proxy
