@@ -94,7 +94,7 @@ func (in *Instance) start(ctx context.Context) (err error) {
 	indexes.Store(in.Indexes)
 	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, OnWrite: in.Indexes.Wrote}
 	in.onClose(in.Telemetry.Close)
-	return in.Telemetry.Observe(in.Stats)
+	return in.Telemetry.Observe(in.ID, in.Stats)
 }
 
 // Sealer returns what seals and opens all that belongs to a namespace.

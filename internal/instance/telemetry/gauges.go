@@ -3,6 +3,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"go.opentelemetry.io/otel/metric"
 )
@@ -16,8 +17,24 @@ type Reading struct {
 	SealsLeft              map[string]int64
 }
 
+// engineID tells apart the engines of one process, whose gauges would otherwise be one series.
+type engineID struct {
+	instance string
+	number   int // the least that no other open engine of the instance has, so series do not multiply
+}
+
+var observed sync.Map // the engineIDs in use
+
+func claim(instance string) engineID {
+	for id := (engineID{instance: instance}); ; id.number++ {
+		if _, taken := observed.LoadOrStore(id, true); !taken {
+			return id
+		}
+	}
+}
+
 // Observe reports read's answer at each collection, until Close.
-func (t *Telemetry) Observe(read func() Reading) error {
+func (t *Telemetry) Observe(instance string, read func() Reading) error {
 	var instruments []metric.Observable
 	var errs []error
 	gauge := func(name, unit, description string) metric.Int64Observable {
@@ -35,15 +52,17 @@ func (t *Telemetry) Observe(read func() Reading) error {
 		return err
 	}
 
+	t.engine = claim(instance)
+	engine := metric.WithAttributes(instanceKey.String(instance), engineKey.Int(t.engine.number))
 	t.gauges, err = t.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		r := read()
-		o.ObserveInt64(loaded, int64(r.LoadedIndexes))
-		o.ObserveInt64(memory, r.MemoryBytes)
-		o.ObserveInt64(lag, int64(r.Lag))
-		o.ObserveInt64(lookups, r.CacheHits, metric.WithAttributes(outcomeKey.String("hit")))
-		o.ObserveInt64(lookups, r.CacheMisses, metric.WithAttributes(outcomeKey.String("miss")))
+		o.ObserveInt64(loaded, int64(r.LoadedIndexes), engine)
+		o.ObserveInt64(memory, r.MemoryBytes, engine)
+		o.ObserveInt64(lag, int64(r.Lag), engine)
+		o.ObserveInt64(lookups, r.CacheHits, engine, metric.WithAttributes(outcomeKey.String("hit")))
+		o.ObserveInt64(lookups, r.CacheMisses, engine, metric.WithAttributes(outcomeKey.String("miss")))
 		for class, left := range r.SealsLeft {
-			o.ObserveInt64(seals, left, metric.WithAttributes(classKey.String(class)))
+			o.ObserveInt64(seals, left, engine, metric.WithAttributes(classKey.String(class)))
 		}
 		return nil
 	}, append(instruments, lookups)...)
@@ -52,6 +71,7 @@ func (t *Telemetry) Observe(read func() Reading) error {
 
 // Close ends Observe.
 func (t *Telemetry) Close() error {
+	defer observed.Delete(t.engine)
 	if t.gauges == nil {
 		return nil
 	}

@@ -23,6 +23,8 @@ const (
 	namespaceKey = attribute.Key("sealdex.namespace")
 	corpusKey    = attribute.Key("sealdex.corpus")
 	classKey     = attribute.Key("sealdex.key.class")
+	instanceKey  = attribute.Key("sealdex.instance")
+	engineKey    = attribute.Key("sealdex.engine")
 	outcomeKey   = attribute.Key("sealdex.outcome")
 )
 
@@ -33,6 +35,7 @@ type Telemetry struct {
 	operations metric.Float64Histogram
 	custodian  metric.Float64Histogram
 	gauges     metric.Registration
+	engine     engineID
 }
 
 // New makes the instruments that are recorded as things happen.
