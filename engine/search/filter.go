@@ -18,6 +18,13 @@ func Tag(name string, values ...string) Filter {
 	return newFilter(&filter.Node{Op: filter.Tag, Name: name, Values: slices.Clone(values)})
 }
 
+// Range admits records whose tag has a value that is a number from least to most, inclusive.
+// Numbers are read as float64s, and other values are passed over. For an open end give
+// [math.Inf]. A search refuses a NaN.
+func Range(name string, least, most float64) Filter {
+	return newFilter(&filter.Node{Op: filter.Range, Name: name, Min: least, Max: most})
+}
+
 // IDs admits the records with these IDs. With no IDs it admits nothing.
 func IDs(ids ...string) Filter {
 	return newFilter(&filter.Node{Op: filter.IDs, Values: slices.Clone(ids)})

@@ -80,6 +80,8 @@ func (n *Node) test(rec *Record) truth {
 		return unknown
 	case n.Op == Tag:
 		return truthOf(slices.ContainsFunc(rec.Tags[n.Name], n.Has))
+	case n.Op == Range:
+		return truthOf(slices.ContainsFunc(rec.Tags[n.Name], n.InRange))
 	case n.Op == Since:
 		return truthOf(rec.Time >= n.Nanos)
 	}

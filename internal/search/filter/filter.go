@@ -3,6 +3,7 @@ package filter
 
 import (
 	"math"
+	"strconv"
 	"sync/atomic"
 )
 
@@ -17,10 +18,12 @@ var serials atomic.Uint64
 // New fills in the rest of a node whose test is set, and wraps it. It must not change afterwards.
 func New(root *Node) Filter {
 	root.Serial, root.Tests = serials.Add(1), 1
+	root.NaN = math.IsNaN(root.Min) || math.IsNaN(root.Max)
 	for _, child := range root.Children {
 		depth, tests := 0, 1
 		if child != nil {
 			depth, tests = child.Depth, child.Tests
+			root.NaN = root.NaN || child.NaN
 		}
 		root.Depth = max(root.Depth, depth+1)
 		root.Tests = min(root.Tests+tests, math.MaxInt32/2)
@@ -40,6 +43,7 @@ const (
 	IDs             // its ID is one of Values
 	Since           // its time is Nanos or later
 	Until           // its time is before Nanos
+	Range           // it has tag Name with a number from Min to Max
 	And
 	Or
 	Not
@@ -51,9 +55,11 @@ type Node struct {
 	Name     string
 	Values   []string
 	Nanos    int64
+	Min, Max float64
 	Children []*Node
 
-	Depth int // 0 for a leaf
+	NaN   bool // some range in the tree has a bound that is not a number
+	Depth int  // 0 for a leaf
 	// Tests counts the nodes of the tree, a shared one as often as it is reached.
 	Tests int
 	// Serial is unique in the process. Caches use it so that they keep no filter alive.
@@ -64,3 +70,9 @@ type Node struct {
 
 // Has reports whether value is one of Values.
 func (n *Node) Has(value string) bool { return n.values.has(n.Values, value) }
+
+// InRange reports whether value is a finite number from Min to Max.
+func (n *Node) InRange(value string) bool {
+	x, err := strconv.ParseFloat(value, 64)
+	return err == nil && !math.IsInf(x, 0) && n.Min <= x && x <= n.Max
+}

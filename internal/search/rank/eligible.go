@@ -135,6 +135,12 @@ func (p preparer) evaluate(n *filter.Node, levels int) *postings.Set {
 	switch n.Op {
 	case filter.Tag:
 		p.addTagged(set, n)
+	case filter.Range:
+		for value, docs := range p.segment.TagValues(n.Name) {
+			if n.InRange(value) && !strings.HasPrefix(n.Name, indexer.ReservedTags) {
+				docs.AddTo(set)
+			}
+		}
 	case filter.And:
 		set.Not()
 		for _, child := range n.Children {

@@ -41,6 +41,8 @@ func Validate(q search.Query) error {
 func validateFilter(f search.Filter) error {
 	switch root := filter.Filter(f).Root(); {
 	case root == nil:
+	case root.NaN:
+		return base.Errorf(base.ErrInvalid, "a Range has a bound that is NaN; for an open end give math.Inf")
 	case root.Depth > limit.FilterDepth:
 		return base.Errorf(base.ErrInvalid,
 			"the filter is nested more than %d deep; pass many filters to one And or Or", limit.FilterDepth)
