@@ -35,9 +35,25 @@ type Corpus struct {
 	// Thread names the tag that groups records into conversations. A record then gains from the
 	// scores of its neighbours.
 	Thread string `toml:"thread,omitempty"`
+	// Author names the tag that says who wrote a record. A query that names a person then favours
+	// what they wrote.
+	Author string `toml:"author,omitempty"`
+	// AllowTags lists the tags that the text of any query may test, as name:value.
+	AllowTags []string `toml:"allow_tags,omitempty"`
+	// Fields declares a record's named texts, which a query may then ask for as name:word. One that
+	// is not declared is still searched. A tracked table's text columns need no declaring.
+	Fields map[string]Field `toml:"field,omitempty"`
 	// Dimensions gives the length of each model's vectors. For a model that it leaves out, the
 	// first vector that Put stores decides.
 	Dimensions map[string]int `toml:"dimensions,omitempty"`
+}
+
+// Field is a named text of a corpus's records.
+type Field struct {
+	// Weight is how many times each of its words counts, up to 100. Zero means 1.
+	Weight int `toml:"weight,omitzero"`
+	// Format is "text" or "html". The default is the corpus's.
+	Format string `toml:"format,omitempty"`
 }
 
 // Table gives each column of a host's table its treatment. Seal and Blind are keyed by the name

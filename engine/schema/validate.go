@@ -85,6 +85,18 @@ func (v *validator) corpus(name string, c Corpus) {
 	if c.Thread != "" {
 		v.name(where, "thread tag", c.Thread)
 	}
+	if c.Author != "" {
+		v.name(where, "author tag", c.Author)
+	}
+	for _, tag := range c.AllowTags {
+		v.name(where, "allowed tag", tag)
+	}
+	for _, field := range sortedKeys(c.Fields) {
+		v.name(where, "field name", field)
+		if weight := c.Fields[field].Weight; weight < 0 || weight > limit.FieldWeight {
+			v.fail(where, fmt.Sprintf("the weight of field %q must be from 1 to %d", field, limit.FieldWeight))
+		}
+	}
 	for _, model := range sortedKeys(c.Dimensions) {
 		if n := c.Dimensions[model]; n < 1 || n > limit.Dimensions {
 			v.fail(where, fmt.Sprintf("the dimensions of model %q must be from 1 to %d", model, limit.Dimensions))

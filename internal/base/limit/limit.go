@@ -18,9 +18,14 @@ const (
 // Counts.
 const (
 	TagValues   = 4096 // tag values on one record
+	Fields      = 64   // named texts on one record
+	FieldWeight = 100
 	Dimensions  = 16384
 	FilterDepth = 64
 	FilterTests = 65536 // tags, lists, times and operators in one filter; a list's values are free
 	Hits        = 10000 // hits in one page
 	Context     = 100   // neighbours on each side of a hit
+	Neighbours  = 10000 // a page's hits times its context
+	Facets      = 32    // tags counted by one search
+	Indexes     = 1000  // indexes in one search
 )
