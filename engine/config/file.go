@@ -53,6 +53,8 @@ type file struct {
 	} `toml:"indexes"`
 
 	schema.Schema
+	// Sections is read in place of Schema.Corpora, and then fills it.
+	Sections map[string]corpus `toml:"corpus"`
 }
 
 const maxFile = 1 << 20
@@ -75,6 +77,9 @@ func read(path string) (*file, error) {
 	var f file
 	if err := toml.NewDecoder(bytes.NewReader(document)).DisallowUnknownFields().Decode(&f); err != nil {
 		return nil, base.Errorf(base.ErrInvalid, "%s", explain(path, err))
+	}
+	if err := f.fillCorpora(); err != nil {
+		return nil, base.Errorf(base.ErrInvalid, "%s: %s", path, err)
 	}
 	return &f, nil
 }
