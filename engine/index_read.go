@@ -30,14 +30,23 @@ func (ix *Index) Get(ctx context.Context, id string) (search.Record, error) {
 // record that does not open is yielded as its ID with [ErrCorrupt], and the rest follow; any other
 // error is the last thing yielded, with no ID.
 func (ix *Index) All(ctx context.Context) iter.Seq2[search.Record, error] {
+	return ix.pages(ctx, "sealdex.export", "export", func(ctx context.Context, within search.Filter) iter.Seq2[[]records.Opened, error] {
+		return ix.instance.Records.Pages(ctx, ix.name, within)
+	})
+}
+
+// pages yields the records that open gives within the caller's scope, each page once it is audited.
+func (ix *Index) pages(
+	ctx context.Context, operation, action string, open func(context.Context, search.Filter) iter.Seq2[[]records.Opened, error],
+) iter.Seq2[search.Record, error] {
 	return func(yield func(search.Record, error) bool) {
-		err := ix.read(ctx, "sealdex.export", func(ctx context.Context, s scope) error {
+		err := ix.read(ctx, operation, func(ctx context.Context, s scope) error {
 			if !s.granted() {
 				return nil
 			}
-			for page, err := range ix.instance.Records.Pages(ctx, ix.name, s.filter) {
+			for page, err := range open(ctx, s.filter) {
 				if err == nil {
-					err = ix.recordPage(ctx, s, page)
+					err = ix.recordPage(ctx, action, s, page)
 				}
 				if err != nil {
 					return err
@@ -56,8 +65,8 @@ func (ix *Index) All(ctx context.Context) iter.Seq2[search.Record, error] {
 	}
 }
 
-// recordPage audits a page of an export, which must not outlast the grants that it began under.
-func (ix *Index) recordPage(ctx context.Context, began scope, page []records.Opened) error {
+// recordPage audits a page of a long read, which must not outlast the grants that it began under.
+func (ix *Index) recordPage(ctx context.Context, action string, began scope, page []records.Opened) error {
 	if ix.reader == nil || len(page) == 0 {
 		return nil
 	}
@@ -68,7 +77,7 @@ func (ix *Index) recordPage(ctx context.Context, began scope, page []records.Ope
 	for i, read := range page {
 		ids[i] = read.ID
 	}
-	return ix.record(ctx, ix.event("export", ids))
+	return ix.record(ctx, ix.event(action, ids))
 }
 
 // Count returns how many records the filter admits. A management reader may not give a filter,

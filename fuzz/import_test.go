@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"iter"
 	"reflect"
 	"sync"
 	"testing"
@@ -16,8 +17,8 @@ import (
 	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
-// imported is a store that keeps each record as the line that export would print.
-type imported map[[3]string]importer.Exported
+// imported is a store that keeps records by namespace, corpus and ID.
+type imported map[[3]string]search.Record
 
 var importing sync.Mutex
 
@@ -25,9 +26,21 @@ func (s imported) Put(_ context.Context, to importer.Target, records []search.Re
 	importing.Lock()
 	defer importing.Unlock()
 	for _, rec := range records {
-		s[[3]string{to.Namespace, to.Corpus, rec.ID}] = importer.Export(to, rec)
+		s[[3]string{to.Namespace, to.Corpus, rec.ID}] = rec
 	}
 	return nil
+}
+
+func (s imported) GetAll(_ context.Context, from importer.Target, ids []string) iter.Seq2[search.Record, error] {
+	return func(yield func(search.Record, error) bool) {
+		importing.Lock()
+		defer importing.Unlock()
+		for _, id := range ids {
+			if rec, ok := s[[3]string{from.Namespace, from.Corpus, id}]; ok && !yield(rec, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (imported) Blind(_ context.Context, value []byte) ([]byte, error) {
@@ -47,12 +60,15 @@ func FuzzImport(f *testing.F) {
 		"[\n{\"text\":[\"a\",\"b\"],\"time\":1709285400.5,\"tags\":{\"a\":[]}},\n{\"text\":\"\\ud83d\"}]",
 		`{"namespace":"n","corpus":"c","id":"1","text":"","tags":{"a":[""]},"data":"AAE=","model":"m","vector":[1e-30]}`,
 		"\uFEFFTitle\r\nID; Text;time;room;v\r\n1;\"a\r\n\"\"b\"\"\";13.02.2024 9:30 PM;x;[1]\r\n;;;;\r\n",
+		"13/05/2020, 09:14 - u1: one\ntwo\n[13/05/2020, 09:14:00] u2: three",
+		"{\n\"m\":[{\"id\":1,\"text\":[\"a\",{\"type\":\"bold\",\"text\":\"b\"}]},{\"id\":1}],\"z\":{}}",
 		"plain\nplain\n\n[lines]",
 		"\xff\xfeh\x00i\x00\n\x00",
 		zipped.String(),
 	} {
 		f.Add([]byte(seed), uint8(0))
 		f.Add([]byte(seed), uint8(0b11000))
+		f.Add([]byte(seed), uint8(0b100000))
 	}
 	f.Fuzz(func(t *testing.T, file []byte, choices uint8) {
 		name := []string{"-", "a.json", "a.csv", "a.tsv"}[choices&3]
@@ -63,20 +79,24 @@ func FuzzImport(f *testing.F) {
 		if choices&16 != 0 {
 			opts.Skip = func(*importer.LineError) {}
 		}
+		if choices&32 != 0 {
+			opts.JQ = ".m[]"
+		}
 		store := imported{}
 		for range 2 {
+			before := len(store)
 			s, err := importer.New(store, opts).Import(t.Context(), bytes.NewReader(file), name)
 			if err != nil && !errors.Is(err, base.ErrInvalid) {
 				t.Fatalf("an error that names no fault in the file: %v", err)
 			}
-			if s.Records-s.Repeated != len(store) {
+			if s.Records-s.Unchanged-s.Replaced != len(store)-before || before > 0 && len(store) != before {
 				t.Fatalf("%d records are stored, and the summary is %+v", len(store), s)
 			}
 		}
 
 		var exported bytes.Buffer
-		for _, line := range store {
-			if err := json.NewEncoder(&exported).Encode(line); err != nil {
+		for at, rec := range store {
+			if err := json.NewEncoder(&exported).Encode(importer.Export(importer.Target{Namespace: at[0], Corpus: at[1]}, rec)); err != nil {
 				t.Fatal(err)
 			}
 		}

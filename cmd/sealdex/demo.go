@@ -93,14 +93,16 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 		return err
 	}
 	cfg := engine.Config{Instance: "demo", Custody: []custody.KeyWrapper{kek}, Dir: dir}
-	d.applyThread(&cfg)
+	d.applyCorpus(&cfg)
 	eng, err := engine.Create(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, eng.Close()) }()
 
-	summary, err := d.importFile(ctx, importer.New(engineStore{eng}, d.settings(cfg)), path, name)
+	into := importer.New(engineStore{eng}, d.settings(cfg))
+	defer into.Close()
+	summary, err := d.importFile(ctx, into, path, name)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

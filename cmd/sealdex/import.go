@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -23,9 +23,9 @@ func init() { register(groupRecords, importCommand) }
 
 type importJob struct {
 	*app
-	options importer.Options
-	thread  string
-	skipBad bool
+	options        importer.Options
+	thread, author string
+	skipBad        bool
 
 	written map[importer.Target]int
 }
@@ -35,13 +35,14 @@ func importCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Seal and index the records in files",
-		Long: `Seal and index the records in JSON Lines, a JSON array, CSV, TSV or plain lines, gzipped
-or not. With - or no FILE, read standard input.
+		Long: `Seal and index the records in JSON Lines, a JSON array, CSV, TSV, the text of Postgres's COPY,
+a WhatsApp export or plain lines, gzipped or not. With - or no FILE, read standard input.
 
-Fields named id, text and time are found unasked. A record replaces any with its ID, and one
-without an ID gets a stable one, so importing a file again makes no duplicates. The first bad
-line stops the import, and everything above it is kept.`,
-		Example: `  sealdex import chat.jsonl.gz --thread conversation --tag speaker
+Fields named id, text and time are found unasked. A record without an ID gets a stable one, so
+importing a file again changes nothing. A record takes the place of a different one only with
+--replace. The first bad line stops the import, and everything above it is kept.`,
+		Example: `  sealdex import chat.jsonl.gz --thread conversation --author speaker
+  sealdex import result.json --jq '.messages[]' --tag from
   sealdex import tickets.csv --id number --text subject --text body --time opened
   sealdex export --config old.toml | sealdex import --config new.toml`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return job.run(cmd.Context(), paths) },
@@ -51,6 +52,7 @@ line stops the import, and everything above it is kept.`,
 	flags.StringVar(&job.options.NamespaceFrom, "namespace-from", "", "put each record in the namespace that this `FIELD` holds")
 	flags.StringVar(&job.options.Vector, "vector", "", "the `FIELD` that holds an embedding, as a JSON array")
 	flags.StringVar(&job.options.Model, "model", "", "label the embeddings with this `NAME`")
+	flags.BoolVar(&job.options.Replace, "replace", false, "overwrite a record that has the same ID and other content")
 	flags.BoolVar(&job.skipBad, "skip-bad", false, "report bad lines and go on; the exit status is still 1")
 	return cmd
 }
@@ -59,14 +61,22 @@ line stops the import, and everything above it is kept.`,
 func (job *importJob) bindFields(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &job.options
 	flags.StringVar(&o.ID, "id", "", "the `FIELD` that holds the ID, which is stored in the clear (default id)")
+	flags.BoolVar(&o.NoID, "no-id", false, "ignore the field id, and give each record an ID that reveals nothing")
 	flags.StringArrayVar(&o.Text, "text", nil, "a `FIELD` to search; repeat it for more (default text)")
-	flags.StringVar(&o.Time, "time", "", "the `FIELD` that holds the time (default time)")
+	flags.StringArrayVar(&o.Fields, "field", nil, "a `FIELD` to search and keep under its own name, such as a title; repeat it for more")
+	flags.StringVar(&o.Time, "time", "", "the `FIELD` that holds the time (default time, timestamp, date or the like)")
+	flags.BoolVar(&o.NoTime, "no-time", false, "give every record the present time")
 	flags.StringArrayVar(&o.Tags, "tag", nil, "a `FIELD` to filter by; repeat it for more")
 	flags.StringVar(&job.thread, "thread", "", "the `FIELD` that groups records into conversations; saved in the configuration")
-	flags.Var(choice(&o.Format, importer.JSON, importer.CSV, importer.TSV, importer.Lines), "format", "the `FORMAT`, if the name does not tell: json, csv, tsv or lines")
+	flags.StringVar(&job.author, "author", "", "the `FIELD` that says who wrote a record, for queries that name a person; saved in the configuration")
+	flags.StringVar(&o.JQ, "jq", "", "take as records the results of this jq `EXPRESSION`, such as '.messages[]'")
+	flags.Var(choice(&o.Format, importer.JSON, importer.CSV, importer.TSV, importer.Copy, importer.WhatsApp, importer.Lines),
+		"format", "the `FORMAT`, if the name does not tell: json, csv, tsv, copy, whatsapp or lines")
 	flags.Var(choice(&o.Dates, importer.DayFirst, importer.MonthFirst), "dates", "the `ORDER` of dates like 01/02/2024: day-first or month-first")
 	flags.StringVar(&o.Encoding, "encoding", "", "the text's encoding, by `NAME`, such as windows-1252 (default UTF-8)")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "in CSV and TSV, read quotation marks as ordinary text")
+	cmd.MarkFlagsMutuallyExclusive("id", "no-id")
+	cmd.MarkFlagsMutuallyExclusive("time", "no-time")
 }
 
 func (job *importJob) run(ctx context.Context, paths []string) error {
@@ -81,6 +91,11 @@ func (job *importJob) run(ctx context.Context, paths []string) error {
 	if job.options.Model != "" && job.options.Vector == "" {
 		return usagef("--model labels embeddings; name their field with --vector")
 	}
+	if job.options.JQ != "" {
+		if err := importer.CheckJQ(job.options.JQ); err != nil {
+			return usageError{err}
+		}
+	}
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil && path != "-" {
 			return fmt.Errorf("%w; check the path (nothing was imported)", err)
@@ -90,14 +105,14 @@ func (job *importJob) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	threading, err := job.planThread(&cfg)
+	edited, err := job.planCorpus(&cfg)
 	if err != nil {
 		return err
 	}
 	return job.open(ctx, cfg, func(eng *engine.Engine) error {
 		err := job.importFiles(ctx, eng, cfg, paths)
-		if threading != nil && len(job.written) > 0 {
-			err = errors.Join(err, job.saveThread(threading))
+		if edited != nil && len(job.written) > 0 {
+			err = errors.Join(err, job.saveCorpus(edited))
 		}
 		return err
 	})
@@ -112,12 +127,14 @@ func (job *importJob) settings(cfg engine.Config) importer.Options {
 	if job.given("corpus") {
 		o.Override.Corpus = job.corpus
 	}
-	if job.thread != "" {
-		o.Tags = append(o.Tags, job.thread)
+	for _, field := range []string{job.thread, job.author} {
+		if field != "" && !slices.Contains(o.Tags, field) {
+			o.Tags = append(o.Tags, field)
+		}
 	}
-	o.Threads = map[string]string{}
+	o.CorpusTags = map[string][]string{}
 	for name, corpus := range cfg.Schema.Corpora {
-		o.Threads[name] = corpus.Thread
+		o.CorpusTags[name] = slices.DeleteFunc([]string{corpus.Thread, corpus.Author}, func(tag string) bool { return tag == "" })
 	}
 	return o
 }
@@ -130,6 +147,7 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 	}
 
 	into := importer.New(engineStore{eng}, o)
+	defer into.Close()
 	job.written = map[importer.Target]int{}
 	var faults []error
 	for i, path := range paths {
@@ -185,63 +203,15 @@ func (w progressWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (job *importJob) report(name string, s importer.Summary) {
-	where := ""
-	if targets := slices.Collect(maps.Keys(s.Indexes)); len(targets) == 1 {
-		where = " into " + describe(engine.IndexName(targets[0]))
-	} else if len(targets) > 1 {
-		where = " into " + plural(len(targets), "index")
-	}
-	job.printf("Imported %s from %s%s.\n", plural(s.Records, "record"), name, where)
-	if s.Records == 0 {
-		return
-	}
-	if s.Format == importer.Lines && job.options.Format == "" {
-		job.notef("  Each line became a record. If this is a table, add --format csv.\n")
-	}
-	if s.Preamble > 0 {
-		job.notef("  Passed over %s above the header.\n", plural(s.Preamble, "line"))
-	}
-	if s.Repeated > 0 {
-		job.notef("  %s repeated an earlier ID and replaced that record; if they differ, choose another --id.\n", plural(s.Repeated, "row"))
-	}
-	if s.Untimed > 0 && s.Format != importer.Lines {
-		job.notef("  %s had no time and got the present one; --time names the field.\n", plural(s.Untimed, "record"))
-	}
-	if s.Empty > 0 {
-		job.notef("  %s had no text to search.\n", plural(s.Empty, "record"))
-	}
-	if len(s.Missing) > 0 {
-		job.notef("  No record has the field %s; check the spelling.\n", oneLine(strings.Join(s.Missing, " or ")))
-	}
-	if len(s.Unused) > 0 {
-		job.notef("  Not stored: %s. To keep a field, add --text or --tag.\n", oneLine(strings.Join(s.Unused, ", ")))
-	}
-}
-
-// stopped says exactly what an import that failed has kept.
-func stopped(name string, s importer.Summary, filesLeft int, cause error) error {
-	kept := "Nothing was imported from it"
-	if s.Records > 0 {
-		kept = fmt.Sprintf("Imported %s from it, through line %d", plural(s.Records, "record"), s.Line)
-	}
-	if s.Unsure > 0 {
-		kept += fmt.Sprintf(", and perhaps some as far as line %d", s.Unsure)
-	}
-	if filesLeft > 0 {
-		kept += fmt.Sprintf("; %s after it went unread", plural(filesLeft, "file"))
-	}
-	if s.Records > 0 || s.Unsure > 0 {
-		kept += ". Running the import again makes no duplicates"
-	}
-	return fmt.Errorf("%s: %w\n%s", name, cause, kept)
-}
-
 // engineStore is an engine as the importer sees it.
 type engineStore struct{ eng *engine.Engine }
 
 func (s engineStore) Put(ctx context.Context, to importer.Target, records []search.Record) error {
 	return s.eng.Index(to.Namespace, to.Corpus).Put(ctx, records...)
+}
+
+func (s engineStore) GetAll(ctx context.Context, from importer.Target, ids []string) iter.Seq2[search.Record, error] {
+	return s.eng.Index(from.Namespace, from.Corpus).GetAll(ctx, ids...)
 }
 
 func (s engineStore) Blind(ctx context.Context, value []byte) ([]byte, error) {

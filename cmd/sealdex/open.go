@@ -96,12 +96,11 @@ func (a *app) selects(name engine.IndexName) bool {
 // indexes lists the indexes that -n and -c select: with neither, all.
 func (a *app) indexes(ctx context.Context, eng *engine.Engine) ([]engine.IndexName, error) {
 	names, err := eng.Indexes(ctx)
-	all := len(names)
-	names = slices.DeleteFunc(names, func(name engine.IndexName) bool { return !a.selects(name) })
-	if len(names) == 0 && all > 0 {
-		a.notef("No index has that namespace and corpus; `sealdex status` lists them all.\n")
+	selected := slices.DeleteFunc(slices.Clone(names), func(name engine.IndexName) bool { return !a.selects(name) })
+	if len(selected) == 0 && len(names) > 0 {
+		a.notef("%s\n", describeAbsent(a.selection(), names))
 	}
-	return names, err
+	return selected, err
 }
 
 func describe(name engine.IndexName) string {
@@ -113,7 +112,7 @@ func corruptRecords(name engine.IndexName, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: %s of %s could not be opened (%s); run `sealdex verify`, then restore, import again or delete what it lists",
+	return fmt.Errorf("%w: %s of %s could not be opened (%s); run `sealdex verify`, then restore, import again with --replace or delete what it lists",
 		engine.ErrCorrupt, plural(len(ids), "record"), describe(name), listIDs(ids))
 }
 

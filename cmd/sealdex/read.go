@@ -25,6 +25,7 @@ func getCommand(a *app) *cobra.Command {
 			rec, err := a.reader(eng).Index(a.namespace, a.corpus).Get(ctx, args[0])
 			switch {
 			case errors.Is(err, engine.ErrNotFound):
+				a.noteIfAbsent(ctx, eng, a.index())
 				return fmt.Errorf("%w: %s has no record with that ID; check the ID, -n and -c", engine.ErrNotFound, describe(a.index()))
 			case err != nil:
 				return err

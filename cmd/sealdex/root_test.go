@@ -98,7 +98,7 @@ func TestThreadIsAddedToAnyLayout(t *testing.T) {
 		"[store]\r\n[corpus.\"my chat\"]\r\n":    "[store]\r\n[corpus.\"my chat\"]\r\nthread = 'room'\r\n",
 		"corpus = { 'my chat' = { class='x' } }": "",
 	} {
-		if got, ok := withThread(document, "my chat", "room"); got != want || ok != (want != "") {
+		if got := (&importJob{thread: "room"}).corpusFlags()[0].setIn(document, "my chat"); got != want {
 			t.Errorf("%q became %q", document, got)
 		}
 	}

@@ -38,8 +38,12 @@ func (s *Store) Get(ctx context.Context, name store.Index, id string, within sea
 
 // Pages opens every record that the filter admits, a page at a time.
 func (s *Store) Pages(ctx context.Context, name store.Index, within search.Filter) iter.Seq2[[]Opened, error] {
+	return s.openPages(ctx, name, Scan(ctx, s.Rows, name), within)
+}
+
+func (s *Store) openPages(ctx context.Context, name store.Index, pages iter.Seq2[[]store.Row, error], within search.Filter) iter.Seq2[[]Opened, error] {
 	return func(yield func([]Opened, error) bool) {
-		for rows, err := range Scan(ctx, s.Rows, name) {
+		for rows, err := range pages {
 			var reads []Opened
 			if err == nil {
 				reads, err = s.admitted(ctx, name, rows, within)

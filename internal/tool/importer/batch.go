@@ -3,7 +3,7 @@ package importer
 import (
 	"context"
 	"errors"
-	"hash/maphash"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,64 +27,56 @@ type batch struct {
 	opts    Options
 	summary Summary
 
-	pending     map[Target][]search.Record
-	count, size int
-	line        int // of the last pending record
+	pending []*item // in the order of the file
+	size    int
 
 	accepted map[shape]bool
-	seed     maphash.Seed
-	ids      map[uint64]struct{}
 	began    time.Time
+	untimed  int
 }
 
 // shape is what the store may refuse in a record that is within every limit: a corpus that
-// takes no writes, or a vector of the wrong length.
+// takes no writes, or a vector of the wrong length for its index.
 type shape struct {
+	namespace     string // only with a vector
 	corpus, model string
 	dimensions    int
 }
 
 func newBatch(to Store, opts Options) *batch {
-	return &batch{
-		to:       to,
-		opts:     opts,
-		summary:  Summary{Indexes: map[Target]int{}},
-		pending:  map[Target][]search.Record{},
-		accepted: map[shape]bool{},
-		seed:     maphash.MakeSeed(),
-		ids:      map[uint64]struct{}{},
-		began:    time.Now().UTC(),
-	}
+	return &batch{to: to, opts: opts, summary: Summary{Indexes: map[Target]int{}}, accepted: map[shape]bool{}, began: time.Now().UTC()}
 }
 
-func (b *batch) add(ctx context.Context, it item) error {
+func (b *batch) add(ctx context.Context, it *item) error {
 	if it.bad != nil {
 		return b.reject(it.bad)
 	}
-	s := shape{it.target.Corpus, it.record.Model, len(it.record.Vector)}
+	s := shape{corpus: it.target.Corpus, model: it.record.Model, dimensions: len(it.record.Vector)}
+	if s.dimensions > 0 {
+		s.namespace = it.target.Namespace
+	}
 	if !b.accepted[s] {
 		return b.addFirst(ctx, it, s)
 	}
 	b.queue(it)
-	if b.count < batchRecords && b.size < batchBytes {
+	if len(b.pending) < batchRecords && b.size < batchBytes {
 		return nil
 	}
 	return b.flush(ctx)
 }
 
 // addFirst stores the first record of its shape alone, so that a refusal has one line to blame.
-func (b *batch) addFirst(ctx context.Context, it item, s shape) error {
+func (b *batch) addFirst(ctx context.Context, it *item, s shape) error {
 	if err := b.flush(ctx); err != nil {
 		return err
 	}
-	before := b.summary
 	b.queue(it)
 	err := b.flush(ctx)
-	if errors.Is(err, base.ErrInvalid) {
-		b.summary = before
-		return b.reject(badRow(it.line, "%s", problem(err)))
+	if it.change != conflicts && errors.Is(err, base.ErrInvalid) {
+		b.summary.Unsure = 0
+		return b.reject(it.fault("%s", problem(err)))
 	}
-	b.accepted[s] = err == nil
+	b.accepted[s] = err == nil && it.change != conflicts
 	return err
 }
 
@@ -97,50 +89,86 @@ func (b *batch) reject(bad *LineError) error {
 	return nil
 }
 
-func (b *batch) queue(it item) {
-	if it.record.Time.IsZero() {
+func (b *batch) queue(it *item) {
+	it.untimed = it.record.Time.IsZero()
+	if it.untimed {
 		// A nanosecond apart, so that the order of the file is the order of the thread.
-		it.record.Time = b.began.Add(time.Duration(b.summary.Untimed))
-		b.summary.Untimed++
+		it.record.Time = b.began.Add(time.Duration(b.untimed))
+		b.untimed++
 	}
-	if it.record.Text == "" && it.record.Vector == nil {
-		b.summary.Empty++
-	}
-	id := maphash.Comparable(b.seed, [...]string{it.target.Namespace, it.target.Corpus, it.record.ID})
-	if _, ok := b.ids[id]; ok {
-		b.summary.Repeated++
-	}
-	b.ids[id] = struct{}{}
-
-	b.pending[it.target] = append(b.pending[it.target], it.record)
-	b.count++
+	b.pending = append(b.pending, it)
 	b.size += it.size
-	b.line = it.line
 }
 
+// flush stores what is pending, as far as the first record that may not replace another.
 func (b *batch) flush(ctx context.Context) error {
-	if b.count == 0 {
-		return nil
-	}
-	defer func() {
-		clear(b.pending)
-		b.count, b.size = 0, 0
-	}()
-	puts, ctx := errgroup.WithContext(ctx)
-	puts.SetLimit(Concurrency)
-	for target, records := range b.pending {
-		puts.Go(func() error { return b.to.Put(ctx, target, records) })
-	}
-	if err := puts.Wait(); err != nil {
-		b.summary.Unsure = b.line
+	items := b.pending
+	b.pending, b.size = nil, 0
+	if err := eachTarget(ctx, items, b.compare); err != nil {
 		return err
 	}
-	for target, records := range b.pending {
-		b.summary.Indexes[target] += len(records)
+	conflict := slices.IndexFunc(items, func(it *item) bool { return it.change == conflicts })
+	if conflict >= 0 && b.opts.Skip == nil {
+		items = items[:conflict+1]
 	}
-	b.summary.Records += b.count
-	b.summary.Line = b.line
+	if err := eachTarget(ctx, items, b.put); err != nil {
+		b.summary.Unsure = items[len(items)-1].line
+		return err
+	}
+	for _, it := range items {
+		if it.change != conflicts {
+			b.summary.count(it)
+		} else if err := b.reject(it.bad); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (b *batch) put(ctx context.Context, to Target, items []*item) error {
+	records := make([]search.Record, 0, len(items))
+	for _, it := range items {
+		if it.change == adds || it.change == replaces {
+			records = append(records, it.record)
+		}
+	}
+	if len(records) == 0 {
+		return nil
+	}
+	return b.to.Put(ctx, to, records)
+}
+
+// eachTarget calls work with the items of each index, in their order.
+func eachTarget(ctx context.Context, items []*item, work func(context.Context, Target, []*item) error) error {
+	byTarget := map[Target][]*item{}
+	for _, it := range items {
+		byTarget[it.target] = append(byTarget[it.target], it)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Concurrency)
+	for target, items := range byTarget {
+		group.Go(func() error { return work(ctx, target, items) })
+	}
+	return group.Wait()
+}
+
+func (s *Summary) count(it *item) {
+	s.Records++
+	s.Indexes[it.target]++
+	s.Line = it.line
+	s.Parts += it.parts
+	switch it.change {
+	case repeats:
+		s.Unchanged++
+	case replaces:
+		s.Replaced++
+	}
+	if it.untimed && it.change != repeats {
+		s.Untimed++
+	}
+	if it.record.Text == "" && it.record.Fields == nil && it.record.Vector == nil {
+		s.Empty++
+	}
 }
 
 // problem is the message of an "invalid" error, without the kind that a LineError adds back.

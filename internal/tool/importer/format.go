@@ -12,10 +12,12 @@ type Format string
 
 // The formats. The zero Format is told from the file's name or its first line.
 const (
-	JSON  Format = "json" // JSON Lines, or one array of objects
-	CSV   Format = "csv"
-	TSV   Format = "tsv"
-	Lines Format = "lines"
+	JSON     Format = "json" // JSON Lines, or one array of objects
+	CSV      Format = "csv"
+	TSV      Format = "tsv"
+	Lines    Format = "lines"
+	Copy     Format = "copy" // the text format of Postgres's COPY, with a header
+	WhatsApp Format = "whatsapp"
 )
 
 var startsAsJSON = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
@@ -35,9 +37,15 @@ func formatOf(name string, src *source, opts Options) Format {
 	}
 	first, _, _ := bytes.Cut(bytes.TrimSpace(src.head), []byte("\n"))
 	switch h := findHeader(string(first), opts); {
+	case whatsAppStart.Match(first):
+		return WhatsApp
 	case len(h.names) > 1 && h.separator == '\t':
 		return TSV
-	case len(h.names) > 1, len(opts.named()) > 0:
+	case len(h.names) > 1:
+		return CSV
+	case opts.JQ != "":
+		return JSON
+	case len(opts.named()) > 0:
 		return CSV
 	}
 	return Lines

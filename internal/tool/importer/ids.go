@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // idMaker names rows that have no ID.
@@ -21,8 +23,22 @@ import (
 // uint64: they stay apart, and their IDs do not show that they are alike.
 type idMaker struct {
 	blind func(ctx context.Context, value []byte) ([]byte, error)
-	seen  map[[16]byte]uint64
 	buf   []byte
+
+	mu   sync.Mutex // a reader that was cancelled may outlive its import
+	seen *occurrences
+}
+
+func (m *idMaker) close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.seen.close()
+}
+
+func (m *idMaker) occurrence(digest []byte) (uint64, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.seen.next(digest)
 }
 
 func (m *idMaker) next(ctx context.Context, to Target, fields []field) (string, error) {
@@ -38,15 +54,39 @@ func (m *idMaker) next(ctx context.Context, to Target, fields []field) (string, 
 	}
 	digest := sha256.Sum256(m.buf)
 
-	key := [16]byte(digest[:])
-	token, err := m.blind(ctx, binary.BigEndian.AppendUint64(digest[:], m.seen[key]))
+	occurrence, err := m.occurrence(digest[:])
 	if err != nil {
 		return "", err
 	}
-	m.seen[key]++
+	token, err := m.blind(ctx, binary.BigEndian.AppendUint64(digest[:], occurrence))
+	if err != nil {
+		return "", err
+	}
 	return hex.EncodeToString(token[len(token)-16:]), nil
 }
 
 func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+// contentInID matches an ID that would tell a reader of the store something. Programs make theirs
+// of numbers, UUIDs, digests and base64, with a prefix or a path.
+var contentInID = regexp.MustCompile(strings.Join([]string{
+	`\pZ`,                                   // words
+	`[^\PL\x00-\x7F]`,                       // a letter from beyond ASCII
+	`@|%40`,                                 // an e-mail address or a handle
+	`://`,                                   // a link
+	`^\+[\d.()-]{7,}$`,                      // a telephone number
+	`^\(?\d{3}[).-]\d{2,3}[.-]\d{4}$`,       // the same, or a social security number
+	`^(\d{4}-){3}\d{4}$`,                    // a card number
+	`^\d{1,3}(\.\d{1,3}){3}$`,               // an IP address
+	`^[A-Z]?[a-z]{2,}(\.[A-Z]?[a-z]{2,})+$`, // a person's or a host's name
+	`^[A-Z]?[a-z]+([_-][A-Z]?[a-z]+){2,}$`,  // a title, as a slug
+}, "|"))
+
+func looksLikeContent(id string) bool {
+	// Most IDs are numbers, UUIDs or hex, which are passed without the cost of the expression.
+	plain := !strings.ContainsFunc(id, func(r rune) bool { return !strings.ContainsRune("0123456789abcdef-", r) }) &&
+		(len(id) == 36 || !strings.Contains(id, "-"))
+	return !plain && contentInID.MatchString(id)
 }

@@ -2,8 +2,9 @@
 // it reads back unchanged. Start with [New] and [Export].
 //
 // Input passes through four steps: bytes become text (source.go), text becomes rows of named
-// values (json.go, table.go, lines.go), a row becomes a record (mapper.go), and records are
-// stored in batches (batch.go). No error quotes a value from the input.
+// values (json.go, table.go, lines.go, whatsapp.go, and then jq.go), a row becomes a record
+// (mapper.go), and records are compared with those in the store (replace.go) and stored in batches
+// (batch.go). No error quotes a value from the input.
 package importer
 
 import (
@@ -11,37 +12,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 )
-
-// Options say how a file is read. Fields are named without regard to case or surrounding
-// spaces, and "a.b" reaches into a JSON object.
-type Options struct {
-	Format   Format
-	Encoding string // of a file with no byte-order mark; the default is UTF-8
-	NoQuotes bool   // in a table, a quotation mark is an ordinary character
-	Dates    Order
-
-	ID, Time      string   // the defaults are id and time
-	Text          []string // joined by line breaks; the default is text
-	Tags          []string
-	NamespaceFrom string
-	Vector, Model string // the field that holds an embedding, and the label to give it
-
-	// Target receives the rows that name no index of their own, and Override those that do.
-	// Either part of Override may be empty.
-	Target, Override Target
-
-	// Threads gives, for each corpus, a field that becomes a tag wherever a row has it.
-	Threads map[string]string
-
-	// Skip, when set, is told of each bad row, which is then left out. Otherwise the first bad
-	// row stops the import.
-	Skip func(*LineError)
-}
 
 // Target names an index.
 type Target struct{ Namespace, Corpus string }
@@ -50,6 +26,9 @@ type Target struct{ Namespace, Corpus string }
 type Store interface {
 	// Put stores the records durably, or none of them.
 	Put(ctx context.Context, to Target, records []search.Record) error
+	// GetAll yields the records among ids. One that does not open is its ID with an error, and any
+	// other error has no ID.
+	GetAll(ctx context.Context, from Target, ids []string) iter.Seq2[search.Record, error]
 	// Blind returns a digest of value, of at least 16 bytes, that only this instance can compute.
 	Blind(ctx context.Context, value []byte) ([]byte, error)
 }
@@ -57,20 +36,23 @@ type Store interface {
 // Summary says what an import did, whether or not it reached the end.
 type Summary struct {
 	Format  Format
-	Records int // stored
+	Records int // stored, or found to be there already
 	Line    int // where the last of them began
 	// Unsure is set when the store failed: rows after Line, up to this line, may have been stored.
 	Unsure  int
 	Indexes map[Target]int // records stored in each
 
-	Skipped  int // bad rows
-	Repeated int // records that replaced an earlier one of this file with the same ID
-	Untimed  int // records that were given the time of the import
-	Empty    int // records with neither a text nor a vector
-	Preamble int // lines above a table's header
+	Skipped   int // bad rows
+	Unchanged int // records that were there already
+	Replaced  int // records that took the place of another
+	Untimed   int // records that were given the time of the import
+	Empty     int // records with neither a text nor a vector
+	Parts     int // images, tool calls and other parts of a text that are no text
+	Preamble  int // lines above a table's header
 
-	Unused  []string // fields that no option named
-	Missing []string // fields that an option named and no row had
+	TimeField string   // the field that was taken unasked for the time, unless it is named so
+	Unused    []string // fields that no option named
+	Missing   []string // fields that an option named and no row had
 }
 
 // LineError is a fault in the input.
@@ -104,8 +86,11 @@ type Importer struct {
 
 // New returns an Importer for one run. Identical rows stay distinct across all of its files.
 func New(to Store, opts Options) *Importer {
-	return &Importer{to: to, opts: opts, ids: idMaker{blind: to.Blind, seen: map[[16]byte]uint64{}}}
+	return &Importer{to: to, opts: opts, ids: idMaker{blind: to.Blind, seen: newOccurrences(1 << 18)}}
 }
+
+// Close removes any temporary file.
+func (im *Importer) Close() error { return im.ids.close() }
 
 // Import stores the records in r, in order. name is only a hint of the format. After an error
 // the Summary says how far it got, one Read of r may be outstanding, and the Importer is spent.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"math"
 	"reflect"
@@ -35,6 +36,7 @@ type memory struct {
 	key     string
 	records map[Target]map[string]search.Record
 	refuse  func([]search.Record) error
+	damage  map[string]error // by ID
 }
 
 func newMemory() *memory { return &memory{key: "key", records: map[Target]map[string]search.Record{}} }
@@ -54,6 +56,18 @@ func (m *memory) Put(_ context.Context, to Target, records []search.Record) erro
 		m.records[to][rec.ID] = rec
 	}
 	return nil
+}
+
+func (m *memory) GetAll(_ context.Context, from Target, ids []string) iter.Seq2[search.Record, error] {
+	return func(yield func(search.Record, error) bool) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, id := range ids {
+			if rec, ok := m.records[from][id]; ok && !yield(rec, m.damage[id]) {
+				return
+			}
+		}
+	}
 }
 
 func (m *memory) Blind(_ context.Context, value []byte) ([]byte, error) {
@@ -103,6 +117,7 @@ func TestExportImportsUnchanged(t *testing.T) {
 		}
 		if rapid.Bool().Draw(t, "full") {
 			rec.Tags = rapid.MapOfN(name, rapid.SliceOfN(rapid.StringN(0, 9, -1), 1, 3), 1, 3).Draw(t, "tags")
+			rec.Fields = []search.Field{{Name: "title", Text: rapid.String().Draw(t, "title")}, {Name: "body"}}
 			rec.Data = rapid.SliceOfN(rapid.Byte(), 1, 9).Draw(t, "data")
 			rec.Vector = append(rapid.SliceOfN(finite, 0, 5).Draw(t, "vector"), 1)
 		}
@@ -111,7 +126,7 @@ func TestExportImportsUnchanged(t *testing.T) {
 			t.Fatal(err)
 		}
 		m := newMemory()
-		if _, err := m.read("-", string(line), Options{Threads: map[string]string{from.Corpus: "id"}}); err != nil {
+		if _, err := m.read("-", string(line), Options{CorpusTags: map[string][]string{from.Corpus: {"id"}}}); err != nil {
 			t.Fatal(err)
 		}
 		if got := m.records[from][rec.ID]; !reflect.DeepEqual(got, rec) {
@@ -177,7 +192,7 @@ func TestFields(t *testing.T) {
 {"key": 8, "agent": "a", "subject": "First"}
 {"key": 8, "agent": "a", "subject": "Second"}`, Options{
 		ID: "key", Text: []string{"subject", "body"}, Time: "at", Tags: []string{"user.name", "labels", "typo"},
-		NamespaceFrom: "agent", Vector: "v", Model: "m", Threads: map[string]string{"messages": "room"},
+		NamespaceFrom: "agent", Vector: "v", Model: "m", CorpusTags: map[string][]string{"messages": {"room"}}, Replace: true,
 	})
 	want := search.Record{
 		ID: "7", Text: "Hi\none\ntwo", Time: time.Unix(1709285400, 0).UTC(), Vector: []float32{1, 0.5}, Model: "m",
@@ -187,7 +202,7 @@ func TestFields(t *testing.T) {
 	if !reflect.DeepEqual(got["7"], want) || got["8"].Text != "Second" {
 		t.Errorf("got %+v", got)
 	}
-	if s.Repeated != 1 || !slices.Equal(s.Unused, []string{"extra"}) || !slices.Equal(s.Missing, []string{"typo"}) {
+	if s.Replaced != 1 || !slices.Equal(s.Unused, []string{"extra"}) || !slices.Equal(s.Missing, []string{"typo"}) {
 		t.Errorf("summary %+v", s)
 	}
 }

@@ -2,11 +2,10 @@ package importer
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"regexp"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,51 +18,140 @@ var spansLines = regexp.MustCompile(`^\s*(\[|\{[ \t]*\n)`)
 
 var newline = []byte("\n")
 
-func openJSON(src *source) rows {
-	if spansLines.Match(src.head) {
-		s := &jsonStream{input: meter{src: src}}
-		s.decoder = jsontext.NewDecoder(&s.input, lenient, jsontext.AllowDuplicateNames(true))
-		return s
-	}
-	return &jsonLines{lines: &lineReader{src: src, limit: jsonLimit}}
+// jsonValues yields JSON texts, each good until the following call.
+type jsonValues interface {
+	nextValue() (line int, raw []byte, err error)
 }
 
-// jsonLines reads an object from each line, so a bad line spoils no other.
-type jsonLines struct {
-	lines *lineReader
+func openJSON(ctx context.Context, src *source, expression string) (rows, error) {
+	// A first line that runs past the head may be a whole export, which jq's path lets us take in parts.
+	streamed := spansLines.Match(src.head) || expression != "" && len(src.head) == headSize && !bytes.Contains(src.head, newline)
+	var stream *jsonStream
+	var values jsonValues
+	if streamed {
+		stream = &jsonStream{input: meter{src: src}, byElement: true}
+		stream.decoder = jsontext.NewDecoder(&stream.input, lenient, jsontext.AllowDuplicateNames(true))
+		values = stream
+	} else {
+		values = jsonLines{newLineReader(src, jsonLimit)}
+	}
+	if expression == "" {
+		return &jsonRows{values: values}, nil
+	}
+	j, err := newJQ(ctx, expression, streamed)
+	if err != nil {
+		return nil, err
+	}
+	if streamed {
+		stream.path, stream.byElement, stream.passed = j.path, j.byElement, make([]passed, len(j.path))
+	}
+	j.readJSON(values)
+	return j, nil
+}
+
+// jsonRows makes a row of each value.
+type jsonRows struct {
+	values jsonValues
 	objectParser
 }
 
-func (j *jsonLines) next() (row, error) {
-	line, err := j.lines.nextFilled()
+func (j *jsonRows) next() (row, error) {
+	line, raw, err := j.values.nextValue()
 	if err != nil {
 		return row{}, err
 	}
-	return j.parse(j.lines.number, line)
+	return j.parse(line, raw)
 }
 
-// jsonStream reads arrays of objects, and objects that are printed over several lines.
+// jsonLines reads a value from each line, so a bad line spoils no other.
+type jsonLines struct{ lines *lineReader }
+
+func (j jsonLines) nextValue() (int, []byte, error) {
+	raw, err := j.lines.nextFilled()
+	return j.lines.number, raw, err
+}
+
+// jsonStream reads arrays, and values that are printed over several lines. It goes down a path
+// token by token, and reads whole only the values at its end. With the path .messages[], at depth 1
+// it skips each member but "messages", and at depth 2 it yields every element.
 type jsonStream struct {
 	input   meter
 	decoder *jsontext.Decoder
-	objectParser
+
+	byElement bool // an array at the top stands for its elements
+	outer     int  // 1 while within such an array
+	path      []step
+	passed    []passed // for each step
 }
 
-func (j *jsonStream) next() (row, error) {
+// passed is what has been read of the object in which a step looks for its name.
+type passed struct {
+	names []string
+	found bool
+}
+
+func (j *jsonStream) nextValue() (int, []byte, error) {
 	for {
 		j.input.taken = 0
-		if k := j.decoder.PeekKind(); k == ']' || k == '[' && j.decoder.StackDepth() == 0 {
-			if _, err := j.decoder.ReadToken(); err != nil {
-				return row{}, j.explain(err)
-			}
-			continue
+		raw, err := j.advance()
+		if _, ours := errors.AsType[*LineError](err); ours {
+			return 0, nil, err
+		} else if err != nil {
+			return 0, nil, j.explain(err)
 		}
-		raw, err := j.decoder.ReadValue()
-		if err != nil {
-			return row{}, j.explain(err)
+		if raw != nil {
+			return j.lineAt(j.decoder.InputOffset()) - bytes.Count(raw, newline), raw, nil
 		}
-		return j.parse(j.lineAt(j.decoder.InputOffset())-bytes.Count(raw, newline), raw)
 	}
+}
+
+// advance reads a value at the end of the path, or else takes one step towards one and returns nil.
+func (j *jsonStream) advance() (raw []byte, err error) {
+	d := j.decoder
+	if d.StackDepth() == 0 {
+		j.outer = 0
+	}
+	depth, kind := d.StackDepth()-j.outer, d.PeekKind()
+	within, tokens := d.StackIndex(d.StackDepth())
+	switch {
+	case kind == '[' && d.StackDepth() == 0 && j.byElement:
+		j.outer = 1
+		_, err = d.ReadToken()
+	case kind == '}' || kind == ']' || kind == 0:
+		_, err = d.ReadToken()
+		if err == nil && depth > 0 && j.path[depth-1].name != "" && !j.passed[depth-1].found {
+			return nil, badRow(j.lineAt(0), "--jq finds no field named %q; correct the expression%s", j.path[depth-1].name, fieldList(j.passed[depth-1].names))
+		}
+	case within == '{' && tokens%2 == 0:
+		err = j.readName(j.path[depth-1].name, &j.passed[depth-1])
+	case depth == len(j.path):
+		return d.ReadValue()
+	case kind == '{' || kind == '[' && j.path[depth].name == "":
+		j.passed[depth] = passed{}
+		_, err = d.ReadToken()
+	default:
+		if err := d.SkipValue(); err != nil {
+			return nil, err
+		}
+		return nil, badRow(j.lineAt(0), "the path that --jq begins with does not fit this value; correct the expression, or put ? after the step that may fail")
+	}
+	return nil, err
+}
+
+// readName reads the name of a member, and skips its value if the step wants another.
+func (j *jsonStream) readName(want string, so *passed) error {
+	token, err := j.decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	if want == "" || token.String() == want {
+		so.found = true
+		return nil
+	}
+	if len(so.names) < namesShown {
+		so.names = append(so.names, token.String())
+	}
+	return j.decoder.SkipValue()
 }
 
 // lineAt returns the line of an offset that the decoder has not passed.
@@ -76,7 +164,7 @@ func (j *jsonStream) lineAt(offset int64) int {
 func (j *jsonStream) explain(err error) error {
 	switch syntax, ok := errors.AsType[*jsontext.SyntacticError](err); {
 	case errors.Is(j.input.err, errTooLong):
-		return tooLong(j.lineAt(0), jsonLimit)
+		return badFile(j.lineAt(0), "one value is longer than the limit of %d MiB; if it holds a list of records, name that, as in --jq '.messages[]'", jsonLimit>>20)
 	case j.input.err != nil && !errors.Is(j.input.err, io.EOF):
 		return readError(j.input.lines+1, j.input.err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -104,113 +192,4 @@ func (m *meter) Read(p []byte) (n int, err error) {
 	m.taken += n
 	m.lines += bytes.Count(p[:n], newline)
 	return n, m.err
-}
-
-// objectParser turns JSON objects into rows, reusing its memory.
-type objectParser struct {
-	text    bytes.Buffer
-	decoder jsontext.Decoder
-	fields  []field
-}
-
-func (p *objectParser) parse(line int, raw []byte) (row, error) {
-	if !utf8.Valid(raw) {
-		return row{}, badRow(line, notText)
-	}
-	p.text = *bytes.NewBuffer(raw)
-	p.decoder.Reset(&p.text, lenient)
-	if p.decoder.PeekKind() != '{' {
-		return row{}, badRow(line, `a record must be a JSON object, such as {"text": "hello"}; correct or remove this, or check --format`)
-	}
-	var err error
-	p.fields, err = appendMembers(p.fields[:0], &p.decoder)
-	switch syntax, ok := errors.AsType[*jsontext.SyntacticError](err); {
-	case errors.Is(err, errTooWide):
-		return row{}, badRow(line, "the object has more than %d fields; remove some", maxFields)
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return row{}, badRow(line, "the object has two fields of the same name; remove one")
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return row{}, badRow(line, "the line ends before its JSON object does; keep each object on one line, and check that the file is whole")
-	case ok:
-		return row{}, badRow(line, "this is not valid JSON at byte %d; look for a missing or extra comma, quote or bracket", syntax.ByteOffset+1)
-	case err != nil:
-		return row{}, err
-	case len(bytes.TrimSpace(raw[p.decoder.InputOffset():])) > 0:
-		return row{}, badRow(line, "something follows the JSON object; put one object on each line, with no comma after it")
-	}
-	return row{line: line, size: len(raw), fields: p.fields}, nil
-}
-
-// maxFields bounds the members of an object, the columns of a table and the elements of an
-// array, so that a row of tiny values cannot take many times its size in memory.
-const maxFields = 1 << 16
-
-var errTooWide = errors.New("too many fields")
-
-func appendMembers(fields []field, d *jsontext.Decoder) ([]field, error) {
-	if _, err := d.ReadToken(); err != nil {
-		return fields, err
-	}
-	for {
-		token, err := d.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return fields, err
-		}
-		if len(fields) == maxFields {
-			return fields, errTooWide
-		}
-		f := field{name: token.String()}
-		if f.value, err = readValue(d); err != nil {
-			return fields, err
-		}
-		fields = append(fields, f)
-	}
-}
-
-func readValue(d *jsontext.Decoder) (value, error) {
-	if d.PeekKind() == '"' {
-		token, err := d.ReadToken()
-		if err != nil {
-			return value{}, err
-		}
-		return value{quoted, token.String()}, nil
-	}
-	raw, err := d.ReadValue()
-	switch raw.Kind() {
-	case 'n':
-		return value{kind: null}, err
-	case '[':
-		return value{array, string(raw)}, err
-	case '{':
-		return value{object, string(raw)}, err
-	}
-	return value{literal, string(raw)}, err
-}
-
-// members returns the fields of an object whose syntax has been checked.
-func members(text string) []field {
-	fields, _ := appendMembers(nil, jsontext.NewDecoder(strings.NewReader(text), lenient))
-	return fields
-}
-
-// elements returns the values of an array, if text is one. It stops after maxFields, which is
-// past the limit of every list that a record holds.
-func elements(text string) ([]value, bool) {
-	d := jsontext.NewDecoder(bytes.NewBufferString(text), lenient)
-	if token, err := d.ReadToken(); err != nil || token.Kind() != '[' {
-		return nil, false
-	}
-	var values []value
-	for d.PeekKind() != ']' {
-		if len(values) == maxFields {
-			return values, true
-		}
-		v, err := readValue(d)
-		if err != nil {
-			return nil, false
-		}
-		values = append(values, v)
-	}
-	_, err := d.ReadToken()
-	return values, err == nil && strings.TrimSpace(text[d.InputOffset():]) == ""
 }

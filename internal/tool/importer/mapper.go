@@ -15,49 +15,39 @@ import (
 	"github.com/sealdex/sealdex/internal/records"
 )
 
-func (o Options) textFields() []string {
-	if len(o.Text) == 0 {
-		return []string{"text"}
-	}
-	return o.Text
-}
-
-// named lists the fields that the options name.
-func (o Options) named() []string {
-	names := slices.Concat([]string{o.ID, o.Time, o.NamespaceFrom, o.Vector}, o.Text, o.Tags)
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
-}
-
-// read adds to those the fields that are found unasked.
-func (o Options) read() []string {
-	return slices.Concat(o.named(), o.textFields(), []string{cmp.Or(o.ID, "id"), cmp.Or(o.Time, "time")}, slices.Collect(maps.Values(o.Threads)))
-}
-
 // mapper makes records of rows.
 type mapper struct {
-	opts    Options
-	ids     *idMaker
-	missing []string        // named fields that no row has had yet
-	seen    map[string]bool // the first few names of fields
+	opts      Options
+	ids       *idMaker
+	timeField string          // empty until an option or a row has settled it
+	missing   []string        // named fields that no row has had yet
+	seen      map[string]bool // the first few names of fields
+
+	hadText, hadTime bool
+	// The complaints about the first row, should no later one have a text or the time that was named.
+	noText, noTime *LineError
 }
 
-const namesRemembered = 24
-
-func (m *mapper) item(ctx context.Context, r row) (item, error) {
-	it := item{line: r.line, size: r.size, target: m.opts.Target}
-	if err := m.fill(&it, r.fields); err != nil {
-		return item{}, badRow(r.line, "%s", problem(err))
+func (m *mapper) item(ctx context.Context, r row) (*item, error) {
+	it := &item{place: r.place, size: r.size, target: m.opts.Target}
+	if err := m.fill(it, r.fields); err != nil {
+		return nil, r.fault("%s", problem(err))
 	}
-	var err error
-	if it.record.ID == "" {
+	if !it.record.Time.IsZero() {
+		it.record.Time = it.record.Time.Add(r.later)
+	}
+	it.madeID = it.record.ID == ""
+	if it.madeID {
+		var err error
 		if it.record.ID, err = m.ids.next(ctx, it.target, r.fields); err != nil {
-			return item{}, err
+			return nil, err
 		}
 	}
 	// Refuse here, where the line is known, what the engine would refuse in a batch.
 	if err := cmp.Or(limit.CheckName("namespace", it.target.Namespace), limit.CheckName("corpus", it.target.Corpus), records.Check(&it.record)); err != nil {
-		return item{}, badRow(r.line, "%s", problem(err))
+		return nil, r.fault("%s", problem(err))
 	}
+	m.noteLacking(it, r)
 	return it, nil
 }
 
@@ -74,24 +64,47 @@ func (m *mapper) fill(it *item, fields []field) error {
 	return cmp.Or(
 		err,
 		m.readTarget(&it.target, fields),
-		m.readID(rec, fields),
+		m.readID(rec, fields, exported),
 		m.readVector(rec, fields),
-		m.readText(rec, fields),
+		m.readText(it, fields),
 		m.readTime(rec, fields),
 		m.readTags(it, fields, exported),
 	)
 }
 
+func (m *mapper) noteLacking(it *item, r row) {
+	has := func(name string) bool { return find(r.fields, name).kind != absent }
+	m.hadText = m.hadText || it.record.Vector != nil || slices.ContainsFunc(m.opts.searched(), has)
+	m.hadTime = m.hadTime || m.opts.Time == "" || has(m.opts.Time)
+	if !m.hadText && m.noText == nil {
+		m.noText = r.fault("%v", noText(r.fields, m.opts))
+	}
+	if !m.hadTime && m.noTime == nil {
+		m.noTime = r.fault("there is no field named %q; check --time%s", m.opts.Time, fieldList(namesOf(r.fields)))
+	}
+}
+
+// lacking returns what is wrong with the rows so far if no later one mends it, or nil.
+func (m *mapper) lacking() *LineError {
+	switch {
+	case !m.hadText:
+		return m.noText
+	case !m.hadTime:
+		return m.noTime
+	}
+	return nil
+}
+
 func (m *mapper) remember(fields []field, tookTags bool) {
 	for _, f := range fields {
-		if len(m.seen) < namesRemembered && isNamed(f.name) && (!tookTags || !sameName(f.name, "tags")) {
+		if len(m.seen) < namesShown && isNamed(f.name) && (!tookTags || !sameName(f.name, "tags")) {
 			m.seen[strings.TrimSpace(f.name)] = true
 		}
 	}
 }
 
 func (m *mapper) unusedAndMissing() (unused, missing []string) {
-	read := m.opts.read()
+	read := append(m.opts.read(), m.timeField)
 	unused = slices.DeleteFunc(slices.Sorted(maps.Keys(m.seen)), func(seen string) bool {
 		return slices.ContainsFunc(read, func(name string) bool {
 			outer, _, _ := strings.Cut(name, ".")
@@ -107,7 +120,7 @@ func (m *mapper) readTarget(t *Target, fields []field) error {
 	if name := m.opts.NamespaceFrom; name != "" {
 		v := find(fields, name)
 		if v.blank() || v.nested() {
-			return fmt.Errorf("the field %q must hold the namespace, as text or a number; fill it in, or check --namespace-from", name)
+			return fmt.Errorf("the field %q must hold the namespace, as text or a number; fill it in, or check --namespace-from%s", name, fieldList(namesOf(fields)))
 		}
 		t.Namespace = v.label()
 	}
@@ -116,68 +129,74 @@ func (m *mapper) readTarget(t *Target, fields []field) error {
 
 var roundedNumber = regexp.MustCompile(`^\d[.,]\d+[eE]\+\d+$`)
 
-func (m *mapper) readID(rec *search.Record, fields []field) error {
+func (m *mapper) readID(rec *search.Record, fields []field, exported bool) error {
+	if m.opts.NoID {
+		return nil
+	}
 	v := find(fields, cmp.Or(m.opts.ID, "id"))
 	rec.ID = v.label()
 	switch {
 	case v.nested():
-		return errors.New("the ID is an array or an object; name a field that holds text or a number with --id")
+		return errors.New("the ID is an array or an object; name a field that holds text or a number with --id, or add --no-id")
 	case rec.ID == "" && m.opts.ID != "":
-		return fmt.Errorf("the field %q holds no ID; fill it in, or check --id", m.opts.ID)
+		return fmt.Errorf("the field %q holds no ID; fill it in, or check --id%s", m.opts.ID, fieldList(namesOf(fields)))
 	case v.kind != quoted && roundedNumber.MatchString(rec.ID):
-		return errors.New("the ID is a number that a spreadsheet has rounded, like 1.23E+17; save the column as text")
+		return errors.New("the ID is a number that a spreadsheet has rounded, like 1.23E+17; add --no-id to ignore it, or save the column as text")
+	case rec.ID != "" && m.opts.ID == "" && !exported && limit.CheckID(rec.ID) == nil && looksLikeContent(rec.ID):
+		return errors.New(`the field "id" looks like content, such as an address or a name, and IDs are stored in the clear; ` +
+			`add --no-id --tag id to seal it, or --id id to store it so`)
 	}
 	return nil
 }
 
-func (m *mapper) readText(rec *search.Record, fields []field) error {
-	var parts []string
-	found := rec.Vector != nil
-	for _, name := range m.opts.textFields() {
-		v := find(fields, name)
-		found = found || v.kind != absent
-		values := []value{v}
-		if v.kind == array {
-			values, _ = v.list()
-		}
-		for _, v := range values {
-			if v.nested() || len(values) == maxFields {
-				return fmt.Errorf("the field %q is not text or a list of texts; name a field within it, as in --text %s.body", name, name)
-			}
-			if v.text != "" {
-				parts = append(parts, v.text)
-			}
-		}
+// timeNames are what exports call the time of a message, the most exact first. They are in lower
+// case, and without spaces, hyphens and underscores.
+var (
+	timeNames = []string{
+		"time", "dateunixtime", "timestamp", "timestampms", "ts", "datetime",
+		"createdat", "createat", "createtime", "createdutc", "created", "sentat", "date",
 	}
-	if !found && slices.ContainsFunc(fields, holdsObjects) {
-		return fmt.Errorf("there is no field named %q; name the field to search with --text, or if the records are a list within this object, "+
-			"pipe them in, as with jq -c '.messages[]'", m.opts.textFields()[0])
-	} else if !found {
-		return fmt.Errorf("there is no field named %q; name the field to search with --text", m.opts.textFields()[0])
-	}
-	rec.Text = strings.Join(parts, "\n")
-	return nil
-}
-
-func holdsObjects(f field) bool {
-	return f.kind == array && strings.HasPrefix(strings.TrimSpace(f.text[1:]), "{")
-}
+	nameSeparators = strings.NewReplacer(" ", "", "-", "", "_", "")
+)
 
 func (m *mapper) readTime(rec *search.Record, fields []field) (err error) {
-	name := cmp.Or(m.opts.Time, "time")
+	if m.opts.NoTime {
+		return nil
+	}
+	if m.timeField == "" {
+		m.timeField = findTime(fields)
+	}
 	// Database dumps write a missing time in these two ways.
-	if v := find(fields, name); !v.blank() && v.text != `\N` && v.text != "NULL" {
+	if v := find(fields, cmp.Or(m.timeField, "time")); !v.blank() && v.text != copyNull && v.text != "NULL" {
 		if rec.Time, err = ParseTime(v.text, m.opts.Dates); err != nil {
-			return fmt.Errorf("the field %q %w", name, err)
+			return fmt.Errorf("the field %q %w", m.timeField, err)
 		}
 	}
 	return nil
+}
+
+// findTime returns the field named time, or else one with a name like it that holds a time, or "".
+func findTime(fields []field) (name string) {
+	if find(fields, "time").kind != absent {
+		return "time"
+	}
+	best := len(timeNames)
+	for _, f := range fields {
+		rank := slices.Index(timeNames, nameSeparators.Replace(strings.ToLower(f.name)))
+		if rank < 0 || rank >= best {
+			continue
+		}
+		if _, err := ParseTime(f.text, ""); !errors.Is(err, errNotTime) {
+			best, name = rank, strings.TrimSpace(f.name)
+		}
+	}
+	return name
 }
 
 func (m *mapper) readTags(it *item, fields []field, exported bool) error {
 	rec, names := &it.record, m.opts.Tags
-	if thread := m.opts.Threads[it.target.Corpus]; thread != "" && !exported {
-		names = append(slices.Clip(names), thread)
+	if !exported {
+		names = append(slices.Clip(names), m.opts.CorpusTags[it.target.Corpus]...)
 	}
 	for _, name := range names {
 		v := find(fields, name)

@@ -1,12 +1,16 @@
 package importer
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // row is one line of a table, or one JSON object.
 type row struct {
-	line   int
+	place
 	size   int // in bytes
 	fields []field
+	later  time.Duration // than its time says, to keep its place among rows with that time
 }
 
 type field struct {

@@ -25,15 +25,25 @@ type header struct {
 
 // findHeader reads line as a header if some separator gives it a column for the text.
 func findHeader(line string, opts Options) header {
-	wanted := append(slices.Clone(opts.textFields()), opts.Vector)
-	var best header
+	wanted := append(opts.searched(), opts.Vector)
+	return widest(line, func(h header) bool { return slices.ContainsFunc(wanted, h.has) })
+}
+
+// anyHeader reads line as a header if some separator cuts it into what could all be names.
+func anyHeader(line string) header {
+	return widest(line, func(h header) bool {
+		return !slices.ContainsFunc(h.names, func(name string) bool { return isNamed(name) && !likeName.MatchString(strings.TrimSpace(name)) })
+	})
+}
+
+func widest(line string, fits func(header) bool) (best header) {
 	for _, separator := range ",;\t|" {
 		if strings.Count(line, string(separator)) >= maxFields {
 			continue
 		}
 		h := header{separator: separator}
 		h.names, _ = h.parser(strings.NewReader(line)).Read()
-		if len(h.names) > len(best.names) && slices.ContainsFunc(wanted, h.has) {
+		if len(h.names) > len(best.names) && fits(h) {
 			best = h
 		}
 	}
@@ -61,7 +71,7 @@ func (h header) count(equal func(a, b string) bool, name string) (n int) {
 func (h header) check(line int, opts Options) error {
 	for _, name := range opts.named() {
 		if !h.has(name) {
-			return badFile(line, "the header has no column named %q; check the spelling", name)
+			return badFile(line, "the header has no column named %q; check the spelling%s", name, fieldList(h.names))
 		}
 	}
 	exact := func(a, b string) bool { return a == b }
@@ -73,41 +83,69 @@ func (h header) check(line int, opts Options) error {
 	return nil
 }
 
-// table reads CSV and TSV.
+// table reads CSV, TSV and the text of COPY.
 type table struct {
 	header
-	preamble   int
-	noQuotes   bool
-	quotedCell *regexp.Regexp
-	feed       lineFeed
-	csv        *csv.Reader
-	fields     []field
+	preamble        int
+	noQuotes        bool
+	copy, mayBeCopy bool
+	timeColumn      string
+	quotedCell      *regexp.Regexp
+	feed            lineFeed
+	csv             *csv.Reader
+	fields          []field
 }
 
 func openTable(src *source, opts Options) (*table, error) {
-	lines := &lineReader{src: src, limit: tableLimit}
-	t := &table{noQuotes: opts.NoQuotes, feed: lineFeed{lines: lines}}
+	t := &table{copy: opts.Format == Copy, timeColumn: cmp.Or(opts.Time, "time"), feed: lineFeed{lines: newLineReader(src, tableLimit)}}
+	if err := t.readHeader(opts); err != nil {
+		return nil, err
+	}
+	t.noQuotes = opts.NoQuotes || t.copy
+	t.mayBeCopy = opts.Format == "" && t.separator == '\t'
+	t.feed.separator = []byte{byte(t.separator)}
+	t.csv = t.parser(&t.feed)
+	t.quotedCell = regexp.MustCompile(`(^|[` + string(t.separator) + `])[\pZ\s]*"`)
+	if opts.JQ != "" {
+		return t, nil // the options name the fields of its results
+	}
+	return t, t.check(t.feed.lines.number, opts)
+}
+
+func (t *table) readHeader(opts Options) error {
+	lines := t.feed.lines
+	var likeliest []field
 	for ; t.preamble <= headerWithin; t.preamble++ {
 		line, err := lines.nextFilled()
 		if errors.Is(err, io.EOF) && t.preamble > 0 {
 			break
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, badFile(lines.number, notText)
+			return badFile(lines.number, notText)
 		}
 		t.header = findHeader(string(line), opts)
-		if t.names == nil {
-			continue
+		if opts.JQ != "" {
+			t.header = widest(string(line), func(header) bool { return true })
 		}
-		t.feed.separator = []byte{byte(t.separator)}
-		t.csv = t.parser(&t.feed)
-		t.quotedCell = regexp.MustCompile(`(^|[` + string(t.separator) + `])[\pZ\s]*"`)
-		return t, t.check(lines.number, opts)
+		if t.names != nil {
+			if t.copy {
+				t.header = header{strings.Split(string(line), "\t"), '\t'}
+			}
+			return nil
+		}
+		// Only the first row with several cells can be the header. Those below it are content.
+		cells := widest(string(line), func(header) bool { return true }).names
+		if likeliest == nil && len(slices.DeleteFunc(cells, func(name string) bool { return !isNamed(name) })) > 1 {
+			likeliest = []field{}
+			for _, name := range anyHeader(string(line)).names {
+				likeliest = append(likeliest, field{name, value{kind: cell}})
+			}
+		}
 	}
-	return nil, badFile(1, "no header at the top of the file has a column named %q; name the column to search with --text, or add a header",
-		opts.textFields()[0])
+	return badFile(1, "no header at the top of the file has a column named %q; %s, or add a header%s",
+		opts.searched()[0], suggestText(likeliest, opts), fieldList(namesOf(likeliest)))
 }
 
 func (t *table) next() (row, error) {
@@ -116,7 +154,10 @@ func (t *table) next() (row, error) {
 		if err != nil {
 			return row{}, err
 		}
-		r := row{line: t.feed.lines.number, fields: t.fields[:0]}
+		if t.copy && string(line) == copyEnd {
+			continue
+		}
+		r := row{place: place{line: t.feed.lines.number}, fields: t.fields[:0]}
 		cells, err := t.split(line)
 		if err != nil {
 			return row{}, err
@@ -137,9 +178,16 @@ func (t *table) next() (row, error) {
 				return row{}, badRow(r.line, notText)
 			}
 			r.size += len(text)
-			r.fields = append(r.fields, field{t.names[i], value{cell, text}})
+			v := value{cell, text}
+			if t.copy {
+				v = copyValue(text)
+			}
+			r.fields = append(r.fields, field{t.names[i], v})
 		}
 		t.fields = r.fields
+		if t.mayBeCopy {
+			return r, t.checkBackslashes(r)
+		}
 		return r, nil
 	}
 }
