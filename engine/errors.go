@@ -31,6 +31,11 @@ var (
 	ErrInUse = base.ErrInUse
 	// ErrNewerFormat says that a later release of Sealdex wrote the data.
 	ErrNewerFormat = base.ErrNewerFormat
+	// ErrErased says that the tenant has been erased. That is for good.
+	ErrErased = base.ErrErased
+	// ErrLocked says that a tenant's own KEK is refused or missing. Nothing is lost, and the tenant
+	// works again once the KEK does.
+	ErrLocked = base.ErrLocked
 )
 
 // RedactedError is all of an error that is safe to log.

@@ -94,7 +94,7 @@ func ExampleField() {
 	_, err = body.Open(ctx, engine.Key(43), sealed)
 	fmt.Println("corrupt in another row:", errors.Is(err, engine.ErrCorrupt))
 	// Output:
-	// sealed(67 bytes) opens to "Summarise the contract", <nil>
+	// sealed(85 bytes) opens to "Summarise the contract", <nil>
 	// corrupt in another row: true
 }
 

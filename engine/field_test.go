@@ -108,6 +108,9 @@ func TestSealAndOpenAllocateOnlyTheirResult(t *testing.T) {
 	ctx, key, value := t.Context(), engine.Key(uuid.New()), make([]byte, 1024)
 	// Counted apart: the race detector empties pools at random, which adds half an allocation to each.
 	var sealed engine.Ciphertext
+	for range 4000 { // until a lease outlasts the count, since renewing one allocates
+		sealed, _ = field.Seal(ctx, key, value)
+	}
 	seals := testing.AllocsPerRun(1000, func() { sealed, _ = field.Seal(ctx, key, value) })
 	opens := testing.AllocsPerRun(1000, func() { value, _ = field.Open(ctx, key, sealed) })
 	if seals != 1 || opens != 1 || len(value) != 1024 {

@@ -48,7 +48,7 @@ func (d *demo) showFiles(store, control string) error {
 		return err
 	}
 	// An envelope begins with its version and the ID of its key.
-	at := bytes.Index(stored, append([]byte{1}, d.dataKey[:]...))
+	at := bytes.Index(stored, append([]byte{2}, d.dataKey[:]...))
 	if at < 0 {
 		return fmt.Errorf("%w: no record is in the store's files; please report this", engine.ErrCorrupt)
 	}

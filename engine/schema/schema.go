@@ -11,6 +11,8 @@ type Schema struct {
 	// Tables are named "schema.table", or "table" for one in the schema public. Names are exact,
 	// as if quoted.
 	Tables map[string]Table `toml:"table,omitempty"`
+	// Tenants is the part of the section [tenants] that says whose content is whose.
+	Tenants Tenants `toml:"-"`
 }
 
 // DefaultClass is the class of data keys that seals whatever names no other.
@@ -24,6 +26,9 @@ type Purpose struct {
 	Class string `toml:"class,omitempty"`
 	// Blind makes it a purpose of blind tokens rather than of envelopes.
 	Blind bool `toml:"blind,omitempty"`
+	// AcrossTenants makes equal values have equal tokens whoever their tenant is, as a login name
+	// needs. Erasing a tenant does not reach such tokens.
+	AcrossTenants bool `toml:"across_tenants,omitempty"`
 }
 
 // Corpus is a kind of searchable record.
@@ -63,6 +68,9 @@ type Table struct {
 	// Key lists the columns of the record key: an immutable unique key, with the revision for
 	// versioned rows.
 	Key []string `toml:"key"`
+	// Tenant is the column, or the SQL expression over the row, that names each row's tenant. A
+	// tracked table needs none: its tenant is that of its namespace.
+	Tenant string `toml:"tenant,omitempty"`
 	// Class seals the columns that name no class of their own.
 	Class string `toml:"class,omitempty"`
 	// Keep lists the columns that are declared visible.
@@ -92,6 +100,8 @@ type Blinded struct {
 	Purpose string `toml:"purpose"`
 	// Into is the bytea column that holds the tokens.
 	Into string `toml:"into"`
+	// AcrossTenants is as in [Purpose].
+	AcrossTenants bool `toml:"across_tenants,omitempty"`
 }
 
 // Index says how the rows of a tracked table become records. Namespace, Time, Model, Where and

@@ -31,6 +31,9 @@ func (s Schema) AllPurposes() (map[string]Purpose, error) {
 	for _, name := range sortedKeys(s.Tables) {
 		v.table(name, s.Tables[name], s.Corpora)
 	}
+	if separator := s.Tenants.Separator; separator != "" {
+		v.name("tenants", "separator", separator)
+	}
 	if len(v.problems) > 0 {
 		return nil, base.Errorf(base.ErrInvalid, "correct the declaration:\n%w", errors.Join(v.problems...))
 	}
@@ -68,7 +71,12 @@ func (v *validator) purpose(where, name string, p Purpose) {
 	if earlier, ok := v.purposes[name]; ok && (!earlier.Blind || !p.Blind) {
 		v.fail(where, fmt.Sprintf("the purpose %q is declared twice; only blind columns may share one", name))
 	}
+	if earlier, ok := v.purposes[name]; ok && earlier.AcrossTenants != p.AcrossTenants {
+		v.fail(where, fmt.Sprintf("columns that share the purpose %q disagree on across_tenants; set it on all or none", name))
+	}
 	switch {
+	case !p.Blind && p.AcrossTenants:
+		v.fail(where, "across_tenants is for blind tokens; remove it")
 	case !p.Blind:
 		p.Class = cmp.Or(p.Class, DefaultClass)
 		v.class(where, p.Class)
@@ -145,7 +153,7 @@ func (v *validator) table(name string, t Table, corpora map[string]Corpus) {
 			claim(column, "blind")
 		}
 		claim(t.Blind[column].Into, "into")
-		v.purpose(where+", blind."+column, t.Blind[column].Purpose, Purpose{Blind: true})
+		v.purpose(where+", blind."+column, t.Blind[column].Purpose, Purpose{Blind: true, AcrossTenants: t.Blind[column].AcrossTenants})
 	}
 	if t.Index != nil {
 		v.index(name, t, corpora[t.Index.Corpus])

@@ -20,6 +20,8 @@ var (
 	ErrInvalid          = errors.New("invalid")
 	ErrInUse            = errors.New("in use")
 	ErrNewerFormat      = errors.New("newer format")
+	ErrErased           = errors.New("erased")
+	ErrLocked           = errors.New("locked")
 )
 
 // Errorf returns an error of the given kind that reads "kind: message". The message names the
@@ -31,7 +33,7 @@ func Errorf(kind error, format string, args ...any) error {
 // KindOf returns the kind of err, or nil when it has none.
 func KindOf(err error) error {
 	for _, k := range []error{
-		ErrRecoveryRequired, ErrNewerFormat, ErrNotInitialised, ErrCorrupt, ErrDenied,
+		ErrErased, ErrLocked, ErrRecoveryRequired, ErrNewerFormat, ErrNotInitialised, ErrCorrupt, ErrDenied,
 		ErrUnavailable, ErrInUse, ErrAlreadyExists, ErrNotFound, ErrInvalid,
 	} {
 		if errors.Is(err, k) {

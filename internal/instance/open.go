@@ -80,6 +80,9 @@ func (in *Instance) start(ctx context.Context) (err error) {
 
 	var indexes atomic.Pointer[index.Manager] // the ring may lock before there are any
 	in.Keyring.OnEvent, in.Keyring.OnCall = in.Audit.Key, in.Telemetry.CustodianCall
+	if in.Store.Shared() {
+		in.Keyring.WatchSeals = time.Second // it may be restored under this process
+	}
 	in.Keyring.OnLock = func() {
 		if manager := indexes.Load(); manager != nil {
 			manager.EvictAll()

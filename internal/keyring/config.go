@@ -40,8 +40,12 @@ type Config struct {
 
 	MaxSeals int64
 	MaxAge   time.Duration
-	// Recheck is how often to ask whether the KEK is still granted. Zero means never.
+	// Recheck is how often to ask whether the KEK is still granted, in use or not. Zero means
+	// DefaultRecheck, only while in use, and only of a custodian across a network.
 	Recheck time.Duration
+	// WatchSeals is how soon after a seal the store is read again, to put back a key that a restore
+	// has removed. Until then the guard refuses the host's writes. Zero means LeaseLifetime.
+	WatchSeals time.Duration
 	// Release is the host's release. Zero is not a host, and passes the release gate.
 	Release int64
 

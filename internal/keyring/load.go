@@ -19,8 +19,11 @@ import (
 // key returns a key from memory, or else from the store, since another process may have minted it.
 // A key commits before its first seal, so one that the store lacks now never sealed anything.
 func (r *Ring) key(ctx context.Context, id uuid.UUID) (*dataKey, error) {
-	if key := r.held(id); key != nil || ctx.Err() != nil {
-		return key, ctx.Err()
+	if err := r.Use(ctx); err != nil {
+		return nil, err
+	}
+	if key := r.held(id); key != nil {
+		return key, nil
 	}
 	state, err := r.State(ctx)
 	if err != nil {
@@ -39,7 +42,7 @@ func (r *Ring) key(ctx context.Context, id uuid.UUID) (*dataKey, error) {
 
 func unknownKey(id uuid.UUID) error {
 	return base.Errorf(base.ErrCorrupt,
-		"the envelope names the data key %s, which this instance does not have; restore the value, or that key's row, from a backup", id)
+		"the envelope names the data key %s, which this instance does not have; if the store was restored, run `sealdex keys merge` with the newer keys", id)
 }
 
 // load returns a row's key, and unwraps it if it is not in memory.
@@ -165,6 +168,9 @@ func (r *Ring) Check(ctx context.Context) (store.KeyState, []error, error) {
 		return state, nil, err
 	}
 	var failed []error
+	if at := state.Descriptor.History.Tampered; !at.IsZero() {
+		failed = append(failed, errTampered(at))
+	}
 	for _, row := range state.Keys {
 		secret, err := r.secretOf(ctx, row)
 		clear(secret)

@@ -2,8 +2,6 @@ package keyring
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
@@ -50,53 +48,6 @@ func (r *Ring) unlock() (unlocked bool) {
 	clear(r.damaged)
 	r.current.Store(&snapshot{})
 	return true
-}
-
-func (r *Ring) watchGrant(ctx context.Context) {
-	ticker := time.NewTicker(r.cfg.Recheck)
-	defer ticker.Stop()
-	for !r.current.Load().final {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			r.recheck(ctx)
-		}
-	}
-}
-
-// recheck locks the ring on a definite refusal and unlocks it on a proof. An outage does neither.
-func (r *Ring) recheck(ctx context.Context) {
-	d := r.currentDescriptor(ctx)
-	_, integrityKey, err := r.custodians.prove(ctx, d)
-	clear(integrityKey)
-	switch {
-	case err == nil:
-		if r.unlock() {
-			r.cfg.Log.InfoContext(ctx, "the KEK is granted again, and the engine is unlocked")
-			r.event(ctx, "unlock", d.KEK)
-		}
-		r.requestMaintenance() // to fetch whatever keys are not in memory while the custodian is up
-	case errors.Is(err, base.ErrDenied) || errors.Is(err, base.ErrRecoveryRequired):
-		if sameWrap(d, r.currentDescriptor(ctx)) { // or a rewrap has just made this refusal moot
-			r.lock(base.Errorf(base.ErrDenied, "the engine is locked until access to its KEK returns (%s)", err.Error()), false)
-		}
-	case ctx.Err() == nil:
-		r.cfg.Log.WarnContext(ctx, "the custodian did not answer a re-check; nothing changes", "error", base.ErrorClass(err))
-	}
-}
-
-// currentDescriptor falls back on the last reading, so that cutting a process off from its store
-// does not hide a revocation from it.
-func (r *Ring) currentDescriptor(ctx context.Context) store.Descriptor {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	if state, err := r.read(ctx); err == nil {
-		r.mu.Lock()
-		r.descriptor = state.Descriptor
-		r.mu.Unlock()
-	}
-	return r.lastDescriptor()
 }
 
 // Destroy removes every wrapped key and the check value, and leaves a marker that stops any

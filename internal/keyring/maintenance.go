@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -13,18 +14,36 @@ import (
 // maintenanceRetry is the pause after maintenance that met an outage.
 const maintenanceRetry = time.Minute
 
-func (r *Ring) requestMaintenance() {
+func (r *Ring) requestMaintenance() { signal(r.wake) }
+
+// signal wakes a loop, unless it has been woken already.
+func signal(wake chan<- struct{}) {
 	select {
-	case r.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
 
-// noteUse has maintenance follow any use of a key within LeaseLifetime, even if it was the last. That is
-// how a process which only reads, or has gone idle, learns of a rotation, a restore or destruction.
-func (r *Ring) noteUse() {
-	if !r.used.Load() && !r.used.Swap(true) {
-		r.afterUse.Reset(LeaseLifetime)
+// A followUp has maintenance follow any use of a key within a delay, even if it was the last. That
+// is how a process which only reads, or has gone idle, learns of a rotation, a restore or destruction.
+type followUp struct {
+	delay time.Duration
+	due   atomic.Bool
+	timer *time.Timer
+}
+
+func (f *followUp) start(delay time.Duration, work func()) {
+	f.delay = delay
+	f.timer = time.AfterFunc(delay, func() {
+		f.due.Store(false)
+		work()
+	})
+	f.timer.Stop()
+}
+
+func (f *followUp) request() {
+	if !f.due.Load() && !f.due.Swap(true) {
+		f.timer.Reset(f.delay)
 	}
 }
 

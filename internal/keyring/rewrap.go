@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -132,7 +131,7 @@ func replaceWraps(s *store.KeyState, kek string, wraps map[uuid.UUID][]byte) (re
 
 func replaceKEK(d *store.Descriptor, kek string, check []byte) {
 	// A KEK that lives on as a layer is not a former one: an operator may delete those.
-	inUse := append(strings.Split(strings.TrimPrefix(kek, "layered:"), "|"), kek)
+	inUse := append(layersOf(kek), kek)
 	former := append(slices.Clone(d.History.FormerKEKs), store.FormerKEK{KEK: d.KEK, Replaced: now()})
 	former = slices.DeleteFunc(former, func(f store.FormerKEK) bool { return slices.Contains(inUse, f.KEK) })
 	d.KEK, d.Check, d.History.FormerKEKs = kek, check, former

@@ -4,10 +4,11 @@
 // Start at [Ring.Seal] and [Ring.Open], which read one immutable snapshot and take no lock. The
 // rest keeps that snapshot true to a store that other replicas change and that an operator may
 // restore: lease.go counts seals, mint.go and rotate.go replace keys, state.go undoes what a
-// restore rewound, rewrap.go changes the KEK and lock.go obeys a revocation.
+// restore rewound, rewrap.go changes the KEK and recheck.go obeys a revocation.
 package keyring
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,6 +30,7 @@ type Ring struct {
 	store      store.Keys
 	custodians *custodians
 	blindID    uuid.UUID // tells this instance from a later one of the same name
+	stateKey   stateKey
 
 	current atomic.Pointer[snapshot]
 
@@ -37,8 +39,8 @@ type Ring struct {
 	rows       map[uuid.UUID]store.Key // the furthest state seen of each key that has unwrapped
 	damaged    map[uuid.UUID][]byte    // wraps that the custodian has rejected
 
-	used     atomic.Bool // a key has sealed or opened since afterUse last fired
-	afterUse *time.Timer
+	afterUse, afterSeal followUp
+	grant               grantWatch
 
 	flights    singleflight.Group
 	wake       chan struct{}
@@ -84,7 +86,9 @@ func Genesis(ctx context.Context, cfg Config) (state store.KeyState, integrityKe
 		cfg.addKey(&state, m.row)
 	}
 	store.SortKeys(state.Keys)
-	return state, integrityKey, nil
+	key, err := newStateKey(integrityKey)
+	key.sign(&state)
+	return state, integrityKey, err
 }
 
 // Open proves the instance and its KEK, unwraps every key and calls activate. Only then does it
@@ -107,12 +111,15 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	r := &Ring{
 		cfg: cfg, store: keys, custodians: newCustodians(cfg), descriptor: state.Descriptor,
 		rows: map[uuid.UUID]store.Key{}, damaged: map[uuid.UUID][]byte{},
-		wake: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), grant: grantWatch{wake: make(chan struct{}, 1)},
 	}
 	r.current.Store(&snapshot{})
 
 	_, integrityKey, err := r.custodians.prove(ctx, state.Descriptor)
 	if err != nil {
+		return nil, err
+	}
+	if r.stateKey, err = newStateKey(integrityKey); err != nil {
 		return nil, err
 	}
 	unwrapped, err := r.unwrapAll(ctx, state.Keys)
@@ -131,22 +138,20 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 
 	lifetime, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	r.afterUse = time.AfterFunc(LeaseLifetime, func() {
-		r.used.Store(false)
-		r.requestMaintenance()
-	})
-	r.afterUse.Stop()
+	r.afterUse.start(LeaseLifetime, r.requestMaintenance)
+	r.afterSeal.start(cmp.Or(cfg.WatchSeals, LeaseLifetime), r.requestMaintenance)
 	if err := r.checkIn(ctx, state); err != nil {
 		r.Close()
 		return nil, err
 	}
-	if err := r.replenish(ctx, state); err != nil {
-		r.requestMaintenance() // which retries and logs; reading needs no new key
+	if !r.stateKey.authentic(&state) {
+		state, err = r.State(ctx)
+	}
+	if err != nil || r.replenish(ctx, state) != nil {
+		r.requestMaintenance() // which retries and logs; reading needs no write and no new key
 	}
 	r.background.Go(func() { r.maintenanceLoop(lifetime) })
-	if cfg.Recheck > 0 {
-		r.background.Go(func() { r.watchGrant(lifetime) })
-	}
+	r.background.Go(func() { r.watchGrant(lifetime) })
 	return r, nil
 }
 
@@ -159,7 +164,8 @@ func (r *Ring) Close() {
 	r.mu.Lock()
 	r.current.Store(&snapshot{locked: errClosed, final: true})
 	r.mu.Unlock()
-	r.afterUse.Stop()
+	r.afterUse.timer.Stop()
+	r.afterSeal.timer.Stop()
 	r.stop()
 	r.background.Wait()
 }

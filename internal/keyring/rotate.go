@@ -3,6 +3,7 @@ package keyring
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -28,6 +29,9 @@ func (r *Ring) Rotate(ctx context.Context, classes ...string) error {
 			return err
 		}
 		return r.commitKeys(ctx, state.Descriptor, minted, func(s *store.KeyState) error {
+			if len(classes) == 0 {
+				s.Descriptor.History.Tampered = time.Time{}
+			}
 			for _, class := range chosen {
 				retireClass(s, class)
 			}
@@ -81,10 +85,10 @@ func (r *Ring) Retire(ctx context.Context, id uuid.UUID) error {
 // KeySet is a set of data keys.
 type KeySet map[uuid.UUID]bool
 
-// Sealed reports whether an envelope names one of the keys.
+// Sealed reports whether an envelope names one of the keys, or is of version 1.
 func (s KeySet) Sealed(sealed []byte) bool {
 	id, ok := envelope.KeyID(sealed)
-	return ok && s[id]
+	return ok && (s[id] || sealed[0] == envelope.Version1)
 }
 
 // Retired returns the keys that seal no more, whose envelopes re-encryption replaces. Once it has

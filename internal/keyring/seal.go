@@ -9,7 +9,7 @@ import (
 
 // Seal returns an envelope under the active key of a class, and counts it against that key.
 func (r *Ring) Seal(ctx context.Context, class, purpose, recordKey string, plain []byte) ([]byte, error) {
-	if err := ctx.Err(); err != nil {
+	if err := r.Use(ctx); err != nil {
 		return nil, err
 	}
 	l := r.current.Load().leases[class]
@@ -19,7 +19,7 @@ func (r *Ring) Seal(ctx context.Context, class, purpose, recordKey string, plain
 			return nil, err
 		}
 	}
-	r.noteUse()
+	r.afterSeal.request()
 	return l.cipher.Seal(purpose, recordKey, plain)
 }
 
@@ -63,6 +63,6 @@ func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, erro
 	if key.cipher == nil {
 		return nil, unknownKey(id)
 	}
-	r.noteUse()
+	r.afterUse.request()
 	return key.cipher, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// State reads the descriptor and the wrapped keys, having first undone any restore.
+// State reads the descriptor and the wrapped keys, having first undone any restore or forgery.
 func (r *Ring) State(ctx context.Context) (store.KeyState, error) {
 	if err := r.Locked(); err != nil {
 		return store.KeyState{}, err
@@ -22,7 +22,7 @@ func (r *Ring) State(ctx context.Context) (store.KeyState, error) {
 	}
 	// A read may only have raced with a write. The transaction decides.
 	trial := clone(state)
-	if len(r.repair(&trial)) > 0 {
+	if !r.stateKey.authentic(&state) || len(r.repair(&trial)) > 0 {
 		return r.update(ctx, func(*store.KeyState) error { return nil })
 	}
 	r.observe(state)
@@ -45,16 +45,22 @@ func (r *Ring) update(ctx context.Context, change func(*store.KeyState) error) (
 	}
 	var before, after store.KeyState
 	var repaired []uuid.UUID
+	var distrusted string
 	err := r.store.UpdateKeys(ctx, func(s *store.KeyState) error {
 		if err := r.recognise(s); err != nil {
 			return err
 		}
+		authentic := r.stateKey.authentic(s)
 		repaired = r.repair(s)
 		before = clone(*s)
+		if !authentic {
+			distrusted = distrust(s)
+		}
 		if err := change(s); err != nil {
 			return err
 		}
 		store.SortKeys(s.Keys)
+		r.stateKey.sign(s)
 		after = clone(*s)
 		return nil
 	})
@@ -62,6 +68,13 @@ func (r *Ring) update(ctx context.Context, change func(*store.KeyState) error) (
 		return store.KeyState{}, err
 	}
 	r.observe(after)
+	if distrusted == "tamper" {
+		r.cfg.Log.ErrorContext(ctx, "the rows of the data keys were changed without the KEK, so all are retired; run keys check")
+	}
+	if distrusted != "" {
+		r.event(ctx, distrusted, after.Descriptor.KEK)
+		r.requestMaintenance()
+	}
 	if len(repaired) > 0 {
 		r.cfg.Log.WarnContext(ctx, "the store has been rewound; its keys are put back and retired", "keys", len(repaired))
 		r.event(ctx, "repair", after.Descriptor.KEK, repaired...)

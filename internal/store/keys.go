@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/sealdex/sealdex/internal/base"
 )
 
 // Format is the version of the stored data that this release writes.
-const Format = 1
+const Format = 2
 
 // Keys holds the descriptor and the wrapped data keys. Each call commits on its own, durably,
 // and never waits for a connection that the host or another part of the store holds.
@@ -42,11 +44,16 @@ type Descriptor struct {
 	History       History
 }
 
-// History is what the descriptor remembers for operators. Stores keep it as JSON.
+// History is the part of the descriptor that stores keep as JSON.
 type History struct {
 	Releases   []int64     `json:"releases,omitempty"` // host releases that have run, ascending
 	FormerKEKs []FormerKEK `json:"former_keks,omitempty"`
 	Escrows    []Escrow    `json:"escrows,omitempty"`
+
+	// KeysMAC authenticates the keys' status, age and count. Tampered is when it was last found not
+	// to hold, until an operator answers with a rotation.
+	KeysMAC  []byte    `json:"keys_mac,omitempty"`
+	Tampered time.Time `json:"tampered,omitzero"`
 }
 
 // FormerKEK is a KEK that backups taken before Replaced still need.
@@ -91,3 +98,7 @@ func SortKeys(keys []Key) []Key {
 	})
 	return keys
 }
+
+// ErrUnknownKey reports a write of an envelope whose key the store lacks, as after a restore under a
+// running process. Nothing was changed.
+var ErrUnknownKey = base.Errorf(base.ErrUnavailable, "the store lacks the key of an envelope, as it does just after a restore; try again")

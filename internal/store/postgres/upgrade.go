@@ -2,9 +2,10 @@ package postgres
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -16,11 +17,22 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-//go:embed migrations/001_initial.sql
-var initial string
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
 
 // migrations are numbered from 1, and never change once released.
-var migrations = []string{initial}
+var migrations = []string{migration(1), migration(2)}
+
+// migration joins the files of one number, which have a subject each, in order of name.
+func migration(number int) string {
+	var parts []string
+	names, _ := fs.Glob(migrationFiles, fmt.Sprintf("migrations/%03d_*.sql", number))
+	for _, name := range names {
+		part, _ := migrationFiles.ReadFile(name) // embedded files always read
+		parts = append(parts, string(part))
+	}
+	return strings.Join(parts, "\n")
+}
 
 // Owns reports whether a table of that name in the engine's schema is the engine's. A host may
 // keep its own tables in the same schema.

@@ -1,0 +1,29 @@
+package schema
+
+import "strings"
+
+// Tenants says whose each namespace is. The zero value has no tenants.
+type Tenants struct {
+	// Enabled gives each tenant a key of its own. Once an instance has tenants it keeps them.
+	Enabled bool
+	// Separator, when set, ends the tenant's name within a namespace: with "/", the namespace
+	// "acme/agent-7" is acme's. Without it each namespace is a tenant. It can never change.
+	Separator string
+}
+
+// TenantOf returns the tenant of a namespace, or "" when there are no tenants.
+func (s Schema) TenantOf(namespace string) string {
+	if !s.Tenants.Enabled {
+		return ""
+	}
+	if tenant, _, _ := strings.Cut(namespace, s.Tenants.Separator); tenant != "" {
+		return tenant
+	}
+	return namespace
+}
+
+// Tenanted reports whether each row of a table is sealed under its tenant's key. That is so of a
+// table that declares its tenant, and of one that is tracked, whose rows have a namespace.
+func (s Schema) Tenanted(t Table) bool {
+	return s.Tenants.Enabled && (t.Tenant != "" || t.Index != nil)
+}
