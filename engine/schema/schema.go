@@ -35,8 +35,11 @@ type Purpose struct {
 type Corpus struct {
 	// Class seals the records that Put stores.
 	Class string `toml:"class,omitempty"`
-	// Language names a Snowball stemmer, or is "none". The default is "english".
+	// Language names the language of the text, or several with commas between them, or is "none".
+	// The default is "english".
 	Language string `toml:"language,omitempty"`
+	// Format is "text", the default, or "html" to index the text of a page and not its markup.
+	Format string `toml:"format,omitempty"`
 	// Thread names the tag that groups records into conversations. A record then gains from the
 	// scores of its neighbours.
 	Thread string `toml:"thread,omitempty"`

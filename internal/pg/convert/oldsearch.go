@@ -23,7 +23,7 @@ const sampleQueries = 40
 // The words are picked by the server, from its own plaintext, so that none is sent to it.
 const oldSearchSQL = `
 WITH config AS (
-	SELECT coalesce((SELECT min(oid) FROM pg_ts_config WHERE cfgname = $3::text)::regconfig, 'simple') AS sealdex_config
+	SELECT coalesce((SELECT min(oid) FROM pg_ts_config WHERE cfgname = trim(split_part($3::text, ',', 1)))::regconfig, 'simple') AS sealdex_config
 ), sample AS MATERIALIZED (
 	SELECT %[1]s AS key, %[2]s AS words, %[3]s AS lexemes FROM %[4]s, config WHERE %[1]s = ANY ($1) AND %[5]s
 ), queries AS (
