@@ -58,7 +58,7 @@ func (f *file) config(r *resolver) engine.Config {
 		Dir:             r.path("store.dir", f.Store.Dir),
 		PostgresURL:     r.text("store.postgres", f.Store.Postgres),
 		PostgresSchema:  r.text("store.schema", f.Store.Schema),
-		BackupRetention: r.duration("store.backup_retention", f.Store.BackupRetention),
+		BackupRetention: r.retention("store.backup_retention", f.Store.BackupRetention),
 		CacheDir:        r.path("cache.dir", f.Cache.Dir),
 		CacheBytes:      r.size("cache.size", f.Cache.Size),
 		Keys: engine.KeyOptions{

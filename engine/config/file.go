@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -76,7 +77,7 @@ func read(path string) (*file, error) {
 	}
 	var f file
 	if err := toml.NewDecoder(bytes.NewReader(document)).DisallowUnknownFields().Decode(&f); err != nil {
-		return nil, base.Errorf(base.ErrInvalid, "%s", explain(path, err))
+		return nil, base.Errorf(base.ErrInvalid, "%s", explain(path, document, err))
 	}
 	if err := f.fillCorpora(); err != nil {
 		return nil, base.Errorf(base.ErrInvalid, "%s: %s", path, err)
@@ -85,7 +86,7 @@ func read(path string) (*file, error) {
 }
 
 // explain gives the line of each fault, and none of the line's text: it may hold a password.
-func explain(path string, err error) string {
+func explain(path string, document []byte, err error) string {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var problems []string
 		for _, unknown := range strict.Errors {
@@ -105,8 +106,31 @@ func explain(path string, err error) string {
 		return fmt.Sprintf("%s, line %d: %q has a value of the wrong type; give it %s",
 			path, line, strings.Join(fault.Key(), "."), cmp.Or(spellings[m[1]], "a table of settings"))
 	}
+	if slip := pastingSlip(document, line, column); slip != "" {
+		return fmt.Sprintf("%s, line %d, column %d: %s", path, line, column, slip)
+	}
 	return fmt.Sprintf("%s, line %d, column %d: %s; correct the TOML, where text goes in quotes and a path with backslashes in 'single quotes'",
 		path, line, column, quotedInput.ReplaceAllString(message, ""))
+}
+
+// pastingSlip names the character at a fault, if it is one that editors and web pages bring in and
+// that looks like another, or like nothing.
+func pastingSlip(document []byte, line, column int) string {
+	lines := bytes.Split(document, []byte("\n"))
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return ""
+	}
+	switch r, _ := utf8.DecodeRune(lines[line-1][column-1:]); r {
+	case '\r':
+		return "the lines end in a carriage return alone; save the file with LF or CRLF"
+	case '`':
+		return "this is a backtick, as of a Markdown fence; remove the fence, and put text in straight quotes"
+	case '“', '”', '„', '‘', '’':
+		return "this is a curly quotation mark; type a straight one"
+	case '\u00A0', '\u202F', '\u200B', '\u3000':
+		return "this is a no-break or other unusual space, as a web page leaves; type a plain one"
+	}
+	return ""
 }
 
 var (

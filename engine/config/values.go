@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/xhit/go-str2duration/v2"
@@ -51,6 +52,9 @@ func (r *resolver) anchor(key, path string) string {
 	if strings.HasPrefix(path, "~/") {
 		r.fail(key, "begins with ~, which only a shell expands; write ${HOME}")
 	}
+	if strings.ContainsFunc(path, unicode.IsControl) {
+		r.fail(key, `holds a control character, which is what \t or \n becomes in double quotes; put a path with backslashes in 'single quotes'`)
+	}
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
@@ -81,6 +85,17 @@ func (r *resolver) duration(key, s string) time.Duration {
 		r.fail(key, `is not a duration; write it like "30s", "15m", "12h" or "90d"`)
 	}
 	return d
+}
+
+var minutes = regexp.MustCompile(`^\d+m$`)
+
+// retention is a duration for which someone could write "6m" and mean months.
+func (r *resolver) retention(key, s string) time.Duration {
+	s = r.text(key, s)
+	if minutes.MatchString(s) {
+		r.fail(key, `is in minutes; write months as days, like "180d"`)
+	}
+	return r.duration(key, s)
 }
 
 func (r *resolver) size(key, s string) int64 {
