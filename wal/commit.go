@@ -1,6 +1,9 @@
 package wal
 
-import "github.com/sealdex/sealdex/internal/base"
+import (
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
+)
 
 // The file grows ahead of its frames by its own size, within these bounds.
 const minGrowth, maxGrowth = 16 << 10, 1 << 20
@@ -32,8 +35,14 @@ func (l *Log) allocate(size int64) error {
 	if size <= l.allocated {
 		return nil
 	}
+	needed := (size + blockSize - 1) &^ (blockSize - 1)
 	size = (size + min(max(l.allocated, minGrowth), maxGrowth)) &^ (blockSize - 1)
-	if err := l.file.Zero(l.allocated, size); err != nil {
+	err := l.file.Zero(l.allocated, size)
+	if vfs.IsFull(err) {
+		size = needed
+		err = l.file.Zero(l.allocated, size)
+	}
+	if err != nil {
 		return err
 	}
 	l.allocated = size

@@ -3,11 +3,14 @@
 package vfs
 
 import (
+	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 )
 
 // Op is a way of changing a file.
@@ -18,6 +21,7 @@ const (
 	Create    Op = "create"
 	Write     Op = "write"
 	Truncate  Op = "truncate"
+	Allocate  Op = "allocate"
 	Sync      Op = "sync"
 	Rename    Op = "rename"
 	SyncDir   Op = "sync directory"
@@ -29,7 +33,7 @@ const (
 type Call struct {
 	Op     Op
 	Path   string
-	Offset int64  // of a Write; the new size for Truncate
+	Offset int64  // of a Write; the new size for Truncate and Allocate
 	Data   []byte // of a Write
 }
 
@@ -110,6 +114,28 @@ func (f *File) Zero(start, end int64) error {
 		}
 	}
 	return nil
+}
+
+// Allocate gives the file real blocks from start up to end, which is its new size.
+func (f *File) Allocate(start, end int64) error {
+	if err := Announce(Call{Op: Allocate, Path: f.file.Name(), Offset: end}); err != nil {
+		return err
+	}
+	err := allocate(f.file, start, end)
+	if errors.Is(err, errors.ErrUnsupported) {
+		// Unlike zeros, these take up room on a file system that compresses.
+		_, err = io.CopyN(io.NewOffsetWriter(f.file, start), rand.Reader, end-start)
+	}
+	return err
+}
+
+// IsFull reports whether a call failed for want of space or of quota.
+func IsFull(err error) bool {
+	const handleDiskFull, diskFull = syscall.Errno(39), syscall.Errno(112)
+	if runtime.GOOS == "windows" && (errors.Is(err, handleDiskFull) || errors.Is(err, diskFull)) {
+		return true
+	}
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 func (f *File) Truncate(size int64) error {

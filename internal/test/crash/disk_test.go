@@ -15,6 +15,7 @@ import (
 
 const (
 	dataName, logName = "sealdex.db", "sealdex.wal"
+	reserveName       = "sealdex.reserve"
 
 	sector    = 512
 	metaPages = 2 * 4096
@@ -27,6 +28,9 @@ func capture(dir string) image {
 	files := image{}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
+		if entry.Name() == reserveName {
+			continue // only its size matters, and a folder without it makes it again
+		}
 		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil { // it may have just been removed
 			files[entry.Name()] = data
 		}

@@ -120,7 +120,7 @@ func TestAFullDisk(t *testing.T) {
 			return vfs.Intercept(dir, func(c vfs.Call) error {
 				info, err := os.Stat(c.Path)
 				grows := c.Op == vfs.Write && err == nil && c.Offset+int64(len(c.Data)) > info.Size()
-				if grows || c.Op == vfs.Create || c.Op == vfs.Commit {
+				if grows || c.Op == vfs.Allocate || c.Op == vfs.Create || c.Op == vfs.Commit {
 					return syscall.ENOSPC
 				}
 				return nil
