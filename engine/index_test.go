@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/store"
@@ -150,9 +151,10 @@ func TestARecordMovedInTheStoreIsCorruptAndTheRestSurvive(t *testing.T) {
 }
 
 func TestABadRecordFailsItsWholeBatch(t *testing.T) {
-	eng := enginetest.Create(t, enginetest.Embedded(t))
+	cfg := enginetest.Embedded(t)
+	cfg.Schema.Corpora = map[string]schema.Corpus{"notes": {Dimensions: map[string]int{"small": 2}}}
+	eng := enginetest.Create(t, cfg)
 	ix := eng.Index("a", "notes")
-	check(t, eng.Index("b", "notes").Put(t.Context(), search.Record{ID: "1", Vector: []float32{1, 2}, Model: "small"}))
 	for name, bad := range map[string]search.Record{
 		"no ID":           {Text: "canary"},
 		"long ID":         {ID: strings.Repeat("i", limit.ID+1)},

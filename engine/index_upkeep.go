@@ -14,6 +14,23 @@ func (ix *Index) Compact(ctx context.Context) error {
 	return ix.change(ctx, "sealdex.compact", func(ctx context.Context) error { return ix.instance.Indexes.Compact(ctx, ix.name) })
 }
 
+// Expunge erases what is left of the index's deleted records now, which the engine otherwise does
+// within [IndexOptions.EraseAfter]. It rewrites only the segments that hold one, and overwrites the
+// free space of an embedded store and of the cache. Call it before a short-lived process that deleted ends.
+func (ix *Index) Expunge(ctx context.Context) error {
+	return ix.change(ctx, "sealdex.expunge", func(ctx context.Context) error { return ix.instance.Indexes.Expunge(ctx, ix.name) })
+}
+
+// EraseOverdue erases, in every index, what is left of the records that were deleted more than
+// [IndexOptions.EraseAfter] ago. A running engine does that by itself, so it is for a process that
+// ends before its first sweep. With nothing overdue it makes one query.
+func (e *Engine) EraseOverdue(ctx context.Context) error {
+	if err := e.ready(); err != nil {
+		return err
+	}
+	return e.instance.Indexes.EraseOverdue(ctx)
+}
+
 // Reindex discards the index's segments and builds them again from its records. It mends the drift
 // that [Engine.Verify] finds. Writes go on meanwhile, and searches wait.
 func (ix *Index) Reindex(ctx context.Context) error {

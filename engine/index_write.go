@@ -8,47 +8,40 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/records"
-	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Put stores the records, all or none, each in place of any with its ID. When it returns they are
 // durable, and every later search on any replica sees them.
-func (ix *Index) Put(ctx context.Context, records ...search.Record) error {
-	return ix.put(ctx, records, ix.instance.Store.Write)
+func (ix *Index) Put(ctx context.Context, recs ...search.Record) error {
+	return ix.put(ctx, recs, records.Writer{})
 }
 
 // PutTx is Put inside the caller's transaction, on the engine's own database. It takes effect if
 // and when that commits.
-func (ix *Index) PutTx(ctx context.Context, tx pgx.Tx, records ...search.Record) error {
-	return ix.put(ctx, records, ix.inTx(tx))
+func (ix *Index) PutTx(ctx context.Context, tx pgx.Tx, recs ...search.Record) error {
+	return ix.put(ctx, recs, records.Writer{InTx: true, Tx: tx})
 }
 
-func (ix *Index) put(ctx context.Context, recs []search.Record, write records.Writer) error {
+func (ix *Index) put(ctx context.Context, recs []search.Record, via records.Writer) error {
 	return ix.change(ctx, "sealdex.put", func(ctx context.Context) error {
-		return ix.instance.Records.Put(ctx, ix.name, recs, write)
+		return ix.instance.Records.Put(ctx, ix.name, recs, via)
 	})
 }
 
 // Delete removes the records, all or none. An ID that no record has is no error.
 func (ix *Index) Delete(ctx context.Context, ids ...string) error {
-	return ix.delete(ctx, ids, ix.instance.Store.Write)
+	return ix.delete(ctx, ids, records.Writer{})
 }
 
 // DeleteTx is Delete inside the caller's transaction.
 func (ix *Index) DeleteTx(ctx context.Context, tx pgx.Tx, ids ...string) error {
-	return ix.delete(ctx, ids, ix.inTx(tx))
+	return ix.delete(ctx, ids, records.Writer{InTx: true, Tx: tx})
 }
 
-func (ix *Index) delete(ctx context.Context, ids []string, write records.Writer) error {
+func (ix *Index) delete(ctx context.Context, ids []string, via records.Writer) error {
 	return ix.change(ctx, "sealdex.delete", func(ctx context.Context) error {
-		return ix.instance.Records.Delete(ctx, ix.name, ids, write)
+		return ix.instance.Records.Delete(ctx, ix.name, ids, via)
 	})
-}
-
-func (ix *Index) inTx(tx pgx.Tx) records.Writer {
-	return func(ctx context.Context, name store.Index, writes []store.Write) error {
-		return ix.instance.Store.WriteTx(ctx, tx, name, writes)
-	}
 }
 
 // Purge deletes the records whose time is before the one given, and returns how many. If it fails
@@ -56,7 +49,7 @@ func (ix *Index) inTx(tx pgx.Tx) records.Writer {
 // and reported with [ErrCorrupt] once the rest are purged.
 func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err error) {
 	err = ix.change(ctx, "sealdex.purge", func(ctx context.Context) (err error) {
-		purged, err = ix.instance.Records.Purge(ctx, ix.name, before, ix.instance.Indexes.List)
+		purged, err = ix.instance.Records.Purge(ctx, ix.name, before)
 		return err
 	})
 	return purged, err

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/index/cache"
+	"github.com/sealdex/sealdex/internal/store"
 )
 
 // FuzzCacheFile overwrites part of a cache's file and cuts it short. The cache must neither panic
@@ -19,7 +20,7 @@ func FuzzCacheFile(f *testing.F) {
 	segment, dir := bytes.Repeat([]byte("sealed"), 3000), f.TempDir()
 	filled := cache.Open(dir, limit, nil)
 	for n := range byte(segments) {
-		filled.Put(uuid.UUID{n}, segment)
+		filled.Put(store.Index{Namespace: "a"}, uuid.UUID{n}, segment)
 	}
 	filled.Close()
 	whole, err := os.ReadFile(filepath.Join(dir, cache.FileName))
@@ -44,7 +45,7 @@ func FuzzCacheFile(f *testing.F) {
 			c.Delete(uuid.UUID{n})
 		}
 		fresh := uuid.New()
-		c.Put(fresh, segment)
+		c.Put(store.Index{Namespace: "a"}, fresh, segment)
 		if got, _ := c.Get(fresh); !bytes.Equal(got, segment) {
 			t.Fatalf("the cache gave back %d bytes of %d", len(got), len(segment))
 		}

@@ -2,7 +2,6 @@ package fuzz_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"reflect"
 	"testing"
 	"time"
@@ -40,7 +39,7 @@ func FuzzManifest(f *testing.F) {
 		return enginetest.Must(parts.Ring.Open(ctx, purpose, records.Key(name, id.String()), sealed))(f)
 	}
 	head := enginetest.Must(parts.Store.Changes(ctx, name, store.Cursor{}))(f)
-	sound := bytes.TrimRight(open(index.ManifestPurpose, head.Cursor.Head.Manifest, head.Manifest)[11:], "\x00")
+	sound := open(index.ManifestPurpose, head.Cursor.Head.Manifest, head.Manifest)
 	segmentID := enginetest.Must(index.DecodeManifest(sound))(f).Segments[0].ID
 	segment := open(index.SegmentPurpose, segmentID, enginetest.Must(parts.Store.Segment(ctx, name, segmentID))(f))
 
@@ -57,8 +56,7 @@ func FuzzManifest(f *testing.F) {
 		c := store.Commit{Base: enginetest.Must(parts.Store.Changes(ctx, name, store.Cursor{}))(t).Cursor.Head, ManifestID: uuid.New()}
 		id := uuid.New()
 		manifest = bytes.ReplaceAll(manifest, []byte("SEGMENT"), []byte(id.String()))
-		framed := append(binary.LittleEndian.AppendUint64(make([]byte, 3), uint64(len(manifest))), manifest...)
-		c.Manifest = seal(index.ManifestPurpose, c.ManifestID, framed)
+		c.Manifest = seal(index.ManifestPurpose, c.ManifestID, manifest)
 		c.Add = []store.Segment{{ID: id, Envelope: seal(index.SegmentPurpose, id, segment)}}
 		enginetest.Check(t, parts.Store.Commit(ctx, name, c))
 
@@ -77,7 +75,7 @@ func FuzzRecord(f *testing.F) {
 	f.Add(records.Append(nil, &search.Record{}))
 	f.Add(records.Append(nil, &search.Record{
 		Text: "text", Time: time.Unix(1e9, 1), Tags: search.Tags{"a": {"b", ""}, "c": {}},
-		Data: []byte{0}, Vector: []float32{1, 2}, Model: "model",
+		Data: []byte{0}, Vector: []float32{1, 2}, Model: "model", Fields: []search.Field{{Name: "title", Text: "a"}, {Name: "b"}},
 	}))
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		first, err := records.Decode("id", plain)
@@ -88,7 +86,7 @@ func FuzzRecord(f *testing.F) {
 		second, err := records.Decode("id", written)
 		sameVector := bytes.Equal(records.AppendVector(nil, first.Vector), records.AppendVector(nil, second.Vector))
 		first.Vector, second.Vector = nil, nil // a NaN is not equal to itself
-		if err != nil || !sameVector || !reflect.DeepEqual(first, second) || len(written) > len(plain) {
+		if err != nil || !sameVector || !reflect.DeepEqual(first, second) || len(written) > len(plain)+1 {
 			t.Fatalf("%+v became %+v, %v", first, second, err)
 		}
 	})

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/internal/base/nanos"
@@ -15,67 +17,144 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// maxBuildBytes bounds the text behind one new segment, and so the memory that building takes.
-const maxBuildBytes = 128 << 20
-
 // A batch is rows that have been opened and indexed.
 type batch struct {
 	segments   []liveSegment
 	unreadable []rank.Unreadable
 
-	ranker  *rank.Ranker
+	index *Index
+	job   *job // nil for a few rows
+	// spillUnder is the head under which finished blocks of vectors are staged, so that they need
+	// not stay in memory. With no manifest, they stay.
+	spillUnder store.Head
+
 	builder *indexer.Builder
-	bytes   int
+	text    int64
+	vectors blockWriter
 }
 
-func (b *batch) add(rows []records.Opened) error {
+// builderOverhead is about how much memory a builder takes for a byte of text.
+const builderOverhead = 8
+
+func (b *batch) add(ctx context.Context, rows []records.Opened) error {
+	m := b.index.manager
 	for _, row := range rows {
 		if row.Err != nil {
 			b.unreadable = append(b.unreadable, rank.Unreadable{ID: row.ID, Known: row.Visible, Time: nanos.Clamp(row.Time), Tags: row.Tags})
 			continue
 		}
 		if b.builder == nil {
-			b.builder = b.ranker.NewBuilder()
+			b.builder = b.index.ranker.NewBuilder()
 		}
 		b.builder.Add(row.Record)
-		b.bytes += len(row.ID) + len(row.Text)
-		if b.bytes >= maxBuildBytes {
-			if err := b.cut(); err != nil {
+		b.text += int64(records.Size(&row.Record) - 4*len(row.Vector))
+		if len(row.Vector) > 0 {
+			b.vectors.add(space{row.Model, len(row.Vector)}, row.ID, row.Vector)
+		}
+		if b.building() >= min(m.largeJobBytes(), commitCopies*maxSegmentBytes) {
+			if err := b.cut(ctx); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return b.count()
+}
+
+// building is the most memory that it takes to finish the open segment and to store its vectors.
+func (b *batch) building() int64 {
+	if b.builder == nil {
+		return 0
+	}
+	return builderOverhead*b.text + commitCopies*b.vectors.bytes
+}
+
+func (b *batch) count() error {
+	if b.job == nil {
+		return nil
+	}
+	return b.job.grow(b.building() + residentBytes(b.segments))
 }
 
 // cut ends the segment that is being built.
-func (b *batch) cut() error {
+func (b *batch) cut(ctx context.Context) error {
 	if b.builder == nil {
 		return nil
 	}
-	seg, err := b.builder.Build()
+	if err := b.count(); err != nil {
+		return err
+	}
+	built, err := b.builder.Build()
 	if err != nil {
 		return err
 	}
-	b.segments = append(b.segments, liveSegment{Part: segment.Part{Segment: seg}})
-	b.builder, b.bytes = nil, 0
-	return nil
-}
-
-// indexRows indexes a few rows.
-func (ix *Index) indexRows(ctx context.Context, rows []store.Row) (*batch, error) {
-	opened, err := ix.codec.OpenAll(ctx, rows)
+	blocks, err := b.vectors.finish()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	b := &batch{ranker: ix.ranker}
-	return b, errors.Join(b.add(opened), b.cut())
+	b.builder, b.text = nil, 0
+	b.spill(ctx, blocks)
+	b.segments = append(b.segments, liveSegment{Part: segment.Part{Segment: built}, vectors: newSegmentVectors(blocks)})
+	return b.count()
 }
 
-// indexPages indexes many. Reading, opening and analysing cost about the same, and run side by side.
-func (ix *Index) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) (*batch, error) {
-	b := &batch{ranker: ix.ranker}
+// spill replaces the blocks of a large build by staged ones. If the store will not take them, they
+// stay in memory, and whatever commits the batch meets the failure again.
+func (b *batch) spill(ctx context.Context, blocks []*block) {
+	if b.spillUnder.Manifest == uuid.Nil || b.job == nil || !b.job.isLarge() {
+		return
+	}
+	for i, held := range blocks {
+		staged, err := b.index.stageBlock(ctx, b.spillUnder, held)
+		if err != nil {
+			b.spillUnder = store.Head{}
+			return
+		}
+		blocks[i] = staged
+	}
+}
+
+// indexChanges indexes the live rows among ids, which are sorted: those that came with the changes,
+// or else from the store.
+func (ix *Index) indexChanges(ctx context.Context, ids []string, changes store.Changes, maySpill bool) (fresh *batch, err error) {
+	m, rows := ix.manager, slices.DeleteFunc(changes.Rows, func(row store.Row) bool {
+		_, wanted := slices.BinarySearch(ids, row.ID)
+		return !wanted
+	})
+	changes.Rows = rows
+	if isSmall(changes) {
+		fresh = &batch{index: ix}
+		opened, err := ix.codec.OpenAll(ctx, rows)
+		if err != nil {
+			return nil, err
+		}
+		return fresh, errors.Join(fresh.add(ctx, opened), fresh.cut(ctx))
+	}
+	pages := records.Fetch(ctx, m.hedged, ix.name, ids)
+	err = m.runJob(ctx, 0, func(j *job) error {
+		fresh = &batch{index: ix, job: j}
+		if maySpill {
+			fresh.spillUnder = changes.Cursor.Head
+		}
+		if changes.Overflow {
+			return fresh.addPages(ctx, pages)
+		}
+		// Opening a row overwrites it, so a job that starts again fetches them.
+		changes.Overflow = true
+		return fresh.addPages(ctx, func(yield func([]store.Row, error) bool) {
+			for page := range slices.Chunk(rows, maxInlineRows) {
+				if !yield(page, nil) {
+					return
+				}
+			}
+		})
+	})
+	return fresh, err
+}
+
+// addPages indexes many rows. Reading, opening and analysing cost about the same, and run side by side.
+func (b *batch) addPages(ctx context.Context, pages iter.Seq2[[]store.Row, error]) error {
 	read, ready := make(chan []store.Row, 1), make(chan []records.Opened, 1)
+	whole := ctx // the group's ends with its Wait
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(work func() error) { group.Go(func() error { return guarded(work) }) }
 	start(func() error {
@@ -90,7 +169,7 @@ func (ix *Index) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, er
 	start(func() error {
 		defer close(ready)
 		for rows := range read {
-			opened, err := ix.codec.OpenAll(ctx, rows)
+			opened, err := b.index.codec.OpenAll(ctx, rows)
 			if err := send(ctx, ready, opened, err); err != nil {
 				return err
 			}
@@ -99,16 +178,17 @@ func (ix *Index) indexPages(ctx context.Context, pages iter.Seq2[[]store.Row, er
 	})
 	start(func() error {
 		for opened := range ready {
-			if err := b.add(opened); err != nil {
+			if err := b.add(ctx, opened); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err := group.Wait(); err != nil {
-		return nil, err
+		b.index.unstage(b.spillUnder, (&state{segments: b.segments}).storedIDs())
+		return err
 	}
-	return b, b.cut()
+	return b.cut(whole)
 }
 
 // send passes a page on to the next stage, unless making it failed.

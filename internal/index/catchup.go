@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -28,18 +29,29 @@ type Index struct {
 	state    atomic.Pointer[state] // nil until first use
 	checked  atomic.Int64          // when the log was last found unchanged, by Manager.clock
 	searched atomic.Int64          // by Manager.clock; zero if it has only been maintained
-	size     atomic.Int64          // as counted in Manager.memory
+	size     atomic.Int64          // as counted in the budget
+	users    atomic.Int32          // calls and background work that have acquired it
+	// behind says that reading the log is known to be slow, and is left to the background.
+	behind atomic.Bool
 
-	// reading is held while the state is advanced. It guards seen and merging.
+	// reading is held while the state is advanced. It guards the three fields after it.
 	reading *semaphore.Weighted
 	seen    map[int64]struct{} // the state's consumed entries
 	merging *tailMerge
+	damaged uuid.UUID // a manifest that lists a block which cannot be read
 
 	// writing is held by a flush or compaction, which searches do not wait for.
 	writing *semaphore.Weighted
-	// offered holds the segments that this process is committing, so that adopting its own
-	// manifest downloads nothing.
-	offered sync.Map // uuid.UUID to *segment.Segment
+	// offered holds what this process is committing, so that adopting its own manifest downloads nothing.
+	offered sync.Map // uuid.UUID to *segment.Segment or *vector.Block
+
+	// loading is held while blocks of vectors are read. They stay in memory only once wanted is set.
+	loading       *semaphore.Weighted
+	vectorsWanted atomic.Bool
+
+	// retrying is held while the unreadable rows are tried again, which is next due at retryAt.
+	retrying *semaphore.Weighted
+	retryAt  atomic.Int64 // by Manager.clock
 }
 
 // A need says what the index is wanted for.
@@ -50,20 +62,42 @@ const (
 	toWrite      // a private copy would be no use: fail with errForeign rather than build one
 )
 
+// A catch-up within both bounds takes a few milliseconds, and runs on its caller's goroutine. A larger
+// one runs in the background, so that the caller can keep its deadline.
+const maxInlineRows, maxInlineBytes = 256, 128 << 10
+
+func isSmall(changes store.Changes) bool {
+	return !changes.Overflow && len(changes.Entries) <= maxInlineRows && records.StoredBytes(changes.Rows) <= maxInlineBytes
+}
+
+// canFollow reports whether the changes apply on top of the state. An index that was empty and has
+// no manifest must be rebuilt instead, since a tracked table's rows need not have been logged.
+func (s *state) canFollow(changes store.Changes) bool {
+	return !changes.Reset && (s.private || s.cursor.Head.Manifest != uuid.Nil)
+}
+
 // current returns a state that holds every write committed before the call.
 func (ix *Index) current(ctx context.Context, need need) (*state, error) {
-	began := time.Now()
+	m, began := ix.manager, time.Now()
 
 	// Nothing new is the usual answer, and any number of searches may ask at once.
 	st := ix.state.Load()
 	var changes store.Changes
-	var err error
-	if st != nil {
-		if changes, err = ix.changesSince(ctx, st); err != nil {
+	haveChanges := st != nil && !ix.behind.Load()
+	if haveChanges {
+		from := m.Store
+		if need == toWrite {
+			from = m.hedged
+		}
+		var err error
+		if changes, err = ix.changesSince(ctx, from, st); err != nil {
+			if errors.Is(err, context.DeadlineExceeded) {
+				ix.behind.Store(true)
+			}
 			return nil, err
 		}
 		if !changes.Reset && len(changes.Entries) == 0 {
-			ix.checked.Store(ix.manager.clock(began))
+			ix.checked.Store(m.clock(began))
 			return st, nil
 		}
 	}
@@ -71,60 +105,82 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	if latest := ix.state.Load(); latest == nil || latest != st {
+	if latest := ix.state.Load(); latest != st {
 		// Another caller came first. Its reading serves only if it began after this call did.
-		if latest != nil && latest.asOf.After(began) {
+		if latest.asOf.After(began) {
 			ix.reading.Release(1)
 			return latest, nil
 		}
-		st, began = latest, time.Now()
-		if changes, err = ix.changesSince(ctx, st); err != nil {
-			ix.reading.Release(1)
-			return nil, err
-		}
+		st, haveChanges = latest, false
 	}
-
-	canFollow := !changes.Reset && (st.private || st.cursor.Head.Manifest != uuid.Nil)
-	if canFollow && !changes.Overflow {
+	if haveChanges && st.canFollow(changes) && isSmall(changes) {
 		defer ix.reading.Release(1)
 		return ix.follow(ctx, st, changes, began, ix.seen)
 	}
-	return ix.detached(ctx, func(ctx context.Context) (*state, error) {
-		if canFollow {
-			return ix.follow(ctx, st, changes, began, ix.seen)
+
+	ix.behind.Store(true)
+	err := ix.detached(ctx, ix.reading, func(ctx context.Context) (err error) {
+		defer ix.behind.Store(false)
+		if !haveChanges {
+			began = time.Now()
+			if changes, err = ix.changesSince(ctx, m.hedged, st); err != nil {
+				return err
+			}
 		}
-		return ix.load(ctx, changes, began, need)
+		switch {
+		case !changes.Reset && len(changes.Entries) == 0:
+			unchanged := *st
+			unchanged.asOf = began
+			st = &unchanged
+			ix.state.Store(st)
+		case st.canFollow(changes):
+			st, err = ix.follow(ctx, st, changes, began, ix.seen)
+		default:
+			st, err = ix.load(ctx, changes, began, need)
+		}
+		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return st, nil
 }
 
 // changesSince reads the log from where st left it, or from the start when there is no state.
-func (ix *Index) changesSince(ctx context.Context, st *state) (store.Changes, error) {
-	return ix.manager.Store.Changes(ctx, ix.name, cmp.Or(st, &state{}).cursor)
+func (ix *Index) changesSince(ctx context.Context, from Store, st *state) (store.Changes, error) {
+	changes, err := from.Changes(ctx, ix.name, cmp.Or(st, &state{}).cursor)
+	if err != nil {
+		return changes, err
+	}
+	ix.manager.lag.atLeast(len(changes.Entries))
+	if changes.Reset || !st.blindToDrops() {
+		return changes, nil
+	}
+	dropped, err := ix.wasDropped(ctx, from, st, changes.Entries)
+	if dropped {
+		return ix.changesSince(ctx, from, nil)
+	}
+	return changes, err
 }
 
-// detached runs long work, and releases ix.reading after it. The work goes on if the
-// caller stops waiting: otherwise searches with a short deadline would never get a large index
-// rebuilt.
-func (ix *Index) detached(ctx context.Context, work func(context.Context) (*state, error)) (*state, error) {
-	var st *state
-	done := make(chan error, 1)
-	started := ix.manager.spawn(func(ctx context.Context) {
-		defer ix.reading.Release(1)
-		done <- guarded(func() (err error) {
-			st, err = work(ctx)
-			return err
-		})
-	})
-	if !started {
-		ix.reading.Release(1)
-		return nil, errClosed
+// blindToDrops reports whether a drop would leave the head as it is. It shows as the loss of the
+// manifest, but a replica that may not write can hold a copy of an index that has never had one.
+func (s *state) blindToDrops() bool { return s.private && s.cursor.Head.Manifest == uuid.Nil }
+
+// wasDropped looks for one record that the state has and the new entries do not name. Only a drop
+// removes a record without logging it. If the entries name them all, following the log is enough.
+func (ix *Index) wasDropped(ctx context.Context, from Store, st *state, entries []store.Entry) (bool, error) {
+	logged := map[string]bool{}
+	for _, entry := range entries {
+		logged[entry.ID] = true
 	}
-	select {
-	case err := <-done:
-		return st, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	for id := range st.ids {
+		if !logged[id] {
+			rows, err := from.Get(ctx, ix.name, []string{id})
+			return err == nil && len(rows) == 0, err
+		}
 	}
+	return false, nil
 }
 
 // follow publishes st with the log entries applied that are not in seen, and adds them to seen.
@@ -139,16 +195,7 @@ func (ix *Index) follow(ctx context.Context, st *state, changes store.Changes, a
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
 
-	var fresh *batch
-	var err error
-	if changes.Overflow {
-		fresh, err = ix.indexPages(ctx, records.Fetch(ctx, ix.manager.Store, ix.name, ids))
-	} else {
-		fresh, err = ix.indexRows(ctx, slices.DeleteFunc(changes.Rows, func(row store.Row) bool {
-			_, wanted := slices.BinarySearch(ids, row.ID)
-			return !wanted
-		}))
-	}
+	fresh, err := ix.indexChanges(ctx, ids, changes, !st.private)
 	if err != nil {
 		return nil, err
 	}
@@ -159,8 +206,8 @@ func (ix *Index) follow(ctx context.Context, st *state, changes store.Changes, a
 	next.cursor, next.consumed, next.asOf, ix.seen = changes.Cursor, consumed, asOf, seen
 	if changes.Reset {
 		ix.merging = nil
-		ix.forgetSegments(next)
-		ix.offered.Clear() // any that are left were merged away by another replica
+		ix.manager.Cache.Retain(ix.name, next.storedIDs()) // the others may hold deleted words
+		ix.offered.Clear()                                 // any that are left were merged away by another replica
 	}
 	return ix.publish(next), nil
 }
@@ -171,14 +218,14 @@ func (ix *Index) reread(ctx context.Context, ids []string) error {
 	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer ix.reading.Release(1)
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	fresh, err := ix.indexPages(ctx, records.Fetch(ctx, ix.manager.Store, ix.name, ids))
-	if err != nil {
+	return ix.detached(ctx, ix.reading, func(ctx context.Context) error {
+		ids := slices.Compact(slices.Sorted(slices.Values(ids)))
+		fresh, err := ix.indexChanges(ctx, ids, store.Changes{Overflow: true}, false)
+		if err == nil {
+			ix.publish(ix.state.Load().replacing(ids, fresh))
+		}
 		return err
-	}
-	ix.publish(ix.state.Load().replacing(ids, fresh))
-	return nil
+	})
 }
 
 func (ix *Index) publish(st *state) *state {
@@ -187,6 +234,6 @@ func (ix *Index) publish(st *state) *state {
 	st.view = rank.NewView(partsOf(st.segments), st.unreadable)
 	ix.state.Store(st)
 	ix.ranker.Retain(st.view)
-	ix.manager.account(ix)
+	ix.account()
 	return st
 }

@@ -2,38 +2,49 @@ package index
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Flush stores an index's tail as a segment, empties its log, and merges what is due.
 func (m *Manager) Flush(ctx context.Context, name store.Index) error {
+	m.Touch()
 	return m.maintain(ctx, name, m.EraseAfter)
 }
 
 func (m *Manager) maintain(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
-	return m.write(ctx, name, func(ix *Index) error {
-		return ix.compact(ctx, func(segments []liveSegment) [][]liveSegment { return mergePolicy(segments, eraseAfter) })
+	return m.write(ctx, name, func(ctx context.Context, ix *Index) error {
+		return ix.compact(ctx, false, func(segments []liveSegment) [][]liveSegment { return m.mergePolicy(segments, eraseAfter) })
 	})
 }
 
-// write runs a flush or compaction. One process runs one at a time on an index.
-func (m *Manager) write(ctx context.Context, name store.Index, work func(*Index) error) error {
-	ix, err := m.index(name)
+// write runs a flush or compaction. One process runs one at a time on an index. A merge cannot be
+// interrupted, so a caller whose context ends does not wait for the work to notice.
+func (m *Manager) write(ctx context.Context, name store.Index, work func(context.Context, *Index) error) error {
+	ix, err := m.acquire(name)
 	if err != nil {
 		return err
 	}
+	defer ix.release()
 	if err := ix.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer ix.writing.Release(1)
-	return work(ix)
+	return ix.detached(ctx, ix.writing, func(open context.Context) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		stop := context.AfterFunc(open, cancel)
+		defer stop()
+		err := work(ctx, ix)
+		if errors.Is(err, errBlockLost) {
+			if err = ix.repair(ctx, toWrite); err == nil {
+				err = work(ctx, ix)
+			}
+		}
+		return err
+	})
 }
 
 // flush commits the tail, and the merge if there is one. It returns the state after that.
@@ -47,21 +58,10 @@ func (ix *Index) flush(ctx context.Context, m *merge) (*state, error) {
 		if m != nil {
 			stored = m.rebased(stored)
 		}
-		if len(st.consumed) == 0 && slices.Equal(stored, st.segments[:len(st.segments)-len(tail)]) {
+		if len(st.consumed) == 0 && slices.Equal(stored, st.segments) {
 			return st, nil
 		}
-		for _, group := range groupBySize(tail) {
-			delta := group[0]
-			if len(group) > 1 || delta.Deleted != nil {
-				if delta, err = merged(group); err != nil {
-					return nil, err
-				}
-			}
-			stored = append(stored, delta)
-		}
-		next := *st
-		next.segments = stored
-		err = ix.commit(ctx, &next)
+		err = ix.commitWithTail(ctx, *st, stored, tail)
 		if err == nil {
 			return ix.writable(ctx)
 		}
@@ -72,6 +72,36 @@ func (ix *Index) flush(ctx context.Context, m *merge) (*state, error) {
 	return nil, errContended
 }
 
+// commitWithTail commits st with these segments, and the tail merged into as few as is cheap.
+func (ix *Index) commitWithTail(ctx context.Context, st state, stored, tail []liveSegment) error {
+	groups := ix.manager.groupBySize(tail)
+	var size int64
+	for _, group := range groups {
+		size = max(size, mergeBytes(group), commitCopies*bytesOf(group...))
+	}
+	for _, seg := range stored {
+		if seg.inTail() {
+			size = max(size, commitCopies*bytesOf(seg))
+		}
+	}
+	return ix.manager.runJob(ctx, size, func(*job) error {
+		st.segments = stored
+		for i, group := range groups {
+			// A merge's sources stay in memory until the commit. So after a long catch-up only the
+			// last group is merged, and the others are stored as they are.
+			if i == len(groups)-1 && (len(group) > 1 || group[0].Deleted != nil) {
+				delta, err := ix.merged(ctx, group, false)
+				if err != nil {
+					return err
+				}
+				group = []liveSegment{delta}
+			}
+			st.segments = append(st.segments, group...)
+		}
+		return ix.commit(ctx, &st)
+	})
+}
+
 // writable returns the current state, unless it is one that must not be flushed.
 func (ix *Index) writable(ctx context.Context) (*state, error) {
 	st, err := ix.current(ctx, toWrite)
@@ -79,78 +109,4 @@ func (ix *Index) writable(ctx context.Context) (*state, error) {
 		return ix.reload(ctx, false)
 	}
 	return st, err
-}
-
-// commit makes st the stored index in one transaction: it swaps the manifest, adds the segments
-// that are only in memory, and removes exactly the log entries that st covers.
-func (ix *Index) commit(ctx context.Context, st *state) (err error) {
-	var m Manifest
-	c := store.Commit{Base: st.cursor.Head, Consumed: st.consumed}
-	defer func() {
-		for _, added := range c.Add {
-			if err == nil {
-				ix.manager.Cache.Put(added.ID, added.Envelope)
-			} else {
-				ix.offered.Delete(added.ID)
-			}
-		}
-	}()
-	for _, seg := range st.segments {
-		listed := manifestSegment{ID: seg.id, DeletedSince: seg.deletedSince.UTC()}
-		if seg.inTail() {
-			listed.ID = uuid.New()
-			sealed, err := ix.seal(ctx, SegmentPurpose, listed.ID, seg.Segment.Bytes())
-			if err != nil {
-				return err
-			}
-			c.Add = append(c.Add, store.Segment{ID: listed.ID, Envelope: sealed})
-			ix.offered.Store(listed.ID, seg.Segment)
-		} else {
-			c.Keep = append(c.Keep, seg.id)
-		}
-		if seg.Deleted != nil {
-			if listed.Deleted, err = seg.Deleted.AppendBinary(nil); err != nil {
-				return err
-			}
-			c.Due = earlier(c.Due, seg.deletedSince.Add(ix.manager.EraseAfter))
-		}
-		m.Segments = append(m.Segments, listed)
-	}
-	for _, row := range st.unreadable {
-		m.Unreadable = append(m.Unreadable, manifestRow(row))
-	}
-	return ix.commitManifest(ctx, &m, c)
-}
-
-func (ix *Index) commitManifest(ctx context.Context, m *Manifest, c store.Commit) error {
-	m.Variant, m.Generation, m.Written = ix.ranker.Variant(), c.Base.Generation, time.Now().UTC()
-	plain, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	c.ManifestID = uuid.New()
-	if c.Manifest, err = ix.seal(ctx, ManifestPurpose, c.ManifestID, plain); err != nil {
-		return err
-	}
-	return ix.manager.Store.Commit(ctx, ix.name, c)
-}
-
-// earlier returns the earlier of two times, where the zero time is never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// groupBySize cuts segments into runs that each make a segment of a size that stores can hold.
-func groupBySize(segments []liveSegment) (groups [][]liveSegment) {
-	for len(segments) > 0 {
-		n := 1
-		for n < len(segments) && bytesOf(segments[:n+1]) <= maxSegmentBytes {
-			n++
-		}
-		groups, segments = append(groups, slices.Clip(segments[:n])), segments[n:]
-	}
-	return groups
 }

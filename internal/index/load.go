@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/search/rank"
+	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
@@ -40,7 +42,7 @@ func (ix *Index) load(ctx context.Context, changes store.Changes, asOf time.Time
 			return nil, err
 		}
 		asOf = time.Now()
-		if changes, err = ix.changesSince(ctx, nil); err != nil {
+		if changes, err = ix.changesSince(ctx, ix.manager.hedged, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +54,7 @@ func (ix *Index) base(ctx context.Context, changes store.Changes, need need) (*s
 	head := changes.Cursor.Head
 	if head.Manifest == uuid.Nil {
 		// Searching a namespace that does not exist must not create it.
-		rows, err := ix.manager.Store.Scan(ctx, ix.name, "", 1)
+		rows, err := ix.manager.hedged.Scan(ctx, ix.name, "", 1)
 		if err != nil || len(rows) == 0 && len(changes.Entries) == 0 {
 			return &state{}, err
 		}
@@ -70,6 +72,9 @@ func (ix *Index) base(ctx context.Context, changes store.Changes, need need) (*s
 		return ix.privateCopy(ctx, need, errForeign)
 	case m.Variant != ix.ranker.Variant() || m.Generation != head.Generation:
 		return ix.startRebuild(ctx, head, need)
+	case head.Manifest == ix.damaged:
+		ix.warn("a block of vectors is missing or damaged; rebuilding the index", base.ErrCorrupt)
+		return ix.startRebuild(ctx, head, need)
 	case m.Rebuilding:
 		return ix.rebuild(ctx, changes, need)
 	}
@@ -86,17 +91,25 @@ func (ix *Index) base(ctx context.Context, changes store.Changes, need need) (*s
 	return st, started
 }
 
-// stateOf opens a manifest's segments.
+// stateOf opens a manifest's segments. It reads none that is in memory already, and no block.
 func (ix *Index) stateOf(ctx context.Context, m *Manifest) (*state, error) {
+	heldSegments, heldBlocks := map[uuid.UUID]liveSegment{}, map[uuid.UUID]*block{}
+	for _, seg := range cmp.Or(ix.state.Load(), &state{}).segments {
+		heldSegments[seg.id] = seg
+		for _, b := range seg.blocks() {
+			heldBlocks[b.id] = b
+		}
+	}
 	st := &state{}
 	for _, listed := range m.Segments {
-		seg := liveSegment{id: listed.ID, deletedSince: listed.DeletedSince, Part: segment.Part{Segment: ix.heldSegment(listed.ID)}}
+		seg, held := heldSegments[listed.ID]
 		var err error
-		if seg.Segment == nil {
-			if seg.Segment, err = ix.fetchSegment(ctx, listed.ID); err != nil {
+		if !held {
+			if seg, err = ix.openListed(ctx, listed, heldBlocks); err != nil {
 				return nil, err
 			}
 		}
+		seg.Deleted, seg.deletedSince = nil, listed.DeletedSince
 		if listed.Deleted != nil {
 			if seg.Deleted, err = postings.DecodeSet(listed.Deleted, seg.Segment.Len()); err != nil {
 				return nil, base.Errorf(base.ErrCorrupt, "the tombstones of segment %s are malformed; run reindex", listed.ID)
@@ -111,28 +124,24 @@ func (ix *Index) stateOf(ctx context.Context, m *Manifest) (*state, error) {
 	return st, nil
 }
 
-// heldSegment returns the segment if it is in memory already.
-func (ix *Index) heldSegment(id uuid.UUID) *segment.Segment {
-	if seg, ok := ix.offered.LoadAndDelete(id); ok {
-		return seg.(*segment.Segment)
+func (ix *Index) openListed(ctx context.Context, listed manifestSegment, held map[uuid.UUID]*block) (seg liveSegment, err error) {
+	var blocks []*block
+	for _, entry := range listed.Vectors {
+		b := cmp.Or(held[entry.ID], entry.block())
+		b.loaded.CompareAndSwap(nil, takeOffered[vector.Block](ix, b.id))
+		blocks = append(blocks, b)
 	}
-	if st := ix.state.Load(); st != nil {
-		if seg, ok := (liveSegment{id: id}).in(st.segments); ok {
-			return seg.Segment
-		}
+	seg = liveSegment{id: listed.ID, vectors: newSegmentVectors(blocks)}
+	seg.Segment = takeOffered[segment.Segment](ix, listed.ID)
+	if seg.Segment == nil {
+		seg.Segment, err = fetch(ctx, ix, listed.ID, segment.Open)
+		collectGarbage()
 	}
-	return nil
+	return seg, err
 }
 
-// forgetSegments drops from the cache the segments that next no longer has, and their deleted
-// words with them.
-func (ix *Index) forgetSegments(next *state) {
-	if st := ix.state.Load(); st != nil {
-		stored, _ := st.split()
-		for _, seg := range stored {
-			if _, kept := seg.in(next.segments); !kept {
-				ix.manager.Cache.Delete(seg.id)
-			}
-		}
-	}
+func takeOffered[T segment.Segment | vector.Block](ix *Index, id uuid.UUID) *T {
+	offered, _ := ix.offered.LoadAndDelete(id)
+	held, _ := offered.(*T)
+	return held
 }

@@ -14,13 +14,13 @@ import (
 
 // maintenance is the state of the background loop.
 type maintenance struct {
-	wake    chan struct{}
-	touched atomic.Bool // the engine has been used since the last sweep
+	wake            chan struct{}
+	touched         atomic.Bool // the engine has been used since the last sweep
+	recentlyTouched atomic.Bool // or in the interval before it
 
 	mu      sync.Mutex
 	written map[store.Index]int // writes by this process since the last flush or sweep
 	failure error               // of the last round
-	backlog int                 // log entries that the last sweep left
 }
 
 // Touch says that the engine is in use, so the store may have work to sweep up.
@@ -30,9 +30,14 @@ func (m *Manager) Touch() {
 	}
 }
 
-// Wrote counts writes towards an early flush.
-func (m *Manager) Wrote(name store.Index, n int) {
+// Wrote implements [records.Indexes].
+func (m *Manager) Wrote(name store.Index, changes int) {
 	m.Touch()
+	m.lag.entries.Add(int64(changes))
+	m.countTowardsFlush(name, changes)
+}
+
+func (m *Manager) countTowardsFlush(name store.Index, n int) {
 	m.maintenance.mu.Lock()
 	defer m.maintenance.mu.Unlock()
 	m.maintenance.written[name] += n
@@ -49,7 +54,7 @@ func (m *Manager) Wrote(name store.Index, n int) {
 func (m *Manager) maintenanceLoop(ctx context.Context) {
 	ticker := time.NewTicker(m.SweepEvery)
 	defer ticker.Stop()
-	var nextSweep time.Time
+	var nextSweep, nextPrune time.Time
 	for {
 		var err error
 		select {
@@ -60,14 +65,21 @@ func (m *Manager) maintenanceLoop(ctx context.Context) {
 				continue // only a sweep can tell that every failure is over
 			}
 		case now := <-ticker.C:
-			m.evictIf(func(ix *Index) bool { return m.clock(now)-max(ix.made, ix.searched.Load()) >= int64(m.EvictAfter) })
+			m.evictIf(func(ix *Index) bool {
+				return ix.users.Load() == 0 && m.clock(now)-max(ix.made, ix.searched.Load()) >= int64(m.EvictAfter)
+			})
+			m.Cache.Scrub(now.Add(-m.EraseAfter / cacheRounds))
 			used := m.maintenance.touched.Swap(false)
+			m.maintenance.recentlyTouched.Store(used)
 			if !used && (nextSweep.IsZero() || now.Before(nextSweep)) {
 				continue
 			}
 			nextSweep = now
 			err = guarded(func() (err error) {
-				nextSweep, err = m.sweep(ctx, now)
+				nextSweep, err = m.sweep(ctx, now, false)
+				if err == nil && !now.Before(nextPrune) {
+					nextPrune, err = now.Add(m.EraseAfter/cacheRounds), m.pruneCache(ctx)
+				}
 				return err
 			})
 		}
@@ -96,54 +108,29 @@ func (m *Manager) flushFilled(ctx context.Context) error {
 
 	var failure error
 	for _, name := range filled {
-		err := m.Flush(ctx, name)
-		if !errors.Is(err, errForeign) {
+		err := m.maintainIfOurs(ctx, name, m.EraseAfter)
+		if !errors.Is(err, errForeign) && !errors.Is(err, errKeyless) {
 			failure = cmp.Or(failure, err)
 		}
 	}
 	return failure
 }
 
-// sweep maintains every index that is due, searched here or not, and returns when to sweep again if
-// the engine stays unused.
-func (m *Manager) sweep(ctx context.Context, now time.Time) (next time.Time, err error) {
-	m.maintenance.mu.Lock()
-	clear(m.maintenance.written) // the backlogs count them
-	m.maintenance.mu.Unlock()
-	backlogs, err := m.Store.Backlogs(ctx)
-	if err != nil {
-		return now, err
+// errKeyless says that an index was left alone because its namespace's key may not be used now. That
+// is no failure of maintenance: it concerns one tenant, or else Health reports the locked ring itself.
+var errKeyless = errors.New("the namespace's key cannot be used")
+
+// keyWait bounds how long one tenant's slow custodian delays the maintenance of the others.
+const keyWait = 2 * time.Second
+
+func (m *Manager) maintainIfOurs(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
+	keyless := func() bool { return within(ctx, keyWait, m.Sealer(name.Namespace).Usable) != nil }
+	if keyless() {
+		return errKeyless
 	}
-	if m.IdleSweepEvery > 0 {
-		next = now.Add(m.IdleSweepEvery)
+	err := m.maintain(ctx, name, eraseAfter)
+	if err != nil && keyless() {
+		return errKeyless
 	}
-	var failure error
-	left := 0
-	for _, b := range backlogs {
-		due := b.Due
-		if b.Entries > 0 {
-			due = earlier(due, b.Oldest.Add(m.FlushAfter))
-		}
-		if b.Entries < m.FlushRecords && !b.Outdated && due.After(now) {
-			next, left = earlier(next, due), left+b.Entries
-			continue
-		}
-		eraseAfter := m.EraseAfter
-		if !b.Due.IsZero() && !b.Due.After(now) {
-			eraseAfter = 0 // the stored time holds, though it was set under another EraseAfter
-		}
-		err := m.maintain(ctx, b.Index, eraseAfter)
-		switch {
-		case err == nil:
-			next = now // to learn when the tombstones that this stored fall due
-		case errors.Is(err, errForeign):
-			next, left = earlier(next, now.Add(m.Takeover)), left+b.Entries
-		default:
-			next, left, failure = now, left+b.Entries, cmp.Or(failure, err)
-		}
-	}
-	m.maintenance.mu.Lock()
-	m.maintenance.backlog = left
-	m.maintenance.mu.Unlock()
-	return next, failure
+	return err
 }

@@ -23,7 +23,7 @@ var (
 
 // A watched store calls before ahead of some of its methods, and fails with what that returns.
 type watched struct {
-	index.Store
+	store.Store
 	before func(method string) error
 }
 
@@ -62,7 +62,7 @@ func replica(t *testing.T, of *index.Manager, change func(*index.Config)) *index
 }
 
 func writer(m *index.Manager) *records.Store {
-	return &records.Store{Sealer: m.Sealer, Schema: m.Schema, OnWrite: m.Wrote}
+	return &records.Store{Sealer: m.Sealer, Schema: m.Schema, Rows: m.Store.(records.Rows), Indexes: m}
 }
 
 func put(t *testing.T, s *index.Manager, name store.Index, prefix string, n int) {
@@ -70,7 +70,7 @@ func put(t *testing.T, s *index.Manager, name store.Index, prefix string, n int)
 	for i := range recs {
 		recs[i] = search.Record{ID: fmt.Sprint(prefix, i), Text: "apple"}
 	}
-	check(t, writer(s).Put(t.Context(), name, recs, s.Store.Write))
+	check(t, writer(s).Put(t.Context(), name, recs, records.Writer{}))
 }
 
 // eventually waits for background work. The deadline only turns a hang into a failure.
@@ -86,10 +86,10 @@ func eventually(t *testing.T, what string, done func() bool) {
 func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
 	first := newManager(t)
 	put(t, first, notes, "r", 3)
-	for _, where := range []string{"Changes", "Commit", "Scan 2048"} {
+	for _, where := range []string{"Changes", "Commit", "Scan 16"} {
 		s := replica(t, first, func(cfg *index.Config) {
 			cfg.SweepEvery, cfg.FlushAfter = time.Millisecond, 0
-			cfg.Store = watched{cfg.Store, func(method string) error {
+			cfg.Store = watched{cfg.Store.(store.Store), func(method string) error {
 				if method == where {
 					panic("apple")
 				}
@@ -109,16 +109,16 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 	put(t, other, notes, "large", 50)
 	check(t, other.Flush(ctx, notes))
 	put(t, other, notes, "small", 1)
-	check(t, writer(other).Delete(ctx, notes, []string{"large7", "large8"}, other.Store.Write))
+	check(t, writer(other).Delete(ctx, notes, []string{"large7", "large8"}, records.Writer{}))
 	check(t, other.Flush(ctx, notes))
 
 	readings := 0
 	s := replica(t, other, func(cfg *index.Config) {
-		cfg.Store = watched{cfg.Store, func(string) error {
+		cfg.Store = watched{cfg.Store.(store.Store), func(string) error {
 			if readings++; readings != 2 { // the merge has been made, and not yet committed
 				return nil
 			}
-			return writer(other).Delete(ctx, notes, []string{"small0"}, other.Store.Write)
+			return writer(other).Delete(ctx, notes, []string{"small0"}, records.Writer{})
 		}}
 	})
 	check(t, s.Compact(ctx, notes))
@@ -151,7 +151,7 @@ func TestAFlushThatFailsDoesNotAskForAnother(t *testing.T) {
 	var commits atomic.Int32
 	s := replica(t, first, func(cfg *index.Config) {
 		cfg.FlushRecords, cfg.MemoryBytes = 2, 1
-		cfg.Store = watched{cfg.Store, func(method string) error {
+		cfg.Store = watched{cfg.Store.(store.Store), func(method string) error {
 			if method != "Commit" {
 				return nil
 			}
@@ -181,7 +181,7 @@ func TestMaintenanceComesToRestAfterEraseAfterIsRaised(t *testing.T) {
 	hasty := replica(t, first, func(cfg *index.Config) { cfg.EraseAfter = 50 * time.Millisecond })
 	put(t, hasty, notes, "r", 50)
 	check(t, hasty.Flush(ctx, notes))
-	check(t, writer(hasty).Delete(ctx, notes, []string{"r7"}, hasty.Store.Write))
+	check(t, writer(hasty).Delete(ctx, notes, []string{"r7"}, records.Writer{}))
 	check(t, hasty.Flush(ctx, notes))
 
 	s := replica(t, first, func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })

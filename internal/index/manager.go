@@ -1,15 +1,14 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sealdex/sealdex/engine/schema"
@@ -24,9 +23,10 @@ import (
 type Store interface {
 	store.Records
 	store.Indexes
+	store.Erasure
 }
 
-// Config is what a Manager works with. Only Cache, Takeover and IdleSweepEvery may be zero.
+// Config is what a Manager works with. Only Cache, IdleSweepEvery, Takeover and HedgeAfter may be zero.
 type Config struct {
 	Store  Store
 	Sealer func(namespace string) records.Sealer
@@ -44,11 +44,16 @@ type Config struct {
 	// Takeover is how long another variant's manifest must have stood before it is replaced, so
 	// that the two sides of a deploy do not rebuild over each other.
 	Takeover time.Duration
+	// HedgeAfter is how long a read of the store may be silent before it is made a second time.
+	HedgeAfter time.Duration
 }
 
 // Manager is every index of one instance, as one process sees them.
 type Manager struct {
 	Config
+
+	// hedged is Store for the calls that others wait behind, which no caller's deadline bounds.
+	hedged Store
 
 	started time.Time
 	ctx     context.Context // ends at Close
@@ -57,9 +62,10 @@ type Manager struct {
 
 	mu      sync.Mutex
 	indexes map[store.Index]*Index
-	memory  int64
+	budget  budget
 
 	maintenance maintenance
+	lag         lag
 
 	cacheHits, cacheMisses atomic.Int64
 }
@@ -72,6 +78,11 @@ func New(cfg Config) *Manager {
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.maintenance.wake = make(chan struct{}, 1)
 	m.maintenance.written = map[store.Index]int{}
+	m.budget.small, m.budget.large = semaphore.NewWeighted(smallJobs), semaphore.NewWeighted(1)
+	m.hedged = cfg.Store
+	if cfg.HedgeAfter > 0 {
+		m.hedged = hedgedStore{cfg.Store, cfg.HedgeAfter}
+	}
 	m.Touch()
 	m.spawn(m.maintenanceLoop)
 	return m
@@ -100,12 +111,13 @@ func (m *Manager) spawn(work func(context.Context)) bool {
 // clock returns t as a monotonic number that fits an atomic.
 func (m *Manager) clock(t time.Time) int64 { return int64(t.Sub(m.started)) }
 
-// index returns the index in memory, making an empty place for it if there is none.
-func (m *Manager) index(name store.Index) (*Index, error) {
+// acquire returns the index in memory, making an empty place for it if there is none. Until it is
+// released the budget does not evict it, so that nobody starts a second build beside one under way.
+func (m *Manager) acquire(name store.Index) (*Index, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.indexes[name] == nil {
-		ranker, err := rank.New(m.Schema.Corpora[name.Corpus])
+		ranker, err := rank.New(m.corpus(name.Corpus))
 		if err != nil {
 			return nil, err
 		}
@@ -114,74 +126,83 @@ func (m *Manager) index(name store.Index) (*Index, error) {
 			manager: m, name: name, made: m.clock(time.Now()), ranker: ranker,
 			sealer: sealer, codec: records.NewCodec(sealer, m.Schema, name),
 			reading: semaphore.NewWeighted(1), writing: semaphore.NewWeighted(1),
+			loading: semaphore.NewWeighted(1), retrying: semaphore.NewWeighted(1),
 		}
 	}
-	return m.indexes[name], nil
+	ix := m.indexes[name]
+	ix.users.Add(1)
+	return ix, nil
 }
 
-// What an index holds besides its segments, in bytes: for itself, for each log entry, and for
-// each row that did not open.
-const indexOverhead, entryOverhead, unreadableOverhead = 2048, 32, 256
+func (ix *Index) release() {
+	ix.users.Add(-1)
+	ix.account()
+}
 
-// account counts an index's present size, and evicts the least recently used others while the
-// budget is passed. An index that passes it alone stays, since it is in use.
-func (m *Manager) account(ix *Index) {
-	st := ix.state.Load()
-	size := indexOverhead + int64(entryOverhead*len(st.consumed)+unreadableOverhead*len(st.unreadable)+st.mergeBytes) + ix.ranker.Size()
-	for _, seg := range st.segments {
-		size += int64(seg.Segment.Size())
+// corpus returns a corpus's declaration, in which each text column of a tracked table is a field.
+func (m *Manager) corpus(name string) schema.Corpus {
+	corpus := m.Schema.Corpora[name]
+	for _, table := range m.Schema.Tables {
+		if table.Index == nil || table.Index.Corpus != name {
+			continue
+		}
+		fields := map[string]schema.Field{}
+		for _, column := range table.Index.Text {
+			fields[column] = schema.Field{}
+		}
+		maps.Copy(fields, corpus.Fields)
+		corpus.Fields = fields
 	}
-	if size == ix.size.Load() {
-		return
+	return corpus
+}
+
+// detached runs long work in the background, and then releases the lock that the caller holds. The
+// work goes on if the caller stops waiting: otherwise searches with a short deadline would never get
+// a large index loaded.
+func (ix *Index) detached(ctx context.Context, held *semaphore.Weighted, work func(context.Context) error) error {
+	done := make(chan error, 1)
+	finish := func(err error) {
+		held.Release(1)
+		ix.release()
+		done <- err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.indexes[ix.name] != ix {
-		return
-	}
-	m.memory += size - ix.size.Swap(size)
-	if m.memory <= m.MemoryBytes {
-		return
-	}
-	// Those that nobody has searched go first, so a sweep over many namespaces spares the rest.
-	byUse := slices.SortedFunc(maps.Values(m.indexes), func(a, b *Index) int {
-		return cmp.Compare(a.searched.Load(), b.searched.Load())
+	ix.users.Add(1)
+	started := ix.manager.spawn(func(ctx context.Context) {
+		finish(guarded(func() error { return work(ctx) }))
 	})
-	// Making more room than is needed spares the next loads this sort.
-	for _, other := range byUse {
-		if other != ix && m.memory > m.MemoryBytes-m.MemoryBytes/16 {
-			m.evictLocked(other)
-		}
+	if !started {
+		finish(errClosed)
 	}
-}
-
-// evictLocked forgets an index. Calls that are using it finish undisturbed.
-func (m *Manager) evictLocked(ix *Index) {
-	delete(m.indexes, ix.name)
-	m.memory -= ix.size.Load()
-}
-
-func (m *Manager) evictIf(unwanted func(*Index) bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, ix := range m.indexes {
-		if unwanted(ix) {
-			m.evictLocked(ix)
-		}
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
 // EvictAll drops every index from memory.
 func (m *Manager) EvictAll() { m.evictIf(func(*Index) bool { return true }) }
 
-// Drop removes an index and its records.
+// Forget drops the indexes of some namespaces from memory, and their segments from the cache.
+func (m *Manager) Forget(picks func(namespace string) bool) {
+	m.forget(func(name store.Index) bool { return picks(name.Namespace) })
+}
+
+func (m *Manager) forget(picks func(store.Index) bool) {
+	m.evictIf(func(ix *Index) bool { return picks(ix.name) })
+	m.Cache.DeleteFunc(func(owner store.Index, _ uuid.UUID) bool { return picks(owner) })
+	m.Cache.Scrub(time.Now())
+}
+
+// Drop removes an index and its records. It needs no key.
 func (m *Manager) Drop(ctx context.Context, name store.Index) error {
-	return m.write(ctx, name, func(ix *Index) error {
+	return m.write(ctx, name, func(ctx context.Context, _ *Index) error {
 		if err := m.Store.Drop(ctx, name); err != nil {
 			return err
 		}
-		ix.forgetSegments(&state{})
-		m.evictIf(func(other *Index) bool { return other.name == name })
+		m.Touch()
+		m.forget(func(other store.Index) bool { return other == name })
 		return nil
 	})
 }

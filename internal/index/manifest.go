@@ -24,9 +24,21 @@ type Manifest struct {
 }
 
 type manifestSegment struct {
-	ID           uuid.UUID `json:"id"`
-	Deleted      []byte    `json:"deleted,omitempty"` // a Roaring bitmap of document numbers
-	DeletedSince time.Time `json:"deleted_since,omitzero"`
+	ID           uuid.UUID       `json:"id"`
+	Deleted      []byte          `json:"deleted,omitempty"` // a Roaring bitmap of document numbers
+	DeletedSince time.Time       `json:"deleted_since,omitzero"`
+	Vectors      []manifestBlock `json:"vectors,omitempty"`
+}
+
+type manifestBlock struct {
+	ID         uuid.UUID `json:"id"`
+	Model      string    `json:"model"`
+	Dimensions int       `json:"dimensions"`
+	Rows       int       `json:"rows"`
+}
+
+func (listed manifestBlock) block() *block {
+	return &block{space: space{listed.Model, listed.Dimensions}, id: listed.ID, rows: listed.Rows}
 }
 
 // manifestRow is a row that did not open when it was indexed.
@@ -40,6 +52,11 @@ type manifestRow struct {
 // DecodeManifest reads the plaintext of a manifest.
 func DecodeManifest(plain []byte) (*Manifest, error) {
 	var m Manifest
+	if len(plain) > 0 && plain[0] == 0 {
+		// Format 1 framed its manifests. No replica may use one now, so it reads as that of no variant,
+		// written long ago, which any replica replaces at once.
+		return &m, nil
+	}
 	if json.Unmarshal(plain, &m) != nil || !m.distinct() {
 		// The decoder's own message may quote a tag value.
 		return nil, base.Errorf(base.ErrCorrupt, "the manifest is malformed; run reindex")
@@ -47,13 +64,24 @@ func DecodeManifest(plain []byte) (*Manifest, error) {
 	return &m, nil
 }
 
+// ids lists the segments and blocks.
+func (m *Manifest) ids() (ids []uuid.UUID) {
+	for _, seg := range m.Segments {
+		ids = append(ids, seg.ID)
+		for _, b := range seg.Vectors {
+			ids = append(ids, b.ID)
+		}
+	}
+	return ids
+}
+
 func (m *Manifest) distinct() bool {
 	seen := map[uuid.UUID]bool{uuid.Nil: true}
-	for _, s := range m.Segments {
-		if seen[s.ID] {
+	for _, id := range m.ids() {
+		if seen[id] {
 			return false
 		}
-		seen[s.ID] = true
+		seen[id] = true
 	}
 	return true
 }

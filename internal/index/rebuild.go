@@ -30,39 +30,51 @@ func (ix *Index) startRebuild(ctx context.Context, head store.Head, need need) (
 
 // rebuild finishes the rebuild that the head marks, whoever began it.
 func (ix *Index) rebuild(ctx context.Context, changes store.Changes, need need) (*state, error) {
-	st, err := ix.scanned(ctx)
-	if err != nil {
-		return nil, err
-	}
-	next := state{cursor: changes.Cursor, segments: st.segments, unreadable: st.unreadable}
-	for _, entry := range changes.Entries {
-		next.consumed = append(next.consumed, entry.Seq)
-	}
-	err = ix.commit(ctx, &next)
+	var st *state
+	var committing error
+	// One job covers the commit too, so that finished indexes do not queue for a second turn.
+	err := ix.manager.runJob(ctx, 0, func(j *job) (err error) {
+		if st, err = ix.scanned(ctx, j, changes.Cursor.Head); err != nil {
+			return err
+		}
+		next := state{cursor: changes.Cursor, segments: st.segments, unreadable: st.unreadable}
+		for _, entry := range changes.Entries {
+			next.consumed = append(next.consumed, entry.Seq)
+		}
+		committing = ix.commit(ctx, &next)
+		return nil
+	})
 	switch {
-	case err == nil || errors.Is(err, store.ErrConflict):
+	case err != nil:
+		return nil, err
+	case committing == nil || errors.Is(committing, store.ErrConflict):
 		return nil, store.ErrConflict
 	case need == toWrite:
-		return nil, err
+		ix.unstage(changes.Cursor.Head, st.storedIDs())
+		return nil, committing
 	default:
-		ix.warn("the rebuilt index cannot be stored; searching a copy in memory", err)
+		ix.warn("the rebuilt index cannot be stored; searching a copy in memory", committing)
 		return st, nil
 	}
 }
 
 // privateCopy lets searches go on while the stored index can be neither used nor replaced.
-func (ix *Index) privateCopy(ctx context.Context, need need, why error) (*state, error) {
+func (ix *Index) privateCopy(ctx context.Context, need need, why error) (st *state, err error) {
 	if need == toWrite {
 		return nil, why
 	}
 	ix.warn("the stored index can be neither used nor replaced; searching a copy in memory", why)
-	return ix.scanned(ctx)
+	err = ix.manager.runJob(ctx, 0, func(j *job) (err error) {
+		st, err = ix.scanned(ctx, j, store.Head{})
+		return err
+	})
+	return st, err
 }
 
 // scanned indexes every record from its envelopes.
-func (ix *Index) scanned(ctx context.Context) (*state, error) {
-	all, err := ix.indexPages(ctx, records.Scan(ctx, ix.manager.Store, ix.name))
-	if err != nil {
+func (ix *Index) scanned(ctx context.Context, j *job, spillUnder store.Head) (*state, error) {
+	all := &batch{index: ix, job: j, spillUnder: spillUnder}
+	if err := all.addPages(ctx, records.Scan(ctx, ix.manager.hedged, ix.name)); err != nil {
 		return nil, err
 	}
 	return &state{segments: all.segments, unreadable: sortedByID(all.unreadable), private: true}, nil
@@ -76,7 +88,7 @@ func (ix *Index) reload(ctx context.Context, rebuild bool) (*state, error) {
 	defer ix.reading.Release(1)
 	for range maxAttempts {
 		asOf := time.Now()
-		changes, err := ix.changesSince(ctx, nil)
+		changes, err := ix.changesSince(ctx, ix.manager.hedged, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +106,8 @@ func (ix *Index) reload(ctx context.Context, rebuild bool) (*state, error) {
 
 // Reindex discards an index's segments and builds them again from its records.
 func (m *Manager) Reindex(ctx context.Context, name store.Index) error {
-	return m.write(ctx, name, func(ix *Index) error {
+	m.Touch()
+	return m.write(ctx, name, func(ctx context.Context, ix *Index) error {
 		_, err := ix.reload(ctx, true)
 		return err
 	})

@@ -19,10 +19,11 @@ func (m *Manager) NeedsRewrite(ctx context.Context, name store.Index, outdated f
 }
 
 func (m *Manager) anyEnvelope(ctx context.Context, name store.Index, match func([]byte) bool) (bool, error) {
-	ix, err := m.index(name)
+	ix, err := m.acquire(name)
 	if err != nil {
 		return false, err
 	}
+	defer ix.release()
 	changes, err := m.Store.Changes(ctx, name, store.Cursor{})
 	if err != nil || changes.Manifest == nil {
 		return false, err
@@ -34,8 +35,8 @@ func (m *Manager) anyEnvelope(ctx context.Context, name store.Index, match func(
 	if err != nil {
 		return false, err
 	}
-	for _, listed := range manifest.Segments {
-		sealed, err := m.Store.Segment(ctx, name, listed.ID)
+	for _, id := range manifest.ids() {
+		sealed, err := m.Store.Segment(ctx, name, id)
 		if err != nil || match(sealed) {
 			return err == nil, err
 		}

@@ -2,56 +2,36 @@ package index
 
 import (
 	"context"
-	"encoding/binary"
-	"math/bits"
 
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
-	"github.com/sealdex/sealdex/segment"
 )
 
-// What segments and manifests are sealed for, and under.
+// What segments and manifests are sealed for, and under. To the store and the keys, a block of
+// vectors is a segment. An envelope's padding keeps its size from telling whether a word is present.
 const (
 	SegmentPurpose  = "sealdex.segment"
 	ManifestPurpose = "sealdex.manifest"
 	Class           = "index"
 )
 
-// The plaintext of a sealed segment or manifest:
-//
-//	3 zero bytes  so that, behind the envelope's 29-byte header, the payload is 8-byte aligned
-//	length        uint64, little-endian
-//	payload
-//	zero bytes    up to a size bucket, so that the size does not tell whether a word is present
-const frameHeader = 11
-
-// bucket rounds a size up by the Padmé rule: by less than 12%, and by about 3% for megabytes.
-func bucket(size int) int {
-	exponent := bits.Len(uint(size)) - 1
-	mask := 1<<max(0, exponent-bits.Len(uint(exponent))) - 1
-	return (size + mask) &^ mask
-}
-
-func (ix *Index) seal(ctx context.Context, purpose string, id uuid.UUID, payload []byte) ([]byte, error) {
-	plain := make([]byte, bucket(frameHeader+len(payload)))
-	binary.LittleEndian.PutUint64(plain[3:], uint64(len(payload)))
-	copy(plain[frameHeader:], payload)
+func (ix *Index) seal(ctx context.Context, purpose string, id uuid.UUID, plain []byte) ([]byte, error) {
 	return ix.sealer.Seal(ctx, Class, purpose, records.Key(ix.name, id.String()), plain)
 }
 
-// open overwrites sealed, and returns the payload within it.
+// sealSegment seals a segment or a block of vectors under a new ID.
+func (ix *Index) sealSegment(ctx context.Context, plain []byte) (sealed store.Segment, err error) {
+	sealed.ID = uuid.New()
+	sealed.Envelope, err = ix.seal(ctx, SegmentPurpose, sealed.ID, plain)
+	return sealed, err
+}
+
+// open overwrites sealed, and returns the plaintext within it.
 func (ix *Index) open(ctx context.Context, purpose string, id uuid.UUID, sealed []byte) ([]byte, error) {
-	plain, err := ix.sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
-	if err != nil {
-		return nil, err
-	}
-	if len(plain) < frameHeader || binary.LittleEndian.Uint64(plain[3:]) > uint64(len(plain)-frameHeader) {
-		return nil, base.Errorf(base.ErrCorrupt, "%s %s has a bad length; run reindex", purpose, id)
-	}
-	return plain[frameHeader:][:binary.LittleEndian.Uint64(plain[3:])], nil
+	return ix.sealer.OpenInPlace(ctx, purpose, records.Key(ix.name, id.String()), sealed)
 }
 
 func (ix *Index) openManifest(ctx context.Context, changes store.Changes) (*Manifest, error) {
@@ -62,33 +42,34 @@ func (ix *Index) openManifest(ctx context.Context, changes store.Changes) (*Mani
 	return DecodeManifest(plain)
 }
 
-func (ix *Index) openSegment(ctx context.Context, id uuid.UUID, sealed []byte) (*segment.Segment, error) {
+// openAs opens and decodes a segment or a block of vectors.
+func openAs[T any](ctx context.Context, ix *Index, id uuid.UUID, sealed []byte, decode func([]byte) (*T, error)) (*T, error) {
 	plain, err := ix.open(ctx, SegmentPurpose, id, sealed)
 	if err != nil {
 		return nil, err
 	}
-	seg, err := segment.Open(plain)
+	decoded, err := decode(plain)
 	if err != nil {
 		return nil, base.Errorf(base.ErrCorrupt, "segment %s is malformed; run reindex", id)
 	}
-	return seg, nil
+	return decoded, nil
 }
 
-// fetchSegment opens a segment from the local cache, or else from the store.
-func (ix *Index) fetchSegment(ctx context.Context, id uuid.UUID) (*segment.Segment, error) {
-	cache := ix.manager.Cache
-	if sealed, ok := cache.Get(id); ok {
-		if seg, err := ix.openSegment(ctx, id, sealed); err == nil {
-			ix.manager.cacheHits.Add(1)
-			return seg, nil
+// fetch is openAs from the local cache, or else from the store.
+func fetch[T any](ctx context.Context, ix *Index, id uuid.UUID, decode func([]byte) (*T, error)) (*T, error) {
+	m := ix.manager
+	if sealed, ok := m.Cache.Get(id); ok {
+		if decoded, err := openAs(ctx, ix, id, sealed, decode); err == nil {
+			m.cacheHits.Add(1)
+			return decoded, nil
 		}
-		cache.Delete(id)
+		m.Cache.Delete(id)
 	}
-	ix.manager.cacheMisses.Add(1)
-	sealed, err := ix.manager.Store.Segment(ctx, ix.name, id)
+	m.cacheMisses.Add(1)
+	sealed, err := m.hedged.Segment(ctx, ix.name, id)
 	if err != nil {
 		return nil, err
 	}
-	cache.Put(id, sealed)
-	return ix.openSegment(ctx, id, sealed)
+	m.Cache.Put(ix.name, id, sealed)
+	return openAs(ctx, ix, id, sealed, decode)
 }

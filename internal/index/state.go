@@ -27,7 +27,7 @@ type state struct {
 	// the manifest is another variant's, or the store takes no writes.
 	private bool
 
-	mergeBytes int // kept beside the segments for a merge
+	mergeBytes int64 // kept beside the segments for a merge
 	view       *rank.View
 }
 
@@ -36,6 +36,7 @@ type liveSegment struct {
 	segment.Part
 	id           uuid.UUID // zero in the tail, which is only in memory
 	deletedSince time.Time
+	vectors      *segmentVectors
 }
 
 func (seg liveSegment) inTail() bool { return seg.id == uuid.Nil }
@@ -88,12 +89,6 @@ func partsOf(segments []liveSegment) []segment.Part {
 	return parts
 }
 
-// merged returns the live documents of the segments as one segment of the tail.
-func merged(segments []liveSegment) (liveSegment, error) {
-	seg, err := segment.Merge(partsOf(segments))
-	return liveSegment{Part: segment.Part{Segment: seg}}, err
-}
-
 // replacing returns the state in which ids, which are sorted, are gone but for what fresh holds of them.
 func (s *state) replacing(ids []string, fresh *batch) *state {
 	next, now := *s, time.Now()
@@ -131,9 +126,53 @@ func (s *state) unreadableIDs() (ids []string) {
 	return ids
 }
 
-func bytesOf(segments []liveSegment) (size int) {
+// ids yields the ID of every live record, readable or not.
+func (s *state) ids(yield func(string) bool) {
+	for _, seg := range s.segments {
+		for doc := range uint32(seg.Segment.Len()) {
+			if !seg.Deleted.Contains(doc) && !yield(seg.Segment.ID(doc)) {
+				return
+			}
+		}
+	}
+	for _, row := range s.unreadable {
+		if !yield(row.ID) {
+			return
+		}
+	}
+}
+
+// storedIDs returns the IDs of the state's segments and blocks that are in the store.
+func (s *state) storedIDs() (ids []uuid.UUID) {
+	for _, seg := range s.segments {
+		ids = append(ids, seg.id)
+		for _, b := range seg.blocks() {
+			ids = append(ids, b.id)
+		}
+	}
+	return slices.DeleteFunc(ids, func(id uuid.UUID) bool { return id == uuid.Nil })
+}
+
+// bytesOf is about the size of the segments and their vectors in the store.
+func bytesOf(segments ...liveSegment) (size int64) {
 	for _, seg := range segments {
-		size += len(seg.Segment.Bytes())
+		size += int64(len(seg.Segment.Bytes()))
+		for _, b := range seg.blocks() {
+			size += b.bytes()
+		}
+	}
+	return size
+}
+
+// residentBytes is their size in memory, with the vectors that are loaded.
+func residentBytes(segments []liveSegment) (size int64) {
+	for _, seg := range segments {
+		size += int64(seg.Segment.Size())
+		for _, b := range seg.blocks() {
+			if loaded := b.loaded.Load(); loaded != nil {
+				size += loaded.Size() + 4*int64(b.rows)
+			}
+		}
 	}
 	return size
 }

@@ -47,7 +47,7 @@ func TestAMergeNeverChangesWhatIsLive(t *testing.T) {
 	less := func(ids ...string) liveSegment { return abc.without(ids, time.Now()) }
 	m := merge{sources: []liveSegment{less("a"), de}}
 	var err error
-	if m.result, err = merged(m.sources); err != nil {
+	if m.result, err = new(Index).merged(t.Context(), m.sources, false); err != nil {
 		t.Fatal(err)
 	}
 	for meanwhile, stored := range map[string][]liveSegment{

@@ -43,9 +43,9 @@ func (ix *Index) mergeTail(st *state) {
 	if group := tailMergePolicy(tail); group != nil {
 		m := &tailMerge{merge: merge{sources: group}}
 		ix.merging = m
-		ix.manager.spawn(func(context.Context) {
+		ix.manager.spawn(func(ctx context.Context) {
 			m.err = guarded(func() (err error) {
-				m.result, err = merged(m.sources)
+				m.result, err = ix.mergeAsJob(ctx, m.sources, false)
 				return err
 			})
 			m.done.Store(true)
@@ -54,22 +54,20 @@ func (ix *Index) mergeTail(st *state) {
 }
 
 // size is about what the result takes, or will. It is held until the next write or flush.
-func (m *tailMerge) size() (size int) {
-	if m != nil {
-		for _, seg := range m.sources {
-			size += seg.Segment.Size()
-		}
+func (m *tailMerge) size() int64 {
+	if m == nil {
+		return 0
 	}
-	return size
+	return residentBytes(m.sources)
 }
 
 // tailMergePolicy returns the first run, from the smallest segments up, that is worth a merge.
 func tailMergePolicy(tail []liveSegment) []liveSegment {
-	documents := func(seg liveSegment) int { return seg.Segment.Len() }
+	documents := func(seg liveSegment) int64 { return int64(seg.Segment.Len()) }
 	tail = slices.SortedFunc(slices.Values(tail), func(a, b liveSegment) int { return cmp.Compare(documents(a), documents(b)) })
 	for len(tail) >= tailFanIn {
 		n := tierLen(tail, 1, documents)
-		if n >= tailFanIn && bytesOf(tail[:n]) <= maxTailMergeBytes {
+		if n >= tailFanIn && bytesOf(tail[:n]...) <= maxTailMergeBytes {
 			return tail[:n]
 		}
 		tail = tail[n:]

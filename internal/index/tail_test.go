@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 )
 
 func TestMergingKeepsTheTailShortAndWhole(t *testing.T) {
-	ix := &Index{manager: &Manager{ctx: t.Context()}}
+	ix := &Index{manager: &Manager{ctx: t.Context(), budget: budget{small: semaphore.NewWeighted(smallJobs)}}}
 	defer ix.manager.workers.Wait()
 	random := rand.New(rand.NewPCG(1, 1))
 	st, live := &state{segments: []liveSegment{storedSegment(t, "0", "kept")}}, map[string]bool{"0": true, "kept": true}

@@ -12,6 +12,7 @@ import (
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/search/indexer"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/segment"
 )
 
 // Findings are what Verify saw of one index.
@@ -44,10 +45,14 @@ func (t *Tally) count(id string, err error) error {
 // Verify opens an index's manifest, segments and records as they are stored, and compares the
 // index with the records. It is safe beside writers.
 func (m *Manager) Verify(ctx context.Context, name store.Index) (Findings, error) {
-	// What is in memory proves nothing about what is stored.
-	m.evictIf(func(ix *Index) bool { return ix.name == name })
-	ix, err := m.index(name)
+	// What is in memory proves nothing about what is stored. A load that is under way is left to finish.
+	m.evictIf(func(ix *Index) bool { return ix.name == name && !ix.behind.Load() })
+	ix, err := m.acquire(name)
 	if err != nil {
+		return Findings{}, err
+	}
+	defer ix.release()
+	if err := ix.sealer.Usable(ctx); err != nil {
 		return Findings{}, err
 	}
 	found := Findings{Tracked: ix.codec.Tracked()}
@@ -77,13 +82,7 @@ func (ix *Index) verifyStored(ctx context.Context, found *Findings) error {
 			return err
 		}
 		for _, listed := range m.Segments {
-			sealed, err := ix.manager.Store.Segment(ctx, ix.name, listed.ID)
-			if err == nil && m.Variant == ix.ranker.Variant() {
-				_, err = ix.openSegment(ctx, listed.ID, sealed)
-			} else if err == nil {
-				_, err = ix.open(ctx, SegmentPurpose, listed.ID, sealed)
-			}
-			if err := found.Segments.count(listed.ID.String(), err); err != nil {
+			if err := ix.verifySegment(ctx, listed, m.Variant == ix.ranker.Variant(), &found.Segments); err != nil {
 				return err
 			}
 		}
@@ -95,9 +94,32 @@ func (ix *Index) verifyStored(ctx context.Context, found *Findings) error {
 	return errContended
 }
 
+// verifySegment opens a segment and its blocks. It decodes the segment only if it is of this variant.
+func (ix *Index) verifySegment(ctx context.Context, listed manifestSegment, ours bool, tally *Tally) error {
+	sealed, err := ix.manager.Store.Segment(ctx, ix.name, listed.ID)
+	if err == nil && ours {
+		_, err = openAs(ctx, ix, listed.ID, sealed, segment.Open)
+	} else if err == nil {
+		_, err = ix.open(ctx, SegmentPurpose, listed.ID, sealed)
+	}
+	if err := tally.count(listed.ID.String(), err); err != nil {
+		return err
+	}
+	for _, b := range listed.Vectors {
+		sealed, err := ix.manager.Store.Segment(ctx, ix.name, b.ID)
+		if err == nil {
+			_, err = openAs(ctx, ix, b.ID, sealed, b.block().decode)
+		}
+		if err := tally.count(b.ID.String(), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // verifyRecords opens every record, and returns the IDs that the index seems to have wrong.
 func (ix *Index) verifyRecords(ctx context.Context, found *Findings) ([]string, error) {
-	st, err := ix.current(ctx, toRead)
+	st, err := ix.readable(ctx, true)
 	if err != nil {
 		return nil, err
 	}

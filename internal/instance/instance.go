@@ -77,11 +77,11 @@ func (in *Instance) Close() error {
 
 func (in *Instance) onClose(release func() error) { in.closers = append(in.closers, release) }
 
-// Stats answers from memory.
+// Stats answers from memory, but for the lag of an engine that is in use.
 func (in *Instance) Stats() telemetry.Reading {
 	s := in.Indexes.Stats()
 	return telemetry.Reading{
-		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: s.Lag,
+		LoadedIndexes: s.Loaded, MemoryBytes: s.MemoryBytes, Lag: in.Indexes.Lag(),
 		CacheHits: s.CacheHits, CacheMisses: s.CacheMisses, SealsLeft: in.Ring.SealsLeft(),
 	}
 }

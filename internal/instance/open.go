@@ -95,7 +95,7 @@ func (in *Instance) start(ctx context.Context) (err error) {
 
 	in.startIndexes()
 	indexes.Store(in.Indexes)
-	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, OnWrite: in.Indexes.Wrote}
+	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, Indexes: in.Indexes}
 	in.onClose(in.Telemetry.Close)
 	return in.Telemetry.Observe(in.ID, in.Stats)
 }
@@ -113,6 +113,7 @@ func (in *Instance) startIndexes() {
 	if in.Store.Shared() {
 		// Another process may write unseen, and another release may share an index.
 		cfg.IdleSweepEvery, cfg.Takeover = 120*cfg.SweepEvery, 15*time.Minute
+		cfg.HedgeAfter = 5 * time.Second // it is across a network
 	}
 	in.Indexes = index.New(cfg)
 	in.onClose(func() error { in.Indexes.Close(); return nil })

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -18,6 +19,9 @@ func Check(rec *search.Record) error {
 	if err := checkText("text", rec.Text, limit.Text); err != nil {
 		return err
 	}
+	if err := checkFields(rec); err != nil {
+		return err
+	}
 	if err := limit.CheckSize("data", len(rec.Data), limit.Data); err != nil {
 		return err
 	}
@@ -31,6 +35,28 @@ func Check(rec *search.Record) error {
 		return err
 	}
 	return vector.Check(rec.Vector)
+}
+
+func checkFields(rec *search.Record) error {
+	if len(rec.Fields) > limit.Fields {
+		return base.Errorf(base.ErrInvalid, "a record may have %d fields; join some of them", limit.Fields)
+	}
+	size := 0
+	for name, text := range rec.Texts() {
+		size += len(text)
+		if name != "" && !utf8.ValidString(text) {
+			return base.Errorf(base.ErrInvalid, "the text of a field is not UTF-8; convert it, or put the bytes in Data")
+		}
+	}
+	for i, field := range rec.Fields {
+		if err := limit.CheckName("field name", field.Name); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(rec.Fields[:i], func(other search.Field) bool { return other.Name == field.Name }) {
+			return base.Errorf(base.ErrInvalid, "two fields of a record have one name; join their texts, or rename one")
+		}
+	}
+	return limit.CheckSize("text, with its fields,", size, limit.Text)
 }
 
 func checkTags(tags search.Tags) error {
@@ -65,6 +91,9 @@ func checkText(what, text string, most int) error {
 // Size is about how many bytes the record takes when stored.
 func Size(rec *search.Record) int {
 	size := len(rec.ID) + len(rec.Text) + len(rec.Data) + 4*len(rec.Vector) + len(rec.Model)
+	for _, field := range rec.Fields {
+		size += len(field.Name) + len(field.Text)
+	}
 	for name, values := range rec.Tags {
 		size += len(name)
 		for _, value := range values {

@@ -16,8 +16,11 @@ import (
 // Purpose is what the engine's own records are sealed for.
 const Purpose = "sealdex.record"
 
-// Sealer is the key ring, without its keys.
+// Sealer is one namespace's part of the key ring, without its keys.
 type Sealer interface {
+	// Usable fails while the keys may not be used, as when their tenant is locked or erased.
+	Usable(ctx context.Context) error
+	Blind(ctx context.Context, purpose string, value []byte) ([]byte, error)
 	Seal(ctx context.Context, class, purpose, recordKey string, plain []byte) ([]byte, error)
 	OpenInPlace(ctx context.Context, purpose, recordKey string, envelope []byte) ([]byte, error)
 }
@@ -37,6 +40,7 @@ type Codec struct {
 	corpus schema.Corpus
 
 	tracked       bool
+	textColumns   []string
 	textPurposes  []string
 	vectorPurpose string
 }
@@ -48,7 +52,7 @@ func NewCodec(sealer Sealer, declared schema.Schema, ix store.Index) *Codec {
 		if table.Index == nil || table.Index.Corpus != ix.Corpus {
 			continue
 		}
-		c.tracked = true
+		c.tracked, c.textColumns = true, table.Index.Text
 		c.vectorPurpose = table.Seal[table.Index.Vector].Purpose
 		for _, column := range table.Index.Text {
 			c.textPurposes = append(c.textPurposes, table.Seal[column].Purpose)
@@ -138,7 +142,8 @@ func (c *Codec) openHost(ctx context.Context, rec search.Record, row *store.Host
 		if len(plain) > 0 && rec.Text != "" {
 			rec.Text += "\n"
 		}
-		rec.Text += string(plain)
+		rec.Fields = append(rec.Fields, search.Field{Name: c.textColumns[i], Text: string(plain)})
+		rec.Text += rec.Fields[i].Text
 	}
 	plain, err := c.openCell(ctx, c.vectorPurpose, row.Key, row.Vector)
 	if err != nil || len(plain) == 0 {

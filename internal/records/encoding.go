@@ -13,17 +13,18 @@ import (
 
 // The plaintext of a record's envelope. A string is a uvarint length and that many bytes.
 //
-//	version  1 byte, 0x01
+//	version  1 byte, 0x02
 //	time     int64, little-endian: Unix nanoseconds
 //	vector   a string of little-endian float32s
 //	data     string
 //	model    string
 //	tags     uvarint count; for each, in order of name: string, uvarint count, that many strings
+//	fields   uvarint count; for each, in order: name and text as strings. Version 1 lacks this
 //	text     the rest
 //
 // The ID is not here, since the envelope is bound to it. The textual fields come last so that one
 // conversion to a string serves them all.
-const version = 1
+const version = 2
 
 var errMalformed = errors.New("malformed record")
 
@@ -42,6 +43,10 @@ func Append(b []byte, rec *search.Record) []byte {
 			b = appendString(b, value)
 		}
 	}
+	b = binary.AppendUvarint(b, uint64(len(rec.Fields)))
+	for _, field := range rec.Fields {
+		b = appendString(appendString(b, field.Name), field.Text)
+	}
 	return append(b, rec.Text...)
 }
 
@@ -51,7 +56,7 @@ func appendString[S string | []byte](b []byte, s S) []byte {
 
 // Decode reverses Append. The record shares no memory with plain.
 func Decode(id string, plain []byte) (search.Record, error) {
-	if len(plain) < 9 || plain[0] != version {
+	if len(plain) < 9 || plain[0] == 0 || plain[0] > version {
 		return search.Record{}, errMalformed
 	}
 	rec := search.Record{ID: id, Time: nanos.Time(int64(binary.LittleEndian.Uint64(plain[1:])))}
@@ -73,6 +78,11 @@ func Decode(id string, plain []byte) (search.Record, error) {
 			values[i] = body.string()
 		}
 		rec.Tags[name] = values
+	}
+	if plain[0] > 1 {
+		for n := body.count(); n > 0 && !body.failed; n-- {
+			rec.Fields = append(rec.Fields, search.Field{Name: body.string(), Text: body.string()})
+		}
 	}
 	rec.Text = body.rest
 	if !ok || head.failed || body.failed {

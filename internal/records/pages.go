@@ -3,41 +3,45 @@ package records
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// pageRows is the most rows that one call to the store asks for.
-const pageRows = 2048
+// A record may be a line or many megabytes. So pages start small, and then follow the size of the
+// rows towards pageBytes.
+const firstPageRows, maxPageRows, pageBytes = 16, 2048, 1 << 20
+
+func nextPageRows(asked int, got []store.Row) int {
+	return max(1, min(maxPageRows, 8*asked, asked*pageBytes/(1+StoredBytes(got))))
+}
 
 // Scan yields every live row of an index.
 func Scan(ctx context.Context, from store.Records, name store.Index) iter.Seq2[[]store.Row, error] {
 	return func(yield func([]store.Row, error) bool) {
-		for after := ""; ; {
-			rows, err := from.Scan(ctx, name, after, pageRows)
+		for after, size := "", firstPageRows; ; {
+			rows, err := from.Scan(ctx, name, after, size)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if len(rows) == 0 || !yield(rows, nil) {
+			if len(rows) == 0 {
 				return
 			}
-			after = rows[len(rows)-1].ID
+			after, size = rows[len(rows)-1].ID, nextPageRows(len(rows), rows)
+			if !yield(rows, nil) {
+				return
+			}
 		}
 	}
 }
 
-// Fetch yields the live rows among ids. Pages start small and follow the size of the rows, since
-// a record may be a line or many megabytes.
+// Fetch yields the live rows among ids.
 func Fetch(ctx context.Context, from store.Records, name store.Index, ids []string) iter.Seq2[[]store.Row, error] {
-	const firstPage, pageBytes = 16, 8 << 20
 	return func(yield func([]store.Row, error) bool) {
-		for size := firstPage; len(ids) > 0; {
-			page := ids[:min(size, len(ids))]
-			ids = ids[len(page):]
+		for rest, size := ids, firstPageRows; len(rest) > 0; {
+			page := rest[:min(size, len(rest))]
 			rows, err := from.Get(ctx, name, page)
-			size = max(1, min(pageRows, 4*size, len(page)*pageBytes/(1+rowBytes(rows))))
+			rest, size = rest[len(page):], nextPageRows(len(page), rows)
 			if !yield(rows, err) || err != nil {
 				return
 			}
@@ -45,13 +49,16 @@ func Fetch(ctx context.Context, from store.Records, name store.Index, ids []stri
 	}
 }
 
-func rowBytes(rows []store.Row) (size int) {
+// StoredBytes is the size of the rows' content.
+func StoredBytes(rows []store.Row) (size int) {
 	for _, row := range rows {
 		size += len(row.Envelope)
-		if row.Host != nil {
-			for _, cell := range append(slices.Clip(row.Host.Text), row.Host.Vector) {
-				size += len(cell.Envelope) + len(cell.Plain)
-			}
+		if row.Host == nil {
+			continue
+		}
+		size += len(row.Host.Vector.Envelope) + len(row.Host.Vector.Plain)
+		for _, cell := range row.Host.Text {
+			size += len(cell.Envelope) + len(cell.Plain)
 		}
 	}
 	return size

@@ -5,9 +5,11 @@
 package records
 
 import (
-	"sync"
+	"context"
+	"sync/atomic"
 
 	"github.com/sealdex/sealdex/engine/schema"
+	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -17,15 +19,25 @@ type Rows interface {
 	store.Notes
 }
 
+// Indexes is what records ask of the indexes, to be spared opening every record.
+type Indexes interface {
+	// Wrote is told how many changes a write has logged.
+	Wrote(name store.Index, changes int)
+	// List returns the IDs of the records that a filter admits, and how many records it cannot judge
+	// because they do not open.
+	List(ctx context.Context, name store.Index, f search.Filter) (ids []string, unreadable int, err error)
+	// VectorLengths counts a model's vectors by their length, leaving out some records.
+	VectorLengths(ctx context.Context, name store.Index, model string, except []string) (map[int]int, error)
+}
+
 // Store is the records of every index of one instance.
 type Store struct {
-	Rows   Rows
-	Sealer func(namespace string) Sealer
-	Schema schema.Schema
-	// OnWrite learns how many changes a write has logged.
-	OnWrite func(name store.Index, changes int)
+	Rows    Rows
+	Sealer  func(namespace string) Sealer
+	Schema  schema.Schema
+	Indexes Indexes
 
-	dimensions sync.Map // the name of a note to an int
+	lastClaim atomic.Pointer[claim]
 }
 
 func (s *Store) codec(name store.Index) *Codec {

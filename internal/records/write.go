@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
@@ -15,11 +17,14 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// A Writer applies writes: on their own, or inside a transaction of the host's.
-type Writer func(context.Context, store.Index, []store.Write) error
+// A Writer says how writes are applied: inside a transaction of the host's, or else on their own.
+type Writer struct {
+	InTx bool
+	Tx   pgx.Tx
+}
 
 // Put seals and stores the records, all or none.
-func (s *Store) Put(ctx context.Context, name store.Index, recs []search.Record, write Writer) error {
+func (s *Store) Put(ctx context.Context, name store.Index, recs []search.Record, via Writer) error {
 	recs, now, size := slices.Clone(recs), time.Now(), 0
 	for i := range recs {
 		if err := Check(&recs[i]); err != nil {
@@ -33,18 +38,18 @@ func (s *Store) Put(ctx context.Context, name store.Index, recs []search.Record,
 			recs[i].Time = now
 		}
 	}
-	if err := s.checkDimensions(ctx, name.Corpus, recs); err != nil {
+	if err := s.checkDimensions(ctx, name, recs, via.Tx); err != nil {
 		return err
 	}
 	writes, err := s.codec(name).Seal(ctx, recs)
 	if err != nil {
 		return err
 	}
-	return s.apply(ctx, name, writes, write)
+	return s.apply(ctx, name, writes, via)
 }
 
 // Delete removes the records that exist among ids.
-func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, write Writer) error {
+func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, via Writer) error {
 	writes := make([]store.Write, len(ids))
 	for i, id := range ids {
 		if err := limit.CheckID(id); err != nil {
@@ -52,31 +57,32 @@ func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, writ
 		}
 		writes[i].ID = id
 	}
-	return s.apply(ctx, name, writes, write)
+	return s.apply(ctx, name, writes, via)
 }
 
-func (s *Store) apply(ctx context.Context, name store.Index, writes []store.Write, write Writer) error {
+func (s *Store) apply(ctx context.Context, name store.Index, writes []store.Write, via Writer) error {
 	if len(writes) == 0 {
 		return ctx.Err()
 	}
-	if err := write(ctx, name, writes); err != nil {
-		return err
+	var err error
+	if via.InTx {
+		err = s.Rows.WriteTx(ctx, via.Tx, name, writes)
+	} else {
+		err = s.Rows.Write(ctx, name, writes)
 	}
-	s.OnWrite(name, len(writes))
-	return nil
+	if err == nil {
+		s.Indexes.Wrote(name, len(writes))
+	}
+	return err
 }
 
-// A Lister returns the IDs of the records that a filter admits, and how many records it cannot judge
-// because they do not open. An index is one, and spares a purge from opening every record.
-type Lister func(context.Context, store.Index, search.Filter) (ids []string, unreadable int, err error)
-
 // Purge deletes the records from before a time, and returns how many.
-func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time, list Lister) (purged int, err error) {
+func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
 	codec, old := s.codec(name), search.Until(before)
 	if codec.Tracked() {
 		return 0, base.Errorf(base.ErrInvalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
 	}
-	ids, unreadable, err := list(ctx, name, old)
+	ids, unreadable, err := s.Indexes.List(ctx, name, old)
 	if err != nil {
 		return 0, err
 	}
@@ -98,7 +104,7 @@ func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time, l
 			}
 		}
 		n, err := s.Rows.Swap(ctx, name, swaps)
-		s.OnWrite(name, n)
+		s.Indexes.Wrote(name, n)
 		purged += n
 		if err != nil {
 			return purged, err

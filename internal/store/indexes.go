@@ -14,15 +14,37 @@ type Indexes interface {
 	// Every search calls it, so "nothing" must be a cheap answer.
 	Changes(ctx context.Context, ix Index, since Cursor) (Changes, error)
 
+	// Unchanged reports, in one round trip, the indexes for which Changes would have nothing to say.
+	// It may leave out any of them.
+	Unchanged(ctx context.Context, since map[Index]Cursor) (map[Index]bool, error)
+
 	// Commit applies c in one transaction, or fails with ErrConflict when the index's head is no
 	// longer c.Base.
 	Commit(ctx context.Context, ix Index, c Commit) error
+
+	// Stage adds a segment ahead of the commit that will keep it, so that a large index is not one
+	// transaction. Any other commit removes it, and so does staging its ID with no envelope. It fails
+	// with ErrConflict unless the index has a manifest and its head is the one given.
+	Stage(ctx context.Context, ix Index, head Head, segment Segment) error
+
+	// Segments lists the IDs of an index's segments, staged ones too.
+	Segments(ctx context.Context, ix Index) ([]uuid.UUID, error)
 
 	// Segment returns a sealed segment, or fails as not found.
 	Segment(ctx context.Context, ix Index, id uuid.UUID) ([]byte, error)
 
 	// Backlogs lists the indexes that have log entries, a Due time or an outdated generation.
 	Backlogs(ctx context.Context) ([]Backlog, error)
+}
+
+// Erasure removes what has been deleted from the files that a store itself looks after.
+type Erasure interface {
+	// DeletedSince returns the time of the oldest deletion that Erase has not been told of, or zero.
+	DeletedSince(ctx context.Context) (time.Time, error)
+
+	// Erase leaves nothing deleted in those files. Unless it is zero, upTo says that no segment
+	// holds a record which was deleted before that time either.
+	Erase(ctx context.Context, upTo time.Time) error
 }
 
 // Head identifies the state that an index's log is relative to.

@@ -16,6 +16,7 @@ type Store interface {
 	Keys
 	Records
 	Indexes
+	Erasure
 	Notes
 	Audit
 	HostTables

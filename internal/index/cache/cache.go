@@ -7,17 +7,26 @@ package cache
 import (
 	"errors"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/store/embedded/boltfile"
 )
 
 // FileName is the cache's one file. Its number is the version of the layout, so that releases
 // with different layouts never read each other's.
-const FileName = "segments-1.db"
+const FileName = "segments-2.db"
+
+// formerName is the file of format 1, whose segments nothing reads.
+const formerName = "segments-1.db"
 
 // Cache is a bounded store of sealed segments that drops the least recently used.
 // A nil Cache holds nothing.
@@ -31,11 +40,14 @@ type Cache struct {
 	entries map[uuid.UUID]entry
 	bytes   int64
 	clock   uint64
+	// removed is when the oldest segment was removed whose bytes may be in the file's free pages.
+	removed time.Time
 }
 
 type entry struct {
-	size int64
-	used uint64 // by Cache.clock
+	owner store.Index
+	size  int64
+	used  uint64 // by Cache.clock
 }
 
 // Open returns the cache in dir, whose file stays within maxBytes. A damaged file is replaced.
@@ -48,6 +60,7 @@ func Open(dir string, maxBytes int64, log *slog.Logger) *Cache {
 		log = slog.New(slog.DiscardHandler)
 	}
 	c := &Cache{path: filepath.Join(dir, FileName), maxBytes: maxBytes, log: log}
+	_ = os.Remove(filepath.Join(dir, formerName)) // usually there is none
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		c.disable(err)
 	} else if err := c.load(); errors.Is(err, bolterrors.ErrTimeout) {
@@ -65,7 +78,7 @@ func (c *Cache) load() (err error) {
 	if c.entries, err = c.file.list(); err != nil {
 		return err
 	}
-	c.bytes = 0
+	c.bytes, c.removed = 0, time.Now() // the last process may have been killed before it scrubbed
 	for _, e := range c.entries {
 		c.bytes, c.clock = c.bytes+e.size, max(c.clock, e.used)
 	}
@@ -112,12 +125,13 @@ func (c *Cache) Get(id uuid.UUID) ([]byte, bool) {
 		return nil, false
 	}
 	c.clock++
-	c.entries[id] = entry{size: e.size, used: c.clock}
+	e.used = c.clock
+	c.entries[id] = e
 	return sealed, true
 }
 
 // Put stores a sealed segment, unless it is too large. An ID always names the same bytes.
-func (c *Cache) Put(id uuid.UUID, sealed []byte) {
+func (c *Cache) Put(owner store.Index, id uuid.UUID, sealed []byte) {
 	if c == nil {
 		return
 	}
@@ -129,7 +143,7 @@ func (c *Cache) Put(id uuid.UUID, sealed []byte) {
 		return
 	}
 	c.clock++
-	for e := (entry{size: size, used: c.clock}); c.file != nil; c.remove(c.oldest()) {
+	for e := (entry{owner: owner, size: size, used: c.clock}); c.file != nil; c.remove(c.oldest()) {
 		if c.bytes+size > room {
 			continue
 		}
@@ -166,6 +180,55 @@ func (c *Cache) Delete(id uuid.UUID) {
 	c.remove(id)
 }
 
+// DeleteFunc forgets the segments that unwanted picks.
+func (c *Cache) DeleteFunc(unwanted func(owner store.Index, id uuid.UUID) bool) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, e := range c.entries {
+		if unwanted(e.owner, id) {
+			c.remove(id)
+		}
+	}
+}
+
+// Retain forgets all of an index's segments but these.
+func (c *Cache) Retain(owner store.Index, ids []uuid.UUID) {
+	c.DeleteFunc(func(other store.Index, id uuid.UUID) bool { return other == owner && !slices.Contains(ids, id) })
+}
+
+// Owners lists the indexes that have a segment here.
+func (c *Cache) Owners() []store.Index {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	owners := map[store.Index]bool{}
+	for _, e := range c.entries {
+		owners[e.owner] = true
+	}
+	return slices.Collect(maps.Keys(owners))
+}
+
+// Scrub overwrites the bytes of the segments that have been forgotten, if any was before a time.
+func (c *Cache) Scrub(before time.Time) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file == nil || c.removed.IsZero() || c.removed.After(before) {
+		return
+	}
+	c.removed = time.Time{}
+	if err := boltfile.ScrubFile(c.path, bucketName); err != nil {
+		c.replace(err)
+	}
+}
+
 func (c *Cache) remove(id uuid.UUID) {
 	e, ok := c.entries[id]
 	if !ok {
@@ -173,6 +236,9 @@ func (c *Cache) remove(id uuid.UUID) {
 	}
 	delete(c.entries, id)
 	c.bytes -= e.size
+	if c.removed.IsZero() {
+		c.removed = time.Now()
+	}
 	if err := c.file.remove(id); err != nil {
 		c.replace(err)
 	}
@@ -183,6 +249,7 @@ func (c *Cache) Close() {
 	if c == nil {
 		return
 	}
+	c.Scrub(time.Now())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.release()

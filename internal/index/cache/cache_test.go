@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/index/cache"
+	"github.com/sealdex/sealdex/internal/store"
 )
 
 const (
@@ -53,11 +54,11 @@ func TestTheLeastRecentlyUsedGoesFirst(t *testing.T) {
 	c := cache.Open(t.TempDir(), limit, nil)
 	defer c.Close()
 	for n := range 3 {
-		c.Put(id(n), segment(n, size))
+		c.Put(notes, id(n), segment(n, size))
 	}
 	want(t, c, 0, size)
-	c.Put(id(3), segment(3, size))
-	c.Put(id(4), segment(4, limit)) // too large to be worth evicting for
+	c.Put(notes, id(3), segment(3, size))
+	c.Put(notes, id(4), segment(4, limit)) // too large to be worth evicting for
 	wantGone(t, c, 1)
 	wantGone(t, c, 4)
 	want(t, c, 0, size)
@@ -73,7 +74,7 @@ func TestUnderChurnTheFileStaysBoundedAndWarm(t *testing.T) {
 	c := cache.Open(dir, limit, log)
 	for n := range 200 {
 		size := random.IntN(1 << random.IntN(21))
-		c.Put(id(n), segment(n, size))
+		c.Put(notes, id(n), segment(n, size))
 		c.Delete(id(n - 1 - random.IntN(30)))
 		if n%10 == 0 {
 			c.Close()
@@ -95,7 +96,7 @@ const filledSegments, filledSize = 6, 20_000
 func filled(t *testing.T, dir string) *cache.Cache {
 	c := cache.Open(dir, limit, nil)
 	for n := range filledSegments {
-		c.Put(id(n), segment(n, filledSize))
+		c.Put(notes, id(n), segment(n, filledSize))
 	}
 	want(t, c, 0, filledSize)
 	return c
@@ -109,7 +110,7 @@ func wantRecovery(t *testing.T, c *cache.Cache) {
 		c.Get(id(n))
 		c.Delete(id(n))
 	}
-	c.Put(id(99), segment(99, filledSize))
+	c.Put(notes, id(99), segment(99, filledSize))
 	want(t, c, 99, filledSize)
 }
 
@@ -167,7 +168,7 @@ func TestACacheThatCannotBeHadHoldsNothing(t *testing.T) {
 		cache.Open(t.TempDir(), 1, nil),
 		cache.Open("", limit, nil),
 	} {
-		c.Put(id(7), segment(7, 10))
+		c.Put(notes, id(7), segment(7, 10))
 		wantGone(t, c, 7)
 		c.Delete(id(0))
 		c.Close()
@@ -178,3 +179,5 @@ func TestACacheThatCannotBeHadHoldsNothing(t *testing.T) {
 	defer reopened.Close()
 	want(t, reopened, 0, filledSize)
 }
+
+var notes = store.Index{Namespace: "a", Corpus: "notes"}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,7 +18,7 @@ import (
 
 // The file has one bucket. Its integers are big-endian.
 //
-//	segment ID                 size, then order of arrival: two uint64s
+//	segment ID                 size and order of arrival as two uint64s, then namespace, 0x00, corpus
 //	segment ID, uint32 from 0  the sealed segment, in chunks
 //
 // bbolt leaves up to four values in a leaf however large they are. Chunks keep leaves to four
@@ -44,7 +45,7 @@ type file struct {
 
 func openFile(path string, maxBytes int64) (*file, error) {
 	f := &file{maxBytes: maxBytes}
-	err := f.survey(path)
+	err := f.check(path)
 	if err == nil {
 		err = f.open(path, false)
 	}
@@ -64,9 +65,9 @@ func openFile(path string, maxBytes int64) (*file, error) {
 	return f, nil
 }
 
-// survey keeps from bbolt the damage that no recover can catch, such as pages that form a circle.
+// check keeps from bbolt the damage that no recover can catch, such as pages that form a circle.
 // Opening the file to read takes its lock, and touches only the pages that have a checksum.
-func (f *file) survey(path string) error {
+func (f *file) check(path string) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -137,10 +138,12 @@ func (f *file) list() (map[uuid.UUID]entry, error) {
 	return entries, f.within(f.db.View, func(bucket *bbolt.Bucket) error {
 		cursor := bucket.Cursor()
 		for key, about := cursor.First(); key != nil; key, about = cursor.Seek(chunkKey(uuid.UUID(key), math.MaxUint32)) {
-			if len(key) != len(uuid.Nil) || len(about) != 16 || binary.BigEndian.Uint64(about) > uint64(f.maxBytes) {
+			if len(key) != len(uuid.Nil) || len(about) < 16 || binary.BigEndian.Uint64(about) > uint64(f.maxBytes) {
 				return errDamaged
 			}
-			entries[uuid.UUID(key)] = entry{size: int64(binary.BigEndian.Uint64(about)), used: binary.BigEndian.Uint64(about[8:])}
+			e := entry{size: int64(binary.BigEndian.Uint64(about)), used: binary.BigEndian.Uint64(about[8:])}
+			e.owner.Namespace, e.owner.Corpus, _ = strings.Cut(string(about[16:]), "\x00")
+			entries[uuid.UUID(key)] = e
 		}
 		return nil
 	})
@@ -168,7 +171,8 @@ func (f *file) put(id uuid.UUID, e entry, sealed []byte) error {
 	f.db.MaxSize -= f.db.MaxSize / 16
 	return f.within(f.db.Update, func(bucket *bbolt.Bucket) error {
 		bucket.FillPercent = 1
-		err := bucket.Put(id[:], binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(e.size)), e.used))
+		about := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(e.size)), e.used)
+		err := bucket.Put(id[:], append(about, e.owner.Namespace+"\x00"+e.owner.Corpus...))
 		for at := 0; at < len(sealed) && err == nil; at += chunkBytes {
 			err = bucket.Put(chunkKey(id, uint32(at/chunkBytes)), sealed[at:min(at+chunkBytes, len(sealed))])
 		}

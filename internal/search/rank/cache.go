@@ -16,8 +16,7 @@ type segmentCache struct {
 
 	mu      sync.Mutex
 	filters []preparedFilter // the most recently used first
-	vectors map[space]*embeddings
-	joins   joins // replaced, and never changed
+	joins   joins            // replaced, and never changed
 }
 
 var cacheSerials atomic.Uint64
@@ -55,7 +54,7 @@ func (r *Ranker) cache(seg *segment.Segment) *segmentCache {
 	defer r.mu.Unlock()
 	cache = r.caches[seg]
 	if cache == nil {
-		cache = &segmentCache{serial: cacheSerials.Add(1), vectors: map[space]*embeddings{}}
+		cache = &segmentCache{serial: cacheSerials.Add(1)}
 		if r.retained == nil || r.retained.holds(seg) {
 			r.caches[seg] = cache
 		}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/search/indexer"
+	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
@@ -32,9 +34,10 @@ type index struct {
 	Source
 	stored  map[string]search.Record
 	damaged map[string]bool
+	indexed map[version]search.Record
 
-	mu              sync.Mutex
-	fetched, loaded []string
+	mu      sync.Mutex
+	fetched []string
 }
 
 // newIndex puts the records in one segment.
@@ -42,8 +45,8 @@ func newIndex(t testing.TB, corpus schema.Corpus, records ...search.Record) *ind
 	t.Helper()
 	ranker, err := New(corpus)
 	must(t, err)
-	ix := &index{stored: map[string]search.Record{}, damaged: map[string]bool{}}
-	ix.Source = Source{Ranker: ranker, View: NewView(nil, nil), Fetch: ix.reader(&ix.fetched), Load: ix.reader(&ix.loaded)}
+	ix := &index{stored: map[string]search.Record{}, damaged: map[string]bool{}, indexed: map[version]search.Record{}}
+	ix.Source = Source{Ranker: ranker, View: NewView(nil, nil), Fetch: ix.reader(&ix.fetched), Embeddings: ix.embeddings}
 	if len(records) > 0 {
 		ix.put(t, records...)
 	}
@@ -66,6 +69,24 @@ func (ix *index) reader(log *[]string) func(context.Context, []string) (Fetched,
 	}
 }
 
+type version struct {
+	id          string
+	fingerprint uint32
+}
+
+func (ix *index) embeddings(_ context.Context, seg *segment.Segment, model string, dimensions int) ([]vector.Rows, error) {
+	rows := vector.Rows{Matrix: vector.NewMatrix(dimensions, 0)}
+	for doc := range uint32(seg.Len()) {
+		if rec := ix.indexed[version{seg.ID(doc), seg.Version(doc)}]; rec.Model == model && len(rec.Vector) == dimensions {
+			rows.Docs = append(rows.Docs, doc)
+			if err := rows.Matrix.Append(rec.Vector); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return []vector.Rows{rows}, nil
+}
+
 // put adds a segment, and tombstones for what it replaces.
 func (ix *index) put(t testing.TB, records ...search.Record) {
 	t.Helper()
@@ -73,7 +94,7 @@ func (ix *index) put(t testing.TB, records ...search.Record) {
 	ix.delete(recordIDs(records)...)
 	for _, rec := range records {
 		builder.Add(rec)
-		ix.stored[rec.ID] = rec
+		ix.stored[rec.ID], ix.indexed[version{rec.ID, indexer.Version(&rec)}] = rec, rec
 	}
 	seg, err := builder.Build()
 	must(t, err)

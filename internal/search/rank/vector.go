@@ -28,6 +28,12 @@ type vectorRanking struct {
 	rows  []rowsOf // for each of parts
 }
 
+// A space is the vectors that can be compared with each other.
+type space struct {
+	model      string
+	dimensions int
+}
+
 // rowsOf says which of the holder's documents the rows of a matrix are.
 type rowsOf struct {
 	part int
@@ -57,32 +63,23 @@ func (r *run) newVectorRanking(eligible eligibility) (*vectorRanking, error) {
 		if n.neededOf(part, p.Segment.Tag(indexer.VectorTag(sp.model), strconv.Itoa(sp.dimensions))).Count() == 0 {
 			continue
 		}
-		cached, err := n.holder.embeddings(r.ctx, part, sp)
+		blocks, err := n.holder.Embeddings(r.ctx, p.Segment, sp.model, sp.dimensions)
 		if err != nil {
 			return nil, err
 		}
-		again, got, err := cached.retry(r.ctx, n.holder, part, func(doc uint32) bool { return n.needs(part, doc) })
-		if err == nil {
-			err = n.holder.staleError(got)
-		}
-		if err != nil {
-			return nil, err
-		}
-		r.unchecked = append(r.unchecked, got.corrupt...)
-		n.add(part, cached)
-		if again != nil {
-			n.add(part, again)
+		for _, block := range blocks {
+			n.add(part, block)
 		}
 	}
 	return n, nil
 }
 
-func (n *vectorRanking) add(part int, e *embeddings) {
-	scanned := vector.Part{Matrix: e.matrix}
+func (n *vectorRanking) add(part int, block vector.Rows) {
+	scanned := vector.Part{Matrix: block.Matrix}
 	if n.needed[part] != nil {
-		scanned.Eligible = func(row int) bool { return n.needs(part, e.docs[row]) }
+		scanned.Eligible = func(row int) bool { return n.needs(part, block.Docs[row]) }
 	}
-	n.parts, n.rows = append(n.parts, scanned), append(n.rows, rowsOf{part, e.docs})
+	n.parts, n.rows = append(n.parts, scanned), append(n.rows, rowsOf{part, block.Docs})
 }
 
 // owner returns the record that a needed document is the embedding of.

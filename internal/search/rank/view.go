@@ -10,6 +10,7 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/search/filter"
 	"github.com/sealdex/sealdex/internal/search/thread"
+	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -31,9 +32,11 @@ type Unreadable = filter.Record
 type Source struct {
 	Ranker *Ranker
 	View   *View
-	// Fetch opens records for the reader, and Load for the vector cache. Both leave out the IDs
-	// that do not exist.
-	Load, Fetch func(ctx context.Context, ids []string) (Fetched, error)
+	// Fetch opens records, and leaves out the IDs that do not exist.
+	Fetch func(ctx context.Context, ids []string) (Fetched, error)
+	// Embeddings returns the vectors of one model and length in a segment, as they were indexed.
+	// They may include deleted documents.
+	Embeddings func(ctx context.Context, seg *segment.Segment, model string, dimensions int) ([]vector.Rows, error)
 	// DropStale leaves out a record that has changed since the view, instead of failing.
 	DropStale bool
 }

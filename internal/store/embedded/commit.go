@@ -1,12 +1,15 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 	"github.com/sealdex/sealdex/internal/store/embedded/boltfile"
 	"github.com/sealdex/sealdex/internal/store/embedded/merkle"
 )
@@ -19,7 +22,8 @@ const (
 )
 
 // write applies what change does, atomically and durably. Writers take turns to make their
-// versions, each on top of the last, and then wait together for the log.
+// versions, each on top of the last, and then wait together for the log. On a full disk
+// change may be called twice, and only its last txn counts.
 func (s *Store) write(ctx context.Context, change func(*txn) error) error {
 	s.queued.Add(1)
 	err := s.lockWriting(ctx)
@@ -27,7 +31,14 @@ func (s *Store) write(ctx context.Context, change func(*txn) error) error {
 	if err != nil {
 		return err
 	}
-	err = s.stage(change)
+	tx, err := s.stage(change)
+	if vfs.IsFull(err) && s.Stopped() == nil && len(s.tip.frames) > 0 {
+		// A checkpoint empties the log, and frees the pages of what has been deleted.
+		if err = s.checkpointTip(); err == nil {
+			s.reserve.trim(s.reserveFor(0))
+			tx, err = s.stage(change)
+		}
+	}
 	tip := s.tip
 	s.writing.Release(1)
 	if s.queued.Load() > 0 {
@@ -37,6 +48,9 @@ func (s *Store) write(ctx context.Context, change func(*txn) error) error {
 	// Even a change that did nothing waits, since it may have read what is not durable yet.
 	if failure := s.await(tip); failure != nil {
 		return failure
+	}
+	if tx.deleted { // again, since a sweep that began meanwhile has not seen it
+		s.lastDeletion.Store(new(time.Now()))
 	}
 	return err
 }
@@ -57,25 +71,42 @@ func (s *Store) lockWriting(ctx context.Context) error {
 }
 
 // stage moves the tip, or fails and leaves it.
-func (s *Store) stage(change func(*txn) error) error {
+func (s *Store) stage(change func(*txn) error) (*txn, error) {
+	var overdue error
 	if s.tip.logged >= checkpointBytes || len(s.tip.frames) >= checkpointFrames {
-		if err := s.checkpointTip(); err != nil {
-			return err
-		}
+		overdue = s.checkpointTip()
 	}
 	tx := s.begin()
 	err := boltfile.Guard(func() error { return change(tx) })
-	if tx.err != nil {
-		return tx.err
+	if err == nil && tx.deleted {
+		err = boltfile.Guard(tx.noteDeletion)
 	}
+	err = cmp.Or(tx.err, err)
 	if err != nil || len(tx.edits) == 0 && !tx.large {
-		return err
+		return tx, err
+	}
+	if tx.deleted {
+		s.lastDeletion.Store(new(time.Now()))
 	}
 	if tx.moved != nil {
 		s.cursors.move(*tx.moved, tx.movedTo)
 	}
+	if tx.addsContent && !tx.essential {
+		if err := cmp.Or(overdue, s.reserve.ensure(s.reserveFor(len(tx.edits)))); err != nil {
+			return tx, err
+		}
+		return tx, s.commit(tx)
+	}
+	if overdue != nil && !vfs.IsFull(overdue) {
+		return tx, overdue
+	}
+	return tx, s.withReserve(0, func() error { return s.commit(tx) })
+}
+
+// commit makes a txn the tip: by way of the log, or a large one by a checkpoint.
+func (s *Store) commit(tx *txn) error {
 	if tx.large {
-		return s.checkpoint(tx.result(), *s.tip.anchor)
+		return s.save(tx.result(), *s.tip.anchor)
 	}
 	frame := tx.frame()
 	position, err := s.log.Append(frame)
@@ -110,6 +141,11 @@ func (s *Store) checkpointTip() error {
 
 // checkpoint saves v, which is the tip or builds on it, with the keys of a. Readers carry on.
 func (s *Store) checkpoint(v *version, a anchor) error {
+	return s.withReserve(minReserve, func() error { return s.save(v, a) })
+}
+
+// save is checkpoint without the reserve.
+func (s *Store) save(v *version, a anchor) error {
 	if err := s.await(s.tip); err != nil {
 		return err
 	}

@@ -19,9 +19,10 @@ import (
 
 // The files of a directory.
 const (
-	dataName = "sealdex.db"
-	logName  = "sealdex.wal"
-	lockName = "sealdex.lock"
+	dataName    = "sealdex.db"
+	logName     = "sealdex.wal"
+	lockName    = "sealdex.lock"
+	reserveName = "sealdex.reserve"
 
 	// A new instance's data file is made before its log and renamed after it. So a log that has
 	// neither beside it has lost its data file, and is not what an interrupted Create left.

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -54,8 +55,20 @@ func (c *cursors) learn(ix store.Index, h head) {
 	}
 }
 
+func (s *Store) isAtEnd(ix store.Index, cursor *store.Cursor) bool {
+	return cursor.Head.Epoch == s.epoch && cursor.Head.Generation == "" && s.cursors.isAtEnd(ix, cursor)
+}
+
+func (s *Store) Unchanged(ctx context.Context, since map[store.Index]store.Cursor) (map[store.Index]bool, error) {
+	unchanged := map[store.Index]bool{}
+	for ix, cursor := range since {
+		unchanged[ix] = s.isAtEnd(ix, &cursor)
+	}
+	return unchanged, s.usable(ctx)
+}
+
 func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor) (store.Changes, error) {
-	if since.Head.Epoch == s.epoch && since.Head.Generation == "" && s.cursors.isAtEnd(ix, &since) {
+	if s.isAtEnd(ix, &since) {
 		return store.Changes{Cursor: since}, s.usable(ctx)
 	}
 	var changes store.Changes
@@ -75,17 +88,17 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 				return err
 			}
 		}
-		return v.readLog(h, after, &changes)
+		return v.readLog(ctx, h, after, &changes)
 	})
 	return changes, err
 }
 
-func (v view) readLog(h head, after int64, changes *store.Changes) error {
+func (v view) readLog(ctx context.Context, h head, after int64, changes *store.Changes) error {
 	log := h.prefix(logTag)
 	err := v.each(log, fixed(after+1), func(e merkle.Entry) (bool, error) {
 		_, id, err := v.logEntry(e)
 		changes.Entries = append(changes.Entries, store.Entry{Seq: unfixed(e.Key[len(log):]), ID: id})
-		return true, err
+		return true, cmp.Or(err, ctx.Err())
 	})
 	changes.Overflow = len(changes.Entries) > maxChangedRows
 	if err != nil || changes.Overflow {
@@ -116,12 +129,18 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 		for _, id := range c.Keep {
 			keep[segments+string(id[:])] = true
 		}
-		if err := tx.deleteAll(segments, keep); err != nil {
+		freed, err := tx.sizeOf(segments, keep)
+		if err == nil {
+			err = tx.deleteAll(segments, keep)
+		}
+		if err != nil {
 			return err
 		}
 		for _, added := range c.Add {
+			freed -= len(added.Envelope)
 			tx.putApart(segments+string(added.ID[:]), added.Envelope)
 		}
+		tx.essential = freed >= 0
 		log := h.prefix(logTag)
 		for _, seq := range c.Consumed {
 			existed := tx.delete(log + fixed(seq))
@@ -134,6 +153,39 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 		tx.setHead(ix, h)
 		return nil
 	})
+}
+
+func (s *Store) Stage(ctx context.Context, ix store.Index, head store.Head, segment store.Segment) error {
+	return s.write(ctx, func(tx *txn) error {
+		h, err := tx.head(ix)
+		key := h.prefix(segmentTag) + string(segment.ID[:])
+		switch {
+		case err != nil:
+			return err
+		case head.Manifest != h.manifest || h.manifest == uuid.Nil || head.Generation != "":
+			return store.ErrConflict
+		case segment.Envelope == nil:
+			tx.delete(key)
+		default:
+			tx.putApart(key, segment.Envelope)
+		}
+		return nil
+	})
+}
+
+func (s *Store) Segments(ctx context.Context, ix store.Index) (ids []uuid.UUID, err error) {
+	err = s.read(ctx, func(v view) error {
+		h, err := v.head(ix)
+		if err != nil {
+			return err
+		}
+		prefix := h.prefix(segmentTag)
+		return v.each(prefix, "", func(e merkle.Entry) (bool, error) {
+			ids = append(ids, uuid.UUID([]byte(e.Key[len(prefix):])))
+			return true, nil
+		})
+	})
+	return ids, err
 }
 
 // Segment leaves the proof to the seal, which is bound to an ID that only ever had these bytes.

@@ -16,6 +16,7 @@ import (
 // goes by its number, as a uvarint.
 //
 //	a trail 0x00 seq time   an audit event
+//	d                       the time of the oldest deletion that has not been erased
 //	h namespace 0x00 corpus the head of an index
 //	i index l seq           a log entry: time, record ID
 //	i index m               the manifest
@@ -25,16 +26,26 @@ import (
 //
 // Envelopes and events are stored apart. The rest is small and lives in the nodes.
 const (
-	trailTag = "a"
-	headTag  = "h"
-	indexTag = "i"
-	noteTag  = "n"
+	trailTag   = "a"
+	deletedKey = "d"
+	headTag    = "h"
+	indexTag   = "i"
+	noteTag    = "n"
 
 	logTag      = "l"
 	manifestTag = "m"
 	recordTag   = "r"
 	segmentTag  = "s"
 )
+
+// holdsContent reports whether a key is that of a record, a segment or an audit event.
+func holdsContent(key string) bool {
+	if rest, ok := strings.CutPrefix(key, indexTag); ok {
+		_, width := binary.Uvarint([]byte(rest[:min(len(rest), binary.MaxVarintLen64)]))
+		return strings.HasPrefix(rest[width:], recordTag) || strings.HasPrefix(rest[width:], segmentTag)
+	}
+	return strings.HasPrefix(key, trailTag)
+}
 
 // above returns the least key that is greater than all with a prefix, which does not end in 0xFF.
 func above(prefix string) string {

@@ -17,11 +17,11 @@ const pageBytes = 8 << 20
 
 func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write) error {
 	return s.write(ctx, func(tx *txn) error {
-		if len(writes) == 0 {
-			return nil
+		h, err := tx.head(ix)
+		if err == nil && slices.ContainsFunc(writes, func(w store.Write) bool { return w.Envelope != nil }) {
+			h, err = tx.openHead(ix) // deletes alone do not make an index
 		}
-		h, err := tx.openHead(ix)
-		if err != nil {
+		if err != nil || h.number == 0 || len(writes) == 0 {
 			return err
 		}
 		records, now := h.prefix(recordTag), time.Now()
@@ -55,8 +55,9 @@ func (tx *txn) logChange(h *head, id string, now time.Time) {
 }
 
 func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (int, error) {
-	applied := 0
+	var applied int
 	err := s.write(ctx, func(tx *txn) error {
+		applied = 0
 		h, err := tx.head(ix)
 		if err != nil {
 			return err

@@ -57,7 +57,7 @@ func requireVacant(dir string) error {
 		return boltfile.Unavailable(err)
 	}
 	for _, entry := range entries {
-		if !slices.Contains([]string{lockName, draftName, logName, "lost+found"}, entry.Name()) {
+		if !slices.Contains([]string{lockName, reserveName, draftName, logName, "lost+found"}, entry.Name()) {
 			return base.Errorf(base.ErrAlreadyExists, "%s is not empty; restore into a new directory", dir)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
@@ -47,10 +48,12 @@ type Store struct {
 	reader  merkle.Reader
 	visible atomic.Pointer[version]
 
-	phase   atomic.Int32
-	stopped atomic.Pointer[error]
-	cursors cursors
-	queued  atomic.Int32 // writers that wait for their turn
+	phase        atomic.Int32
+	stopped      atomic.Pointer[error]
+	cursors      cursors
+	reserve      reserve
+	lastDeletion atomic.Pointer[time.Time] // by this process
+	queued       atomic.Int32              // writers that wait for their turn
 
 	// maintaining is held by Backup, Check and Vacuum, and is taken before writing.
 	maintaining *semaphore.Weighted
@@ -86,6 +89,7 @@ func Open(ctx context.Context, dir string) (_ *Store, err error) {
 	if s.dir, err = filepath.Abs(dir); err != nil {
 		return nil, boltfile.Unavailable(err)
 	}
+	s.reserve.path = s.path(reserveName)
 	if s.lock, err = lockDirectory(ctx, s.dir); err != nil {
 		return nil, err
 	}
@@ -149,8 +153,11 @@ func (s *Store) Activate(ctx context.Context, integrityKey []byte) error {
 	s.integrityKey = bytes.Clone(integrityKey)
 	s.phase.Store(active)
 
-	// Neither failure need keep the data from being read, and both are tried again.
+	// None of these failures need keep the data from being read, and each is tried again.
 	_ = os.Remove(s.path(vacuumName))
+	_ = s.reserve.ensure(minReserve)
+	_ = s.reserve.ensure(s.reserveFor(0))
+	_ = s.migrate()
 	_ = s.scrub()
 	return nil
 }
@@ -217,6 +224,10 @@ func (s *Store) Close() error {
 		if err = s.checkpointTip(); err == nil {
 			err = s.file.Mirror()
 		}
+		if vfs.IsFull(err) && s.Stopped() == nil {
+			err = nil // the log keeps all that was written
+		}
+		s.reserve.trim(s.reserveFor(0))
 	}
 	s.mapping.Lock()
 	defer s.mapping.Unlock()
@@ -225,7 +236,7 @@ func (s *Store) Close() error {
 }
 
 func (s *Store) release() error {
-	var errs []error
+	errs := []error{s.reserve.close()}
 	if s.log != nil {
 		errs = append(errs, s.log.Close())
 	}
@@ -245,8 +256,10 @@ func (s *Store) Health(ctx context.Context) error {
 	if err := s.Stopped(); err != nil {
 		return err
 	}
-	_, err := s.Note(ctx, "health")
-	return err
+	if _, err := s.Note(ctx, "health"); err != nil {
+		return err
+	}
+	return s.reserve.checkRoom()
 }
 
 // Shared implements store.Maintenance. One process holds the folder at a time.

@@ -17,6 +17,11 @@ type txn struct {
 	counters counters
 	err      error
 
+	// A txn that adds content may not spend the reserve, unless it is essential: part of getting out
+	// of a full disk.
+	addsContent, essential bool
+	deleted                bool // it has removed or replaced content
+
 	moved   *store.Index // the index whose head it has changed, if any
 	movedTo head
 
@@ -71,6 +76,8 @@ func (tx *txn) deleteAll(prefix string, keep map[string]bool) error {
 
 func (tx *txn) edit(action uint64, key string, value []byte) (existed bool) {
 	existed = tx.apply(action, key, value)
+	tx.addsContent = tx.addsContent || action == actPutApart
+	tx.deleted = tx.deleted || existed && holdsContent(key)
 	if tx.large || action == actDelete && !existed {
 		return existed
 	}

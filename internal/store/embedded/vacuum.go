@@ -48,16 +48,19 @@ func (s *Store) rewrite(ctx context.Context, unsound bool) error {
 	if err := removeInOrder(draft); err != nil {
 		return err
 	}
-	err = boltfile.Build(draft, func(yield func(boltfile.Object, error) bool) {
-		more := yield(s.tip.anchor.object(), nil)
-		for i := 0; more && i < len(objects); i++ {
-			o := objects[i]
-			data, err := reader.Load(o)
-			if err != nil && o.Bucket == boltfile.Values {
-				data, err, lost = reader.Source.Read(nil, o.Bucket, o.Number), nil, lost+1
+	err = s.withReserve(minReserve, func() error {
+		lost = 0
+		return boltfile.Build(draft, func(yield func(boltfile.Object, error) bool) {
+			more := yield(s.tip.anchor.object(), nil)
+			for i := 0; more && i < len(objects); i++ {
+				o := objects[i]
+				data, err := reader.Load(o)
+				if err != nil && o.Bucket == boltfile.Values {
+					data, err, lost = reader.Source.Read(nil, o.Bucket, o.Number), nil, lost+1
+				}
+				more = yield(boltfile.Object{Bucket: o.Bucket, Number: o.Number, Data: data}, errors.Join(err, ctx.Err()))
 			}
-			more = yield(boltfile.Object{Bucket: o.Bucket, Number: o.Number, Data: data}, errors.Join(err, ctx.Err()))
-		}
+		})
 	})
 	keep := unsound && lost > 0
 	if err == nil && keep {
@@ -69,6 +72,7 @@ func (s *Store) rewrite(ctx context.Context, unsound bool) error {
 	if err != nil {
 		return errors.Join(err, removeInOrder(draft))
 	}
+	s.reserve.trim(s.reserveFor(0))
 	if keep {
 		return base.Errorf(base.ErrCorrupt, "the store takes writes again, but %d values could not be read; run verify to see which, "+
 			"then delete %s, which is the old file, and vacuum again", lost, s.path(damagedName))

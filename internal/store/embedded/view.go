@@ -76,6 +76,17 @@ func (v view) each(prefix, from string, visit func(merkle.Entry) (more bool, err
 	return failure
 }
 
+// sizeOf adds up the values of the keys with a prefix, except some.
+func (v view) sizeOf(prefix string, except map[string]bool) (size int, err error) {
+	err = v.each(prefix, "", func(e merkle.Entry) (bool, error) {
+		if !except[e.Key] {
+			size += e.Size()
+		}
+		return true, nil
+	})
+	return size, err
+}
+
 func (v view) head(ix store.Index) (head, error) {
 	b, err := v.get(headKey(ix))
 	if b == nil {

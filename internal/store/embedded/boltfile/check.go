@@ -31,9 +31,7 @@ func CheckFile(path string, buckets ...string) error {
 	return err
 }
 
-// freePages checks the structure, and returns the pages that are free.
-func (f *File) freePages() (free []uint64, err error) { return f.checkBuckets(bucketNames[:]) }
-
+// checkBuckets checks the structure, and returns the pages that are free.
 func (f *File) checkBuckets(names []string) (free []uint64, err error) {
 	if uint64(len(f.pages)/pageSize) != f.meta.pages {
 		return nil, damagedPage(uint64(len(f.pages) / pageSize))
@@ -137,10 +135,7 @@ func (c *checker) freelist(id uint64) error {
 	if p == nil || p.flags() != freelistPage {
 		return damagedPage(id)
 	}
-	ids, count := p[pageHeader:], uint64(p.count())
-	if count == 0xFFFF {
-		ids, count = ids[8:], native.Uint64(ids)
-	}
+	ids, count := p.freeIDs()
 	if count > uint64(len(ids)/8) {
 		return damagedPage(id)
 	}

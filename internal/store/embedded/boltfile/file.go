@@ -50,6 +50,7 @@ type File struct {
 	mapped  mmap.MMap
 	meta    meta
 	pages   pages
+	used    int64
 	buckets [len(bucketNames)]page
 
 	db     *bbolt.DB // nil until the first Update
@@ -113,6 +114,11 @@ func (f *File) locate() error {
 		return errNoMeta
 	}
 	f.pages = pages(f.mapped[:min(f.meta.pages, uint64(len(f.mapped)/pageSize))*pageSize])
+	f.used = int64(len(f.pages))
+	if p := f.pages.whole(f.meta.freelist); p != nil {
+		_, free := p.freeIDs()
+		f.used -= int64(min(free, uint64(len(f.pages)/pageSize))) * pageSize
+	}
 	for i, name := range bucketNames {
 		f.buckets[i] = f.pages.bucket(f.pages.find(f.pages.page(f.meta.root), []byte(name)))
 	}
@@ -135,10 +141,13 @@ func (f *File) Read(b []byte, bucket Bucket, number uint64) []byte {
 	}
 }
 
+// Usage returns how many of the file's bytes the latest commit uses, and how many there are.
+func (f *File) Usage() (used, size int64) { return f.used, int64(len(f.mapped)) }
+
 // Check verifies the file's structure. Once that has failed, Update fails too.
 func (f *File) Check() error {
 	if f.damage == nil {
-		_, f.damage = f.freePages()
+		_, f.damage = f.checkBuckets(bucketNames[:])
 	}
 	return f.damage
 }

@@ -61,6 +61,15 @@ func (p page) element(i int) []byte { return p[pageHeader+i*elementSize:][:eleme
 
 func (p page) child(i int) uint64 { return native.Uint64(p.element(i)[8:]) }
 
+// freeIDs returns the list of a free list's page, and how long it claims to be.
+func (p page) freeIDs() (ids []byte, count uint64) {
+	ids, count = p[pageHeader:], uint64(p.count())
+	if count == 0xFFFF {
+		return ids[8:], native.Uint64(ids)
+	}
+	return ids, count
+}
+
 // span says where element i claims that its key starts, its value starts and its value ends.
 func (p page) span(i int) (key, value, end uint64) {
 	e, valueSize := p.element(i), uint64(0)

@@ -161,9 +161,21 @@ func (f *File) Sync() error {
 	return f.withWriter(func(*vfs.File) error { return nil })
 }
 
+// ScrubFile is Scrub for any bbolt file that [CheckFile] passes, between its transactions.
+func ScrubFile(path string, buckets ...string) error {
+	f, err := Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.scrubBuckets(buckets)
+}
+
 // Scrub overwrites every byte that the latest commit does not use. It must follow a Refresh.
-func (f *File) Scrub() error {
-	free, err := f.freePages()
+func (f *File) Scrub() error { return f.scrubBuckets(bucketNames[:]) }
+
+func (f *File) scrubBuckets(names []string) error {
+	free, err := f.checkBuckets(names)
 	if err != nil {
 		return err
 	}
