@@ -24,6 +24,15 @@ var (
 	ErrLocked           = errors.New("locked")
 )
 
+// ErrTenantOutage is ErrUnavailable for a tenant's own custodian.
+var ErrTenantOutage = Errorf(ErrUnavailable, "a tenant's custodian did not answer")
+
+// OfOneTenant reports whether err concerns one tenant's keys alone, so that work for the others
+// should go on.
+func OfOneTenant(err error) bool {
+	return errors.Is(err, ErrErased) || errors.Is(err, ErrLocked) || errors.Is(err, ErrTenantOutage)
+}
+
 // Errorf returns an error of the given kind that reads "kind: message". The message names the
 // cause and the next step, and never holds content, a query, a key or a password.
 func Errorf(kind error, format string, args ...any) error {

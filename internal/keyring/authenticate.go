@@ -45,6 +45,9 @@ func (k stateKey) mac(s *store.KeyState) []byte {
 	if tampered := s.Descriptor.History.Tampered; !tampered.IsZero() {
 		lines = fmt.Appendf(lines, "tampered %d\n", tampered.UnixMicro())
 	}
+	if t := s.Descriptor.History.Tenancy; t != nil && !t.Moved.IsZero() {
+		lines = fmt.Appendf(lines, "moved %d\n", t.Moved.UnixMicro())
+	}
 	return k.sum("state", lines)
 }
 
@@ -60,6 +63,11 @@ func distrust(s *store.KeyState) (action string) {
 		if s.Keys[i].Class != BlindClass {
 			s.Keys[i].Status = store.KeyRetired
 		}
+	}
+	if t := s.Descriptor.History.Tenancy; t != nil {
+		unproved := *t
+		unproved.Moved = time.Time{}
+		s.Descriptor.History.Tenancy = &unproved
 	}
 	if s.Descriptor.Format < store.Format {
 		s.Descriptor.Format = store.Format

@@ -17,12 +17,14 @@ import (
 // where the purpose key is HKDF-SHA256 of the blind key, with no salt and the info
 //
 //	"sealdex.blind.v1" 0x00 | instance 0x00 | purpose
+//
+// A tenant's token is 0x02 and the HMAC-SHA256 of that one, under a key from the tenant's first root.
 const (
 	// TokenSize is the length of a blind token.
 	TokenSize = 1 + sha256.Size
 
-	tokenGeneration = 0x01
-	tokenLabel      = "sealdex.blind.v1\x00"
+	instanceToken, tenantToken = 0x01, 0x02
+	tokenLabel                 = "sealdex.blind.v1\x00"
 )
 
 type tokenKeys struct {
@@ -47,7 +49,7 @@ func (t *tokenKeys) token(purpose string, value []byte) ([]byte, error) {
 	}
 	mac := hmac.New(sha256.New, key)
 	mac.Write(value)
-	return mac.Sum(append(make([]byte, 0, TokenSize), tokenGeneration)), nil
+	return mac.Sum(append(make([]byte, 0, TokenSize), instanceToken)), nil
 }
 
 func (t *tokenKeys) key(purpose string) ([]byte, error) {

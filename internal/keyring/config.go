@@ -17,8 +17,9 @@ import (
 
 // The engine's own classes.
 const (
-	IndexClass = "index"
-	BlindClass = "blind" // one key, which seals nothing and is never rotated
+	IndexClass  = "index"
+	TenantClass = "sealdex.tenant" // seals the rows that hold tenants' roots
+	BlindClass  = "blind"          // one key, which seals nothing and is never rotated
 )
 
 // How long a data key serves.
@@ -49,6 +50,9 @@ type Config struct {
 	// Release is the host's release. Zero is not a host, and passes the release gate.
 	Release int64
 
+	// Tenants is nil for an instance that has none.
+	Tenants *TenantConfig
+
 	Log *slog.Logger
 	// OnEvent receives the key trail, from the moment that Open has activated the store.
 	OnEvent func(context.Context, store.Event)
@@ -73,6 +77,9 @@ func (c Config) Validate() error {
 // complete checks the configuration and fills in its defaults.
 func (c Config) complete() (Config, error) {
 	c.Classes = slices.Concat(c.Classes, []string{schema.DefaultClass, IndexClass})
+	if c.Tenants != nil {
+		c.Classes = append(c.Classes, TenantClass)
+	}
 	c.Classes = slices.Compact(slices.Sorted(slices.Values(c.Classes)))
 	c.MaxSeals = cmp.Or(c.MaxSeals, DefaultMaxSeals)
 	c.MaxAge = cmp.Or(c.MaxAge, DefaultMaxAge)

@@ -18,7 +18,7 @@ func (c Config) checkDescriptor(d store.Descriptor) error {
 	case d.Destroyed:
 		return destroyed(d)
 	}
-	return nil
+	return c.checkTenancy(d.History.Tenancy)
 }
 
 func (c Config) checkRelease(d store.Descriptor) error {

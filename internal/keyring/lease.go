@@ -70,7 +70,7 @@ func (r *Ring) renew(ctx context.Context, class string) (*lease, error) {
 		var mine *lease // stays nil if another caller did the renewing
 		err := r.singleFlight(ctx, "lease "+class, func() error {
 			defer r.requestMaintenance()
-			return retryConflicts(ctx, func() (err error) {
+			return store.RetryConflicts(ctx, func() (err error) {
 				mine, err = r.acquire(ctx, class)
 				return err
 			})

@@ -31,6 +31,9 @@ func (r *Ring) lock(cause error, final bool) {
 	// The caller may hold a lock that OnLock needs, or be inside a transaction.
 	kek := r.descriptor.KEK
 	r.background.Go(func() {
+		if r.Roots != nil {
+			r.Roots.Evict(0)
+		}
 		r.cfg.OnLock()
 		if !final { // destruction is no fault: an operator asked for it
 			r.cfg.Log.Error("the KEK is refused, so the engine is locked and its keys are dropped from memory")
@@ -55,6 +58,10 @@ func (r *Ring) unlock() (unlocked bool) {
 func (r *Ring) Destroy(ctx context.Context) (store.Descriptor, error) {
 	if m := r.current.Load(); m.final {
 		return store.Descriptor{}, m.locked
+	}
+	// Nothing is lost if the rest then fails: the next write to the key store fills its header again.
+	if err := r.emptyHeader(ctx); err != nil {
+		return store.Descriptor{}, err
 	}
 	var remains store.Descriptor
 	err := r.store.UpdateKeys(ctx, func(s *store.KeyState) error {

@@ -71,7 +71,7 @@ func (r *Ring) maintenanceLoop(ctx context.Context) {
 		case <-again:
 		}
 		again = nil
-		err := retryConflicts(ctx, func() error { return r.maintain(ctx) })
+		err := store.RetryConflicts(ctx, func() error { return r.maintain(ctx) })
 		if err == nil || r.Locked() != nil {
 			continue
 		}

@@ -64,6 +64,9 @@ func (r *Ring) watchGrant(ctx context.Context) {
 				continue
 			}
 		case <-ticker.C:
+			if r.Roots != nil {
+				r.Roots.Evict(tenantIdle)
+			}
 			// A locked ring goes on asking, since its host may have stopped sending it work.
 			used, always := w.used.Swap(false), r.cfg.Recheck > 0 || r.Locked() != nil
 			if !always && isLocal(r.lastDescriptor().KEK) {

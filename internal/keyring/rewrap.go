@@ -3,6 +3,7 @@ package keyring
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -30,7 +31,7 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 	}
 	var done Rewrapped
 	wraps := map[uuid.UUID][]byte{} // kept across attempts, so that each has less to do
-	err = retryConflicts(ctx, func() error {
+	err = store.RetryConflicts(ctx, func() error {
 		state, err := r.State(ctx)
 		if err != nil {
 			return err
@@ -64,6 +65,9 @@ func (r *Ring) Rewrap(ctx context.Context, to custody.KeyWrapper, dryRun bool) (
 	}
 	if !dryRun {
 		r.event(ctx, "rewrap", target.id, slices.Collect(maps.Keys(wraps))...)
+		if err := r.PrepareKeyStore(ctx); err != nil {
+			return done, fmt.Errorf("the KEK has moved, but the tenants' key store keeps wraps under the old one until the next start: %w", err)
+		}
 	}
 	return done, nil
 }

@@ -5,6 +5,7 @@
 // rest keeps that snapshot true to a store that other replicas change and that an operator may
 // restore: lease.go counts seals, mint.go and rotate.go replace keys, state.go undoes what a
 // restore rewound, rewrap.go changes the KEK and recheck.go obeys a revocation.
+// A [Scope] does the same for one tenant, with the keys that package roots keeps.
 package keyring
 
 import (
@@ -21,16 +22,21 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
+	"github.com/sealdex/sealdex/internal/keyring/roots"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Ring is the open key hierarchy of one instance. It is safe for concurrent use.
 type Ring struct {
+	// Roots is nil for an instance without tenants.
+	Roots *roots.Manager
+
 	cfg        Config
 	store      store.Keys
 	custodians *custodians
 	blindID    uuid.UUID // tells this instance from a later one of the same name
 	stateKey   stateKey
+	adopted    bool // the instance has content from before it had tenants
 
 	current atomic.Pointer[snapshot]
 
@@ -77,6 +83,9 @@ func Genesis(ctx context.Context, cfg Config) (state store.KeyState, integrityKe
 		return state, nil, cannotWrap(err)
 	}
 	state.Descriptor = store.Descriptor{Instance: cfg.Instance, Format: store.Format, KEK: first.id, Check: check}
+	if cfg.Tenants != nil {
+		state.Descriptor.History.Tenancy = &store.Tenancy{Separator: cfg.Tenants.Separator}
+	}
 
 	minted, err := first.mint(ctx, slices.Concat([]string{BlindClass}, cfg.Classes, cfg.Classes))
 	if err != nil {
@@ -122,6 +131,13 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	if r.stateKey, err = newStateKey(integrityKey); err != nil {
 		return nil, err
 	}
+	tenancy := state.Descriptor.History.Tenancy
+	var keyStore header
+	if t := cfg.Tenants; t != nil && t.KeyStore != nil {
+		if keyStore, err = r.readHeader(ctx, t.Restoring || tenancy == nil || !tenancy.Apart); err != nil {
+			return nil, err
+		}
+	}
 	unwrapped, err := r.unwrapAll(ctx, state.Keys)
 	if err != nil {
 		return nil, err
@@ -150,6 +166,12 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	if err != nil || r.replenish(ctx, state) != nil {
 		r.requestMaintenance() // which retries and logs; reading needs no write and no new key
 	}
+	if cfg.Tenants != nil {
+		if err := r.openTenants(ctx, tenancy, keyStore); err != nil {
+			r.Close()
+			return nil, err
+		}
+	}
 	r.background.Go(func() { r.maintenanceLoop(lifetime) })
 	r.background.Go(func() { r.watchGrant(lifetime) })
 	return r, nil
@@ -164,6 +186,11 @@ func (r *Ring) Close() {
 	r.mu.Lock()
 	r.current.Store(&snapshot{locked: errClosed, final: true})
 	r.mu.Unlock()
+	if r.Roots != nil {
+		if err := r.Roots.Close(); err != nil {
+			r.cfg.Log.Warn("a tenant's custodian did not close", "error", base.ErrorClass(err))
+		}
+	}
 	r.afterUse.timer.Stop()
 	r.afterSeal.timer.Stop()
 	r.stop()
@@ -211,10 +238,15 @@ func (r *Ring) singleFlight(ctx context.Context, name string, work func() error)
 const storeTimeout = 10 * time.Second
 
 func (r *Ring) event(ctx context.Context, action, kek string, ids ...uuid.UUID) {
+	r.record(ctx, store.Event{Action: action, KEK: kek, IDs: uuid.UUIDs(ids).Strings()})
+}
+
+func (r *Ring) record(ctx context.Context, e store.Event) {
+	e.Trail, e.Time = store.KeyTrail, now()
 	// What has happened is recorded even if the caller has just given up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	r.cfg.OnEvent(ctx, store.Event{Trail: store.KeyTrail, Time: now(), Action: action, KEK: kek, IDs: uuid.UUIDs(ids).Strings()})
+	r.cfg.OnEvent(ctx, e)
 }
 
 // now is the time as stores keep it.

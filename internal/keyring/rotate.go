@@ -15,7 +15,7 @@ import (
 // Rotate gives each class, or all when none is named, a new active key. Successors are replaced
 // too: whatever exposed a key exposed the one waiting beside it.
 func (r *Ring) Rotate(ctx context.Context, classes ...string) error {
-	return retryConflicts(ctx, func() error {
+	return store.RetryConflicts(ctx, func() error {
 		state, err := r.State(ctx)
 		if err != nil {
 			return err

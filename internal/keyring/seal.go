@@ -3,7 +3,9 @@ package keyring
 import (
 	"cmp"
 	"context"
+	"errors"
 
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
 )
 
@@ -57,6 +59,9 @@ func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, erro
 		return nil, cmp.Or(ctx.Err(), r.Locked(), envelope.Malformed(sealed))
 	}
 	key, err := r.key(ctx, id)
+	if errors.Is(err, base.ErrCorrupt) && sealed[0] == envelope.VersionTenant {
+		err = base.Errorf(base.ErrCorrupt, "the envelope is a tenant's, or was changed; open it with For and the tenant's name")
+	}
 	if err != nil {
 		return nil, err
 	}

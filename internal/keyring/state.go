@@ -1,8 +1,8 @@
 package keyring
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -56,6 +56,8 @@ func (r *Ring) update(ctx context.Context, change func(*store.KeyState) error) (
 		if !authentic {
 			distrusted = distrust(s)
 		}
+		// A restore to before there were tenants must not let a process start without them.
+		s.Descriptor.History.Tenancy = cmp.Or(s.Descriptor.History.Tenancy, r.lastDescriptor().History.Tenancy)
 		if err := change(s); err != nil {
 			return err
 		}
@@ -145,6 +147,7 @@ func (r *Ring) repair(s *store.KeyState) (repaired []uuid.UUID) {
 // observe notes a committed state, and stops sealing under any key that it retires.
 func (r *Ring) observe(s store.KeyState) {
 	r.publish(func(m *snapshot) {
+		s.Descriptor.History.Tenancy = cmp.Or(s.Descriptor.History.Tenancy, r.descriptor.History.Tenancy)
 		r.descriptor = s.Descriptor
 		for _, row := range s.Keys {
 			r.advance(row)
@@ -197,19 +200,4 @@ func findFunc(s *store.KeyState, match func(store.Key) bool) *store.Key {
 func clone(s store.KeyState) store.KeyState {
 	s.Keys = slices.Clone(s.Keys)
 	return s
-}
-
-// maxConflicts is generous because every conflict means that another writer got on.
-const maxConflicts = 100
-
-func retryConflicts(ctx context.Context, attempt func() error) error {
-	for range maxConflicts {
-		if err := attempt(); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return base.Errorf(base.ErrUnavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
 }

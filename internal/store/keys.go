@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -49,6 +50,7 @@ type History struct {
 	Releases   []int64     `json:"releases,omitempty"` // host releases that have run, ascending
 	FormerKEKs []FormerKEK `json:"former_keks,omitempty"`
 	Escrows    []Escrow    `json:"escrows,omitempty"`
+	Tenancy    *Tenancy    `json:"tenancy,omitempty"`
 
 	// KeysMAC authenticates the keys' status, age and count. Tampered is when it was last found not
 	// to hold, until an operator answers with a rotation.
@@ -81,14 +83,14 @@ const (
 
 // Key is one wrapped data key. Stores keep its times to the microsecond.
 type Key struct {
-	ID          uuid.UUID
-	Class       string
-	Wrapped     []byte
-	KEK         string
-	CreatedAt   time.Time
-	RetireAfter time.Time
-	SealCount   int64
-	Status      KeyStatus
+	ID          uuid.UUID `json:"id"`
+	Class       string    `json:"class"`
+	Wrapped     []byte    `json:"wrapped"`
+	KEK         string    `json:"kek"`
+	CreatedAt   time.Time `json:"created"`
+	RetireAfter time.Time `json:"retire_after"`
+	SealCount   int64     `json:"seals"`
+	Status      KeyStatus `json:"status"`
 }
 
 // SortKeys puts keys in the order of [KeyState.Keys], and returns them.
@@ -102,3 +104,19 @@ func SortKeys(keys []Key) []Key {
 // ErrUnknownKey reports a write of an envelope whose key the store lacks, as after a restore under a
 // running process. Nothing was changed.
 var ErrUnknownKey = base.Errorf(base.ErrUnavailable, "the store lacks the key of an envelope, as it does just after a restore; try again")
+
+// maxConflicts is generous because every conflict means that another writer got on.
+const maxConflicts = 100
+
+// RetryConflicts runs an attempt to change keys until it ends in anything but ErrConflict.
+func RetryConflicts(ctx context.Context, attempt func() error) error {
+	for range maxConflicts {
+		if err := attempt(); !errors.Is(err, ErrConflict) {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return base.Errorf(base.ErrUnavailable, "other processes keep changing the keys; try again, or let a key serve more seals")
+}

@@ -1,0 +1,138 @@
+package postgres
+
+import (
+	"context"
+	_ "embed"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+const tenantColumns = `SELECT name, revision, roots, sealed, erasure FROM {schema}.tenants `
+
+// Tenant implements store.Tenants. Rows share the keys' connections, since a seal may need one.
+func (s *Store) Tenant(ctx context.Context, name string) (store.Tenant, error) {
+	rows, err := s.tenants(ctx, `WHERE name = $1`, name)
+	if len(rows) == 0 {
+		return store.Tenant{Name: name}, err
+	}
+	return rows[0], err
+}
+
+// ScanTenants implements store.Tenants.
+func (s *Store) ScanTenants(ctx context.Context, after string, limit int) ([]store.Tenant, error) {
+	return s.tenants(ctx, `WHERE name > $1 ORDER BY name LIMIT $2`, after, limit)
+}
+
+func (s *Store) tenants(ctx context.Context, clause string, args ...any) (rows []store.Tenant, err error) {
+	err = s.read(ctx, s.keyPool, func() (err error) {
+		rows, err = pg.Collect(ctx, s.keyPool, func(row pgx.CollectableRow) (t store.Tenant, err error) {
+			err = row.Scan(&t.Name, &t.Revision, &t.Roots, &t.Sealed, &t.Erasure)
+			if len(t.Roots) == 0 {
+				t.Roots = nil
+			}
+			return t, err
+		}, s.schema.SQL(tenantColumns+clause), args...)
+		return err
+	})
+	return rows, restoring(err)
+}
+
+// SwapTenant implements store.Tenants.
+func (s *Store) SwapTenant(ctx context.Context, revision int64, next store.Tenant) error {
+	statement := `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, erasure = $5 WHERE name = $1 AND revision = $6`
+	if revision == 0 {
+		statement = `INSERT INTO {schema}.tenants SELECT $1, $2, $3, $4, $5 WHERE $6 = 0 ON CONFLICT (name) DO NOTHING`
+	}
+	roots := append([]uuid.UUID{}, next.Roots...)
+	return restoring(s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
+		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Erasure, revision); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, s.schema.SQL(`
+			WITH removed AS (DELETE FROM {schema}.tenant_roots WHERE tenant = $1 AND id <> ALL ($2))
+			INSERT INTO {schema}.tenant_roots SELECT unnest($2::uuid[]), $1 ON CONFLICT DO NOTHING`), next.Name, roots)
+		return err
+	}))
+}
+
+// KeyStore is a key store in a database of its own. It has the two tables of tenants and no others.
+type KeyStore struct{ s *Store }
+
+// keyStoreSchema is apart from DefaultSchema, so that the database may hold another instance.
+const keyStoreSchema = "sealdex_keys"
+
+//go:embed migrations/002_0tenants.sql
+var keyStoreSQL string
+
+// OpenKeyStore connects when it is first used.
+func OpenKeyStore(url string) (*KeyStore, error) {
+	s, err := connect(Config{URL: url, Schema: keyStoreSchema})
+	if err != nil {
+		return nil, err
+	}
+	return &KeyStore{s}, s.Activate(context.Background(), []byte{}) // it keeps nothing that it must authenticate
+}
+
+// prepare makes the tables if they are missing, and otherwise needs no right to.
+func (k *KeyStore) prepare(ctx context.Context) error {
+	return k.s.write(ctx, k.s.keyPool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, k.s.schema.Lock("upgrade")); err != nil {
+			return err
+		}
+		if exists, err := k.exists(ctx, tx); err != nil || exists {
+			return err
+		}
+		_, err := tx.Exec(ctx, k.s.schema.SQL("CREATE SCHEMA IF NOT EXISTS {schema};\n"+keyStoreSQL))
+		return err
+	})
+}
+
+func (k *KeyStore) exists(ctx context.Context, q pg.Querier) (exists bool, err error) {
+	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = 'tenants')`, keyStoreSchema).Scan(&exists)
+	return exists, err
+}
+
+// Tenant implements store.Tenants. A database without the tables has no header, like any empty key store.
+func (k *KeyStore) Tenant(ctx context.Context, name string) (store.Tenant, error) {
+	if name == "" {
+		if exists, err := k.exists(ctx, k.s.keyPool); err != nil || !exists {
+			return store.Tenant{}, k.s.failure(ctx, err)
+		}
+	}
+	return k.s.Tenant(ctx, name)
+}
+
+// SwapTenant implements store.Tenants.
+func (k *KeyStore) SwapTenant(ctx context.Context, revision int64, next store.Tenant) error {
+	if next.Name == "" && revision == 0 {
+		if err := k.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	return k.s.SwapTenant(ctx, revision, next)
+}
+
+// ScanTenants implements store.Tenants.
+func (k *KeyStore) ScanTenants(ctx context.Context, after string, limit int) ([]store.Tenant, error) {
+	return k.s.ScanTenants(ctx, after, limit)
+}
+
+// Close releases the connections.
+func (k *KeyStore) Close() error { return k.s.Close() }
+
+// SameDatabase reports whether the key store is in the content's own database, and so in its dumps.
+// An advisory lock belongs to one database, so the test holds whatever names the two are reached by.
+func (k *KeyStore) SameDatabase(ctx context.Context, content *Store) (same bool, err error) {
+	probe := k.s.schema.Lock(uuid.NewString())
+	err = pgx.BeginTxFunc(ctx, k.s.keyPool, snapshot, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, probe); err != nil {
+			return err
+		}
+		return content.keyPool.QueryRow(ctx, `SELECT NOT pg_try_advisory_xact_lock($1)`, probe).Scan(&same)
+	})
+	return same, k.s.failure(ctx, err)
+}
