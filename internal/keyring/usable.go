@@ -2,5 +2,5 @@ package keyring
 
 import "context"
 
-// Usable fails while the ring is locked. What answers from memory asks it first.
-func (r *Ring) Usable(context.Context) error { return r.Locked() }
+// Usable is [Scope.Usable] for the instance.
+func (r *Ring) Usable(ctx context.Context) error { return r.Use(ctx) }

@@ -25,12 +25,12 @@ type Tenant struct {
 	Revision int64       `json:"revision"`
 	Roots    []uuid.UUID `json:"roots,omitempty"`
 	// Sealed is an envelope that holds the roots. It is nil beside the content when they are kept apart.
-	Sealed  []byte   `json:"sealed,omitempty"`
-	Erasure *Erasure `json:"erasure,omitempty"`
+	Sealed    []byte     `json:"sealed,omitempty"`
+	Tombstone *Tombstone `json:"tombstone,omitempty"`
 }
 
-// Erasure is a tombstone. It needs no key to read, so no restore can hide it.
-type Erasure struct {
+// Tombstone is what is left of an erased tenant. It needs no key to read, so no restore can hide it.
+type Tombstone struct {
 	At time.Time `json:"at"`
 	// KEK is the ID of the tenant's own, if it had one. KEKSince is zero if it always had that one.
 	KEK      string    `json:"kek,omitempty"`

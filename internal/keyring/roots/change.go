@@ -48,7 +48,7 @@ func (m *Manager) change(ctx context.Context, tenant string, work func(store.Ten
 		switch {
 		case err != nil:
 			return err
-		case row.Erasure != nil:
+		case row.Tombstone != nil:
 			return base.Errorf(base.ErrErased, "the tenant %q was erased, so it has no keys to change", tenant)
 		}
 		return work(row, s)
@@ -148,7 +148,7 @@ func (m *Manager) Reseal(ctx context.Context, tenant string) error {
 
 // Erase replaces a tenant's roots by a tombstone, and returns it. It needs no tenant's KEK, and
 // works whatever state the row is in.
-func (m *Manager) Erase(ctx context.Context, tenant string) (store.Erasure, error) {
+func (m *Manager) Erase(ctx context.Context, tenant string) (store.Tombstone, error) {
 	var row store.Tenant
 	var s state
 	err := store.RetryConflicts(ctx, func() (err error) {
@@ -156,16 +156,16 @@ func (m *Manager) Erase(ctx context.Context, tenant string) (store.Erasure, erro
 		return err
 	})
 	if err != nil && !errors.Is(err, base.ErrRecoveryRequired) {
-		return store.Erasure{}, err
+		return store.Tombstone{}, err
 	}
-	e := cmp.Or(row.Erasure, &store.Erasure{At: now(), KEK: s.KEK.ID})
-	if row.Erasure == nil && len(s.Roots) > 0 && s.KEK.Since.After(s.Roots[0].Created) {
+	e := cmp.Or(row.Tombstone, &store.Tombstone{At: now(), KEK: s.KEK.ID})
+	if row.Tombstone == nil && len(s.Roots) > 0 && s.KEK.Since.After(s.Roots[0].Created) {
 		e.KEKSince = s.KEK.Since
 	}
 	if err := m.entomb(ctx, tenant, e); err != nil {
-		return store.Erasure{}, err
+		return store.Tombstone{}, err
 	}
-	if row.Erasure == nil {
+	if row.Tombstone == nil {
 		m.event(ctx, "erase", tenant, e.KEK, row.Roots...)
 	}
 	if _, err := m.Reload(ctx, tenant, ToOpen); !errors.Is(err, base.ErrErased) {
@@ -175,7 +175,7 @@ func (m *Manager) Erase(ctx context.Context, tenant string) (store.Erasure, erro
 }
 
 // entomb sees to it that both stores hold a tombstone, this one unless they have another.
-func (m *Manager) entomb(ctx context.Context, tenant string, e *store.Erasure) error {
+func (m *Manager) entomb(ctx context.Context, tenant string, e *store.Tombstone) error {
 	return store.RetryConflicts(ctx, func() error {
 		listed, err := m.Content.Tenant(ctx, tenant)
 		if err != nil {
@@ -191,10 +191,10 @@ func (m *Manager) entomb(ctx context.Context, tenant string, e *store.Erasure) e
 
 // Status describes a tenant's keys.
 type Status struct {
-	Name    string
-	Roots   []Root
-	KEK     string
-	Erasure *store.Erasure
+	Name      string
+	Roots     []Root
+	KEK       string
+	Tombstone *store.Tombstone
 }
 
 // Root is one version of a tenant's root.
@@ -210,7 +210,7 @@ func (m *Manager) Status(ctx context.Context, tenant string) (status Status, err
 		if err == nil && row.Revision == 0 {
 			return errNoTenant(tenant)
 		}
-		status = Status{Name: tenant, KEK: s.KEK.ID, Erasure: row.Erasure}
+		status = Status{Name: tenant, KEK: s.KEK.ID, Tombstone: row.Tombstone}
 		for _, r := range s.Roots {
 			status.Roots = append(status.Roots, Root{r.ID, r.Created})
 		}

@@ -24,8 +24,8 @@ func (m *Manager) load(ctx context.Context, tenant string, need Need) (k *Keys, 
 		switch {
 		case err != nil:
 			return err
-		case row.Erasure != nil:
-			k.err = base.Errorf(base.ErrErased, "the tenant %q was erased on %s, and its name cannot be used again", tenant, row.Erasure.At.Format(time.DateOnly))
+		case row.Tombstone != nil:
+			k.err = base.Errorf(base.ErrErased, "the tenant %q was erased on %s, and its name cannot be used again", tenant, row.Tombstone.At.Format(time.DateOnly))
 			return nil
 		case row.Revision == 0 && len(listed.Roots) > 0:
 			k.err = errLost(tenant)
@@ -92,10 +92,10 @@ func (m *Manager) read(ctx context.Context, tenant string, copies ...store.Tenan
 		return row, listed, err
 	}
 	for _, other := range append([]store.Tenant{row}, copies...) {
-		if other.Erasure != nil {
+		if other.Tombstone != nil {
 			// Whoever cannot write obeys the tombstone all the same.
-			_ = m.bury(ctx, row, listed, other.Erasure)
-			return store.Tenant{Name: tenant, Revision: max(1, row.Revision), Erasure: other.Erasure}, store.Tenant{}, nil
+			_ = m.bury(ctx, row, listed, other.Tombstone)
+			return store.Tenant{Name: tenant, Revision: max(1, row.Revision), Tombstone: other.Tombstone}, store.Tenant{}, nil
 		}
 	}
 	for _, other := range copies {
@@ -107,16 +107,16 @@ func (m *Manager) read(ctx context.Context, tenant string, copies ...store.Tenan
 }
 
 // bury makes a tombstone of each row that is not one already.
-func (m *Manager) bury(ctx context.Context, row, listed store.Tenant, e *store.Erasure) error {
-	if row.Erasure == nil {
-		if err := m.write(ctx, row, store.Tenant{Erasure: e}); err != nil {
+func (m *Manager) bury(ctx context.Context, row, listed store.Tenant, e *store.Tombstone) error {
+	if row.Tombstone == nil {
+		if err := m.write(ctx, row, store.Tenant{Tombstone: e}); err != nil {
 			return err
 		}
 	}
-	if m.KeyStore == nil || listed.Erasure != nil {
+	if m.KeyStore == nil || listed.Tombstone != nil {
 		return nil
 	}
-	return swap(ctx, m.Content, listed, store.Tenant{Erasure: e})
+	return swap(ctx, m.Content, listed, store.Tenant{Tombstone: e})
 }
 
 // putBack gives a row the roots of another copy of it, which a restore has removed.
@@ -173,8 +173,8 @@ func (m *Manager) Merge(ctx context.Context, other store.Tenant) error {
 		switch {
 		case err != nil:
 			return err
-		case row.Erasure != nil:
-			return m.entomb(ctx, other.Name, row.Erasure)
+		case row.Tombstone != nil:
+			return m.entomb(ctx, other.Name, row.Tombstone)
 		case m.KeyStore != nil && (listed.Sealed != nil || !subset(row.Roots, listed.Roots)):
 			return m.register(ctx, row, listed)
 		}

@@ -255,7 +255,7 @@ func (m *Manager) remember(k *Keys) *Keys {
 	k.used.Store(k.read.UnixNano())
 	m.mu.Lock()
 	old := m.cache[k.row.Name]
-	if old != nil && old.row.Erasure != nil && k.row.Erasure == nil {
+	if old != nil && old.row.Tombstone != nil && k.row.Tombstone == nil {
 		m.mu.Unlock()
 		return old
 	}

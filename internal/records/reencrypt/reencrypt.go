@@ -94,7 +94,7 @@ func (j *job) run(ctx context.Context) (err error) {
 
 // records reseals the records that follow a position, and reports whether it reached the last.
 func (j *job) records(ctx context.Context, at Position) (finished bool, err error) {
-	if records.NewCodec(j.Ring, j.Schema, at.Index).Tracked() {
+	if records.NewCodec(j.Sealer(at.Index.Namespace), j.Schema, at.Index).Tracked() {
 		return true, nil
 	}
 	for {

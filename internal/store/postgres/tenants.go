@@ -11,7 +11,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-const tenantColumns = `SELECT name, revision, roots, sealed, erasure FROM {schema}.tenants `
+const tenantColumns = `SELECT name, revision, roots, sealed, tombstone FROM {schema}.tenants `
 
 // Tenant implements store.Tenants. Rows share the keys' connections, since a seal may need one.
 func (s *Store) Tenant(ctx context.Context, name string) (store.Tenant, error) {
@@ -30,7 +30,7 @@ func (s *Store) ScanTenants(ctx context.Context, after string, limit int) ([]sto
 func (s *Store) tenants(ctx context.Context, clause string, args ...any) (rows []store.Tenant, err error) {
 	err = s.read(ctx, s.keyPool, func() (err error) {
 		rows, err = pg.Collect(ctx, s.keyPool, func(row pgx.CollectableRow) (t store.Tenant, err error) {
-			err = row.Scan(&t.Name, &t.Revision, &t.Roots, &t.Sealed, &t.Erasure)
+			err = row.Scan(&t.Name, &t.Revision, &t.Roots, &t.Sealed, &t.Tombstone)
 			if len(t.Roots) == 0 {
 				t.Roots = nil
 			}
@@ -43,13 +43,13 @@ func (s *Store) tenants(ctx context.Context, clause string, args ...any) (rows [
 
 // SwapTenant implements store.Tenants.
 func (s *Store) SwapTenant(ctx context.Context, revision int64, next store.Tenant) error {
-	statement := `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, erasure = $5 WHERE name = $1 AND revision = $6`
+	statement := `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, tombstone = $5 WHERE name = $1 AND revision = $6`
 	if revision == 0 {
 		statement = `INSERT INTO {schema}.tenants SELECT $1, $2, $3, $4, $5 WHERE $6 = 0 ON CONFLICT (name) DO NOTHING`
 	}
 	roots := append([]uuid.UUID{}, next.Roots...)
 	return restoring(s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
-		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Erasure, revision); err != nil {
+		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Tombstone, revision); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, s.schema.SQL(`

@@ -1,10 +1,10 @@
 -- A row's roots are sealed, and are absent when they are kept in a key store apart or erased.
 CREATE TABLE {schema}.tenants (
-    name     text COLLATE "C" PRIMARY KEY,
-    revision bigint NOT NULL,
-    roots    uuid[] NOT NULL,
-    sealed   bytea,
-    erasure  jsonb
+    name      text COLLATE "C" PRIMARY KEY,
+    revision  bigint NOT NULL,
+    roots     uuid[] NOT NULL,
+    sealed    bytea,
+    tombstone jsonb
 );
 
 -- The roots of tenants, by ID. With content_keys, these are the keys that an envelope may name.
