@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -49,7 +50,8 @@ func fillSimulated(t *testing.T, dir string) {
 // whatever is freed. At the end the store has made room for itself, though nobody else has.
 func getOutOfAFullDisk(t *testing.T, dir string, batches int, fill func()) {
 	cfg := config(dir)
-	cfg.Indexes, cfg.Keys = engine.IndexOptions{}, engine.KeyOptions{}
+	// A flush that failed in the background would keep Health failing until the next sweep.
+	cfg.Indexes, cfg.Keys = engine.IndexOptions{FlushRecords: math.MaxInt32}, engine.KeyOptions{}
 	e, err := engine.Create(ctx, cfg)
 	ok(t, err)
 	h := &host{e, dir}
@@ -65,7 +67,7 @@ func getOutOfAFullDisk(t *testing.T, dir string, batches int, fill func()) {
 	for batch := range batches {
 		ok(t, errors.Join(put(h.chats(), batch), put(h.Index("large", "chats"), batch), put(h.Index("large", "chats"), -1-batch)))
 	}
-	ok(t, h.Health(ctx))
+	ok(t, errors.Join(h.chats().Flush(ctx), h.Health(ctx)))
 
 	fill()
 	for batch := batches; err == nil; batch++ {
