@@ -168,7 +168,7 @@ func everyRead(ctx context.Context, t *testing.T, eng *engine.Engine, view *engi
 	for _, hit := range res.Hits {
 		released = append(released, hit.Text)
 	}
-	errs = append(errs, err, failure(ix.Rank(ctx, words(`"walrus plan"`))))
+	errs = append(errs, err, failure(ix.Rank(ctx, words("walrus"))))
 	for rec, err := range ix.All(ctx) {
 		released, errs = append(released, rec.Text), append(errs, err)
 	}
@@ -198,9 +198,9 @@ func TestEveryReadOfAReaderIsAuditedWithoutItsContent(t *testing.T) {
 			slices.Sort(e.IDs)
 			got = append(got, e.Action+" "+e.Namespace+e.Purpose+" "+strings.Join(e.IDs, ","))
 		}
-		wantIDs(t, got, "get a 3", "search a 1,2", "rank a 1", "export a 1,2,3", "open notes.body 7/1", "open notes.body 7/1,8/1", "search b ")
-		if digest := events[1].Query; digest == "" || digest != events[6].Query || digest == events[2].Query {
-			t.Errorf("the digests of two equal queries and another: %q, %q, %q", digest, events[6].Query, events[2].Query)
+		wantIDs(t, got, "get a 3", "search a 1,2", "rank a ", "export a 1,2,3", "open notes.body 7/1", "open notes.body 7/1,8/1", "search b ")
+		if digest := events[1].Query; digest == "" || digest == events[6].Query || digest == events[2].Query {
+			t.Errorf("the digests of a query, the same in another namespace, and another: %q, %q, %q", digest, events[6].Query, events[2].Query)
 		}
 		if keys := trail(t, eng, engine.KeyTrail); len(keys) != 2 || keys[0].Action != "unwrap" || keys[1].Action != "mint" {
 			t.Errorf("the key trail is %+v", keys)

@@ -56,8 +56,11 @@ type Config struct {
 	Indexes IndexOptions
 
 	// Audit, when set, gets audit events in place of the store. It must keep an event durably
-	// before it returns nil; an error fails the read.
+	// before it returns nil; an error fails the read or the deletion.
 	Audit func(context.Context, Event) error
+	// AuditRetention, when set, is how long the store keeps an audit event. Older ones are pruned
+	// at Open, and then hourly while events are being recorded.
+	AuditRetention time.Duration
 
 	// Logger is silent by default. The providers default to OpenTelemetry's global ones.
 	Logger         *slog.Logger
@@ -128,7 +131,8 @@ func (c *Config) Validate() error {
 	}
 	numbers := map[string]int64{
 		"CacheBytes": c.CacheBytes, "Release": c.Release, "BackupRetention": int64(c.BackupRetention),
-		"MaxSeals": c.Keys.MaxSeals, "MaxAge": int64(c.Keys.MaxAge), "Recheck": int64(c.Keys.Recheck),
+		"AuditRetention": int64(c.AuditRetention),
+		"MaxSeals":       c.Keys.MaxSeals, "MaxAge": int64(c.Keys.MaxAge), "Recheck": int64(c.Keys.Recheck),
 		"MemoryBytes": c.Indexes.MemoryBytes, "EvictAfter": int64(c.Indexes.EvictAfter),
 		"FlushRecords": int64(c.Indexes.FlushRecords), "FlushAfter": int64(c.Indexes.FlushAfter),
 		"EraseAfter": int64(c.Indexes.EraseAfter), "SweepEvery": int64(c.Indexes.SweepEvery),

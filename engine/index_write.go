@@ -40,7 +40,7 @@ func (ix *Index) DeleteTx(ctx context.Context, tx pgx.Tx, ids ...string) error {
 
 func (ix *Index) delete(ctx context.Context, ids []string, via records.Writer) error {
 	return ix.change(ctx, "sealdex.delete", func(ctx context.Context) error {
-		return ix.instance.Records.Delete(ctx, ix.name, ids, via)
+		return ix.instance.Records.Delete(ctx, ix.name, ids, via, func(ids []string) error { return ix.recordDeletion(ctx, "delete", ids) })
 	})
 }
 
@@ -49,7 +49,7 @@ func (ix *Index) delete(ctx context.Context, ids []string, via records.Writer) e
 // and reported with [ErrCorrupt] once the rest are purged.
 func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err error) {
 	err = ix.change(ctx, "sealdex.purge", func(ctx context.Context) (err error) {
-		purged, err = ix.instance.Records.Purge(ctx, ix.name, before)
+		purged, err = ix.instance.Records.Purge(ctx, ix.name, before, func(ids []string) error { return ix.recordDeletion(ctx, "purge", ids) })
 		return err
 	})
 	return purged, err
@@ -57,5 +57,10 @@ func (ix *Index) Purge(ctx context.Context, before time.Time) (purged int, err e
 
 // Drop deletes every record of the index, and its segments, in one step.
 func (ix *Index) Drop(ctx context.Context) error {
-	return ix.change(ctx, "sealdex.drop", func(ctx context.Context) error { return ix.instance.Indexes.Drop(ctx, ix.name) })
+	return ix.change(ctx, "sealdex.drop", func(ctx context.Context) error {
+		if err := ix.recordDeletion(ctx, "drop", nil); err != nil {
+			return err
+		}
+		return ix.instance.Indexes.Drop(ctx, ix.name)
+	})
 }

@@ -27,7 +27,7 @@ func deleteCommand(a *app) *cobra.Command {
 		Args:  needs("the ID of a record", 1, 0),
 		RunE: a.withEngine(func(ctx context.Context, eng *engine.Engine, ids []string) error {
 			ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-			ix := eng.Index(a.namespace, a.corpus)
+			ix := a.reader(eng).Index(a.namespace, a.corpus)
 			missing, err := absent(ctx, ix, ids)
 			if err != nil {
 				return err
@@ -82,7 +82,7 @@ func purgeCommand(a *app) *cobra.Command {
 			}
 			var faults []error
 			for _, name := range names {
-				ix := eng.Index(name.Namespace, name.Corpus)
+				ix := a.reader(eng).Index(name.Namespace, name.Corpus)
 				verb, n := "Purged", 0
 				if dryRun {
 					verb = "Would purge"
@@ -148,7 +148,7 @@ func dropCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			if err := eng.Index(a.namespace, a.corpus).Drop(ctx); err != nil {
+			if err := a.reader(eng).Index(a.namespace, a.corpus).Drop(ctx); err != nil {
 				return err
 			}
 			a.printf("Dropped %s.\n", describe(a.index()))

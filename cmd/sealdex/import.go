@@ -27,7 +27,8 @@ type importJob struct {
 	thread, author string
 	skipBad        bool
 
-	written map[importer.Target]int
+	written  map[importer.Target]int
+	replaced bool
 }
 
 func importCommand(a *app) *cobra.Command {
@@ -157,6 +158,7 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 		}
 		summary, err := job.importFile(ctx, into, path, name)
 		maps.Copy(job.written, summary.Indexes)
+		job.replaced = job.replaced || summary.Replaced > 0
 		if err != nil {
 			faults = append(faults, stopped(name, summary, len(paths)-i-1, err))
 			break
@@ -166,13 +168,17 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 			faults = append(faults, fmt.Errorf("%s: %s skipped; correct them and import the file again", name, plural(summary.Skipped, "bad line")))
 		}
 	}
+	finish := (*engine.Index).Flush
+	if job.replaced {
+		finish = (*engine.Index).Expunge // no engine will be running to erase the old text later
+	}
 	flushes, ctx := errgroup.WithContext(ctx)
 	flushes.SetLimit(importer.Concurrency)
 	for target := range job.written {
 		if ctx.Err() != nil {
 			break
 		}
-		flushes.Go(func() error { return eng.Index(target.Namespace, target.Corpus).Flush(ctx) })
+		flushes.Go(func() error { return finish(eng.Index(target.Namespace, target.Corpus), ctx) })
 	}
 	if err := flushes.Wait(); err != nil {
 		faults = append(faults, fmt.Errorf("the records are stored, but indexing them stopped: %w", err))

@@ -59,6 +59,7 @@ func (f *file) config(r *resolver) engine.Config {
 		PostgresURL:     r.text("store.postgres", f.Store.Postgres),
 		PostgresSchema:  r.text("store.schema", f.Store.Schema),
 		BackupRetention: r.retention("store.backup_retention", f.Store.BackupRetention),
+		AuditRetention:  r.retention("audit.retention", f.Audit.Retention),
 		CacheDir:        r.path("cache.dir", f.Cache.Dir),
 		CacheBytes:      r.size("cache.size", f.Cache.Size),
 		Keys: engine.KeyOptions{

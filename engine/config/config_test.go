@@ -44,7 +44,7 @@ func TestEveryOptionCanBeSet(t *testing.T) {
 	cacheDir, _ := filepath.Abs("testdata/cache")
 	const day = 24 * time.Hour
 	want := engine.Config{
-		Instance: "acme", Custody: cfg.Custody, Release: 42, BackupRetention: 35 * day,
+		Instance: "acme", Custody: cfg.Custody, Release: 42, BackupRetention: 35 * day, AuditRetention: 400 * day,
 		PostgresURL: os.Getenv("DATABASE_URL"), PostgresSchema: "vault", CacheDir: cacheDir, CacheBytes: 2 << 30,
 		Keys: engine.KeyOptions{MaxSeals: 1_000_000, MaxAge: 30 * day, Recheck: time.Minute},
 		Indexes: engine.IndexOptions{

@@ -33,6 +33,10 @@ type file struct {
 		BackupRetention string `toml:"backup_retention"`
 	} `toml:"store"`
 
+	Audit struct {
+		Retention string `toml:"retention"`
+	} `toml:"audit"`
+
 	Cache struct {
 		Dir  string `toml:"dir"`
 		Size string `toml:"size"`

@@ -32,7 +32,7 @@ func count(t *testing.T, m *index.Manager, name store.Index) int {
 
 func remove(t *testing.T, m *index.Manager, name store.Index, ids ...string) {
 	t.Helper()
-	check(t, writer(m).Delete(t.Context(), name, ids, records.Writer{}))
+	check(t, writer(m).Delete(t.Context(), name, ids, records.Writer{}, func([]string) error { return nil }))
 }
 
 // A watchedSealer calls before with the purpose of what it is about to open, or with "" when it is

@@ -109,7 +109,7 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 	put(t, other, notes, "large", 50)
 	check(t, other.Flush(ctx, notes))
 	put(t, other, notes, "small", 1)
-	check(t, writer(other).Delete(ctx, notes, []string{"large7", "large8"}, records.Writer{}))
+	check(t, writer(other).Delete(ctx, notes, []string{"large7", "large8"}, records.Writer{}, func([]string) error { return nil }))
 	check(t, other.Flush(ctx, notes))
 
 	readings := 0
@@ -118,7 +118,7 @@ func TestCompactErasesThoughItsMergeIsOvertaken(t *testing.T) {
 			if readings++; readings != 2 { // the merge has been made, and not yet committed
 				return nil
 			}
-			return writer(other).Delete(ctx, notes, []string{"small0"}, records.Writer{})
+			return writer(other).Delete(ctx, notes, []string{"small0"}, records.Writer{}, func([]string) error { return nil })
 		}}
 	})
 	check(t, s.Compact(ctx, notes))
@@ -181,7 +181,7 @@ func TestMaintenanceComesToRestAfterEraseAfterIsRaised(t *testing.T) {
 	hasty := replica(t, first, func(cfg *index.Config) { cfg.EraseAfter = 50 * time.Millisecond })
 	put(t, hasty, notes, "r", 50)
 	check(t, hasty.Flush(ctx, notes))
-	check(t, writer(hasty).Delete(ctx, notes, []string{"r7"}, records.Writer{}))
+	check(t, writer(hasty).Delete(ctx, notes, []string{"r7"}, records.Writer{}, func([]string) error { return nil }))
 	check(t, hasty.Flush(ctx, notes))
 
 	s := replica(t, first, func(cfg *index.Config) { cfg.SweepEvery = time.Millisecond })

@@ -41,7 +41,8 @@ type Config struct {
 	CacheBytes int64
 
 	// AuditSink, when set, takes the place of the store's trails.
-	AuditSink func(context.Context, store.Event) error
+	AuditSink      func(context.Context, store.Event) error
+	AuditRetention time.Duration
 
 	Log     *slog.Logger
 	Tracers trace.TracerProvider

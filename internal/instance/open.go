@@ -73,9 +73,9 @@ func (in *Instance) start(ctx context.Context) (err error) {
 	}
 	in.onClose(in.Store.Close)
 
-	in.Audit = &audit.Recorder{Sink: in.Store.AppendEvent, Log: in.Log}
-	if in.AuditSink != nil {
-		in.Audit.Sink = in.AuditSink
+	in.Audit = &audit.Recorder{
+		Store: in.Store, Sink: in.AuditSink, Retention: in.AuditRetention, Log: in.Log,
+		Scope: func(tenant string) audit.Scope { return in.Ring.For(tenant) }, TenantOf: in.Schema.TenantOf,
 	}
 
 	var indexes atomic.Pointer[index.Manager] // the ring may lock before there are any
@@ -96,6 +96,8 @@ func (in *Instance) start(ctx context.Context) (err error) {
 	in.startIndexes()
 	indexes.Store(in.Indexes)
 	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, Indexes: in.Indexes}
+	in.Audit.Start(ctx)
+	in.onClose(in.Audit.Close)
 	in.onClose(in.Telemetry.Close)
 	return in.Telemetry.Observe(in.ID, in.Stats)
 }

@@ -48,14 +48,23 @@ func (s *Store) Put(ctx context.Context, name store.Index, recs []search.Record,
 	return s.apply(ctx, name, writes, via)
 }
 
+// An Auditor is told of records just before they are deleted. Its error stops that.
+type Auditor func(ids []string) error
+
 // Delete removes the records that exist among ids.
-func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, via Writer) error {
+func (s *Store) Delete(ctx context.Context, name store.Index, ids []string, via Writer, audit Auditor) error {
+	if len(ids) == 0 {
+		return ctx.Err()
+	}
 	writes := make([]store.Write, len(ids))
 	for i, id := range ids {
 		if err := limit.CheckID(id); err != nil {
 			return err
 		}
 		writes[i].ID = id
+	}
+	if err := audit(ids); err != nil {
+		return err
 	}
 	return s.apply(ctx, name, writes, via)
 }
@@ -77,7 +86,7 @@ func (s *Store) apply(ctx context.Context, name store.Index, writes []store.Writ
 }
 
 // Purge deletes the records from before a time, and returns how many.
-func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time) (purged int, err error) {
+func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time, audit Auditor) (purged int, err error) {
 	codec, old := s.codec(name), search.Until(before)
 	if codec.Tracked() {
 		return 0, base.Errorf(base.ErrInvalid, "corpus %q tracks a table of the host's; delete its rows with SQL", name.Corpus)
@@ -92,6 +101,7 @@ func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time) (
 		}
 		// A record may have been replaced by a newer one since it was listed, and may be again.
 		var swaps []store.Swap
+		var going []string
 		for _, row := range rows {
 			swap := store.Swap{ID: row.ID, Old: bytes.Clone(row.Envelope)}
 			rec, err := codec.Open(ctx, row)
@@ -100,8 +110,14 @@ func (s *Store) Purge(ctx context.Context, name store.Index, before time.Time) (
 			}
 			// One that has been damaged since it was indexed goes by its indexed time.
 			if err != nil || filter.Filter(old).Admits(rec.ID, rec.Time, rec.Tags) {
-				swaps = append(swaps, swap)
+				swaps, going = append(swaps, swap), append(going, row.ID)
 			}
+		}
+		if len(going) == 0 {
+			continue
+		}
+		if err := audit(going); err != nil {
+			return purged, err
 		}
 		n, err := s.Rows.Swap(ctx, name, swaps)
 		s.Indexes.Wrote(name, n)

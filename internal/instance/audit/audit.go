@@ -1,4 +1,4 @@
-// Package audit records who read content, and what happened to keys.
+// Package audit records who read or deleted content, and what happened to keys. Start at [Recorder].
 package audit
 
 import (
@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store"
 )
-
-// A Sink keeps an event durably.
-type Sink func(context.Context, store.Event) error
 
 // Caller is whom an event is attributed to.
 type Caller struct {
@@ -27,28 +26,78 @@ func WithCaller(ctx context.Context, c Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, c)
 }
 
-// Recorder writes both trails.
+// Store is what the trails need of a store.
+type Store interface {
+	store.Audit
+	store.Notes
+	Vacuum(context.Context) error
+}
+
+// Recorder writes, reads and prunes both trails. Key events can be recorded from the first; all
+// else needs Scope, and so follows [Recorder.Start].
 type Recorder struct {
-	Sink Sink
-	Log  *slog.Logger
+	Store Store
+	// Sink, when set, keeps events in place of the store. It gets them unsealed.
+	Sink func(context.Context, store.Event) error
+	// Scope returns the keys of a tenant, or for "" those of the instance.
+	Scope    func(tenant string) Scope
+	TenantOf func(namespace string) string
+	// Retention, when set, is how long the store keeps an event.
+	Retention time.Duration
+	Log       *slog.Logger
+
+	pruned     atomic.Pointer[time.Time] // when pruning last began; nil before Start
+	wake       chan struct{}
+	stop       context.CancelFunc
+	background sync.WaitGroup
 }
 
 // Read records a read. The caller releases no content unless it succeeds.
 func (r *Recorder) Read(ctx context.Context, by Caller, e store.Event) error {
+	return refusal(ctx, "read", r.append(ctx, by, e))
+}
+
+// Delete records a deletion that is about to happen. The caller deletes nothing unless it succeeds.
+func (r *Recorder) Delete(ctx context.Context, by Caller, e store.Event) error {
+	return refusal(ctx, "deletion", r.append(ctx, by, e))
+}
+
+func (r *Recorder) append(ctx context.Context, by Caller, e store.Event) error {
 	e.Trail, e.Time = store.ReadTrail, time.Now().UTC()
 	e.Actor, e.Token, e.Route = by.Actor, by.Token, by.Route
-	err := r.Sink(ctx, e)
+	r.setTenant(&e)
+	err := r.bind(ctx, &e)
+	if err == nil && r.Sink != nil {
+		return r.Sink(ctx, e)
+	}
+	if err == nil {
+		err = r.seal(ctx, &e)
+	}
+	if err != nil {
+		return keyError{err}
+	}
+	r.pruneIfDue()
+	return r.Store.AppendEvent(ctx, e)
+}
+
+// keyError is one of the key ring's. Its kind says why the caller can have nothing of a namespace.
+type keyError struct{ error }
+
+func (e keyError) Unwrap() error { return e.error }
+
+func refusal(ctx context.Context, what string, err error) error {
+	_, ofKeys := errors.AsType[keyError](err)
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, base.ErrCorrupt):
-		return fmt.Errorf("the read could not be audited: %w", err)
+	case ofKeys, errors.Is(err, base.ErrCorrupt):
+		return fmt.Errorf("the %s could not be audited: %w", what, err)
 	}
 	// Only the class is passed on: a sink's "not found" must not pass for a missing record.
 	return base.Errorf(base.ErrUnavailable,
-		"the read could not be audited (%s), so it is refused; check the store or the audit sink", base.ErrorClass(err))
+		"the %s could not be audited (%s), so it is refused; check the store or the audit sink", what, base.ErrorClass(err))
 }
 
 // Key records what has already happened to a key, so a failure is logged rather than returned.
@@ -57,7 +106,11 @@ func (r *Recorder) Key(ctx context.Context, e store.Event) {
 		e.Actor, e.Token, e.Route = by.Actor, by.Token, by.Route
 	}
 	r.Log.InfoContext(ctx, "key event", "action", e.Action, "keys", e.IDs, "kek", e.KEK)
-	if err := r.Sink(ctx, e); err != nil {
+	keep := r.Store.AppendEvent
+	if r.Sink != nil {
+		keep = r.Sink
+	}
+	if err := keep(ctx, e); err != nil {
 		r.Log.ErrorContext(ctx, "a key event could not be audited", "action", e.Action, "error", base.ErrorClass(err))
 	}
 }

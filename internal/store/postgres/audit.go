@@ -19,9 +19,9 @@ func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
 		batch.Queue(s.schema.SQL(`
-			INSERT INTO {schema}.events (trail, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`),
-			e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK)
+			INSERT INTO {schema}.events (trail, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`),
+			e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK, e.Tenant, e.Sealed)
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
@@ -39,7 +39,7 @@ func (s *Store) Events(ctx context.Context, trail store.Trail, since time.Time, 
 	}
 	err = s.read(ctx, s.pool, func() (err error) {
 		events, err = pg.Collect(ctx, s.pool, scanEvent, s.schema.SQL(`
-			SELECT trail, seq, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id
+			SELECT trail, seq, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed
 			FROM {schema}.events WHERE trail = $1 AND seq > $2 AND seq <= $3 AND at >= $4 ORDER BY seq LIMIT $5`),
 			trail, after, settled, since, limit)
 		return err
@@ -47,9 +47,41 @@ func (s *Store) Events(ctx context.Context, trail store.Trail, since time.Time, 
 	return events, err
 }
 
+// ResealEvents implements store.Audit.
+func (s *Store) ResealEvents(ctx context.Context, events []store.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		for _, e := range events {
+			batch.Queue(s.schema.SQL(`UPDATE {schema}.events SET ids = $3, query = $4, tenant = $5, sealed = $6 WHERE trail = $1 AND seq = $2`),
+				e.Trail, e.Seq, e.IDs, e.Query, e.Tenant, e.Sealed)
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
+}
+
+// PruneEvents implements store.Audit.
+func (s *Store) PruneEvents(ctx context.Context, trail store.Trail, before time.Time, limit int) (int, error) {
+	var pruned int64
+	err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		done, err := tx.Exec(ctx, s.schema.SQL(`
+			DELETE FROM {schema}.events WHERE trail = $1 AND at < $2
+				AND seq <= (SELECT max(seq) FROM (SELECT seq FROM {schema}.events WHERE trail = $1 ORDER BY seq LIMIT $3) AS first)`),
+			trail, before, limit)
+		pruned = done.RowsAffected()
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int(pruned), nil
+}
+
 func scanEvent(row pgx.CollectableRow) (e store.Event, err error) {
 	err = row.Scan(&e.Trail, &e.Seq, &e.Time, &e.Action, &e.Actor, &e.Token, &e.Route,
-		&e.Namespace, &e.Corpus, &e.Purpose, &e.IDs, &e.Query, &e.KEK)
+		&e.Namespace, &e.Corpus, &e.Purpose, &e.IDs, &e.Query, &e.KEK, &e.Tenant, &e.Sealed)
 	e.Time = e.Time.UTC()
 	return e, err
 }

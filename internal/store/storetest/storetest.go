@@ -43,6 +43,7 @@ func Run(t *testing.T, factory Factory) {
 		{"Backlogs", testBacklogs},
 		{"Notes", testNotes},
 		{"AuditTrails", testAudit},
+		{"AuditUpkeep", testAuditUpkeep},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			f := &fixture{T: t, ctx: t.Context(), initial: KeyState()}
