@@ -25,6 +25,8 @@ type Report struct {
 	Purposes map[string]PurposeReport `json:"purposes"`
 	// Drift lists the records on which an index and its table disagree. Reindex mends it.
 	Drift []Location `json:"drift,omitempty"`
+	// Skipped lists the indexes of erased and locked tenants, which could not be checked.
+	Skipped []IndexName `json:"skipped,omitempty"`
 	// Problems are the rest, such as a disabled trigger or a damaged page.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -33,6 +35,14 @@ type Report struct {
 type PurposeReport struct {
 	Opened  int        `json:"opened"`
 	Corrupt []Location `json:"corrupt,omitempty"`
+	// KeyMissing counts those of Corrupt whose data key the store lacks. They may well be sound.
+	KeyMissing int `json:"key_missing,omitempty"`
+	// OtherInstance counts the envelopes of another instance that shares the table. They are no fault.
+	OtherInstance int `json:"other_instance,omitempty"`
+	// Erased and Locked count the envelopes of tenants that have been erased, and whose own KEK
+	// refuses or cannot be reached. They are no fault either.
+	Erased int `json:"erased,omitempty"`
+	Locked int `json:"locked,omitempty"`
 }
 
 // Location is a record or segment of an index, or a row of a table.
@@ -82,6 +92,13 @@ func (e *Engine) verifyStore(ctx context.Context, r *Report) (err error) {
 
 func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) error {
 	found, err := e.instance.Indexes.Verify(ctx, name)
+	if errors.Is(err, store.ErrUntracked) {
+		return nil // the problems say why
+	}
+	if base.OfOneTenant(err) {
+		r.Skipped = append(r.Skipped, IndexName(name))
+		return nil
+	}
 	locate := func(ids []string) (at []Location) {
 		for _, id := range ids {
 			at = append(at, Location{Index: IndexName(name), ID: id})
@@ -98,25 +115,18 @@ func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) e
 	// A tracked row's envelopes are counted under its columns, which may only be sampled.
 	for _, id := range found.Records.Corrupt {
 		r.Problems = append(r.Problems, fmt.Sprintf(
-			"record %q of namespace %q, corpus %q cannot be indexed; write the row again or restore it", id, name.Namespace, name.Corpus))
+			"record %q of namespace %q, corpus %q cannot be indexed; see why its envelopes do not open, or make it fit the limits", id, name.Namespace, name.Corpus))
 	}
 	return err
 }
 
 func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error {
 	for _, column := range e.instance.Store.Columns() {
-		r.add(column.Purpose, 0)
-		err := e.instance.Store.ScanColumn(ctx, column.Table, column.Name, sample, func(key string, envelope []byte) error {
-			switch _, err := e.instance.Ring.OpenInPlace(ctx, column.Purpose, key, envelope); {
-			case err == nil:
-				r.add(column.Purpose, 1)
-			case errors.Is(err, base.ErrCorrupt):
-				r.add(column.Purpose, 0, Location{Table: column.Table, ID: RecordKey{text: key}.String()})
-			default:
-				return err
-			}
-			return nil
+		counts := r.Purposes[column.Purpose]
+		err := e.instance.Store.ScanColumn(ctx, column, sample, func(value store.SealedValue) error {
+			return e.verifyValue(ctx, column, value, &counts)
 		})
+		r.Purposes[column.Purpose] = counts
 		if err != nil {
 			return err
 		}
@@ -124,9 +134,34 @@ func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error
 	return nil
 }
 
+func (e *Engine) verifyValue(ctx context.Context, column store.Column, value store.SealedValue, counts *PurposeReport) error {
+	if value.OtherInstance {
+		counts.OtherInstance++
+		return nil
+	}
+	_, err := e.instance.Ring.For(value.Tenant).OpenInPlace(ctx, column.Purpose, value.RecordKey, value.Envelope)
+	switch {
+	case err == nil:
+		counts.Opened++
+	case errors.Is(err, base.ErrErased):
+		counts.Erased++
+	case base.OfOneTenant(err):
+		counts.Locked++
+	case errors.Is(err, base.ErrCorrupt):
+		counts.Corrupt = append(counts.Corrupt, Location{Table: column.Table, ID: RecordKey{text: value.RecordKey}.String()})
+		if value.KeyMissing {
+			counts.KeyMissing++
+		}
+	default:
+		return err
+	}
+	return nil
+}
+
 func (r *Report) add(purpose string, opened int, corrupt ...Location) {
 	p := r.Purposes[purpose]
-	r.Purposes[purpose] = PurposeReport{Opened: p.Opened + opened, Corrupt: append(p.Corrupt, corrupt...)}
+	p.Opened, p.Corrupt = p.Opened+opened, append(p.Corrupt, corrupt...)
+	r.Purposes[purpose] = p
 }
 
 // note makes damage a finding, so that the rest is still checked. It returns any other error.
@@ -140,12 +175,12 @@ func (r *Report) note(where string, err error) error {
 
 // verdict names each sort of finding that there is, with its own remedy.
 func (r *Report) verdict() error {
-	var values, derived int
+	var values, keyless, derived int
 	for purpose, p := range r.Purposes {
 		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
 			derived += len(p.Corrupt)
 		} else {
-			values += len(p.Corrupt)
+			values, keyless = values+len(p.Corrupt)-p.KeyMissing, keyless+p.KeyMissing
 		}
 	}
 	var findings []string
@@ -155,6 +190,7 @@ func (r *Report) verdict() error {
 		}
 	}
 	add(values, "envelopes that do not open: %d (restore them from a backup, write them again or delete them)")
+	add(keyless, "envelopes under keys that this store lacks: %d (keep them: they are another instance's, or need the keys of a later backup)")
 	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
 	add(len(r.Drift), "records that an index has wrong: %d (run reindex)")
 	add(len(r.Problems), "problems: %d (the report says what to do about each)")

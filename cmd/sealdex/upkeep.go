@@ -9,7 +9,7 @@ import (
 	"github.com/sealdex/sealdex/engine"
 )
 
-func init() { register(groupOperate, compactCommand, reindexCommand, upgradeCommand) }
+func init() { register(groupOperate, compactCommand, reindexCommand) }
 
 func compactCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -61,40 +61,4 @@ func (a *app) maintain(ctx context.Context, eng *engine.Engine, done string, wor
 		}
 	}
 	return errors.Join(faults...)
-}
-
-func upgradeCommand(a *app) *cobra.Command {
-	var printOnly bool
-	cmd := &cobra.Command{
-		Use:   "upgrade",
-		Short: "Bring the Postgres tables and triggers up to date",
-		Long: `Apply this release's migrations to the engine's tables in Postgres, and install the triggers
-of the tracked tables that the configuration declares. Run it after installing a new release
-or changing an [index] block. It needs the right to change tables, and no KEK. Running it
-again changes nothing.`,
-		Example: "  sealdex upgrade --sql > migrations/0042_sealdex.sql",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			cfg, err := a.load(ctx)
-			switch {
-			case err != nil:
-				return err
-			case printOnly:
-				sql, err := engine.UpgradeSQL(ctx, cfg)
-				a.printf("%s", sql)
-				return err
-			case cfg.Dir != "":
-				a.printf("An embedded store needs no upgrade.\n")
-				return nil
-			}
-			if err := engine.Upgrade(ctx, cfg); err != nil {
-				return err
-			}
-			a.printf("The tables and triggers are up to date.\n")
-			return nil
-		},
-	}
-	cmd.Flags().BoolVar(&printOnly, "sql", false, "print the SQL for your own migration tool, and change nothing")
-	return cmd
 }

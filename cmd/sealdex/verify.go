@@ -48,7 +48,13 @@ func (a *app) printVerification(report engine.Report, verdict error) error {
 		a.printTable(rows)
 	}
 	for _, name := range purposes {
+		a.printUnopened(name, "another instance's", report.Purposes[name].OtherInstance)
+		a.printUnopened(name, "of erased tenants", report.Purposes[name].Erased)
+		a.printUnopened(name, "of locked tenants", report.Purposes[name].Locked)
 		a.printFindings("corrupt "+oneLine(name), report.Purposes[name].Corrupt)
+	}
+	if n := len(report.Skipped); n > 0 {
+		a.printf("not checked: indexes of erased or locked tenants: %s\n", comma(n))
 	}
 	a.printFindings("drift", report.Drift)
 	for _, problem := range report.Problems {
@@ -58,6 +64,12 @@ func (a *app) printVerification(report engine.Report, verdict error) error {
 		a.printf("OK: nothing is damaged, and every index agrees with its records.\n")
 	}
 	return verdict
+}
+
+func (a *app) printUnopened(purpose, whose string, n int) {
+	if n > 0 {
+		a.printf("not opened: %s, %s: %s\n", oneLine(purpose), whose, comma(n))
+	}
 }
 
 func (a *app) printFindings(what string, found []engine.Location) {

@@ -103,6 +103,9 @@ type Blinded struct {
 	Purpose string `toml:"purpose"`
 	// Into is the bytea column that holds the tokens.
 	Into string `toml:"into"`
+	// DiscardPlaintext lets a conversion erase the values of a column that is not sealed too. They
+	// cannot be brought back.
+	DiscardPlaintext bool `toml:"discard_plaintext,omitempty"`
 	// AcrossTenants is as in [Purpose].
 	AcrossTenants bool `toml:"across_tenants,omitempty"`
 }

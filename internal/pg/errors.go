@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -28,6 +29,7 @@ var refusals = []struct {
 	{"25006", base.ErrUnavailable, true, "connect to the primary, and allow writes"},
 	{"25P02", base.ErrInvalid, true, "roll the transaction back"},
 	{"42 3F 2B 0A", base.ErrInvalid, true, "check the declaration against the database, and run sealdex upgrade"},
+	{"53100", base.ErrUnavailable, true, "free some of the server's disk, or raise its quota"},
 	{"08 25 40 53 55 57 58", base.ErrUnavailable, true, "try again"},
 	{"XX001 XX002", base.ErrCorrupt, false, "see the server's log, and restore a backup"},
 	{"XX", base.ErrUnavailable, false, "see the server's log"},
@@ -37,10 +39,15 @@ var refusals = []struct {
 // Failure gives an error of pgx's a kind, and removes whatever could quote a row or a password.
 // What the server refused still holds a *pgconn.PgError, for its code.
 func Failure(err error) error {
-	if err == nil || base.KindOf(err) != nil || errors.Is(err, store.ErrConflict) {
+	if err == nil || base.KindOf(err) != nil || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrUnknownKey) {
 		return err
 	}
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Postgres names the routine that raised each of its errors, and a proxy has none to name.
+		_, connecting := errors.AsType[*pgconn.ConnectError](err)
+		if (connecting || refused.Routine == "") && (refused.Code == "XX000" || refused.Code == "08P01") {
+			return proxyRefusal(refused)
+		}
 		return refusal(refused)
 	}
 	if failed, ok := errors.AsType[*pgconn.ConnectError](err); ok {
@@ -58,6 +65,24 @@ func Failure(err error) error {
 	}
 	// The driver's other messages may print the value that it could not encode or scan.
 	return base.Errorf(base.ErrUnavailable, "the Postgres driver failed with a %T; try again, and check the column types", err)
+}
+
+var (
+	wrongLogin    = regexp.MustCompile(`(?i)authentication failed|wrong password|no such user|user not found|login rejected|not allowed to connect`)
+	wrongDatabase = regexp.MustCompile(`(?i)no such database|database .* does not exist`)
+)
+
+// proxyRefusal goes by the message, since a pooler or a provider's proxy has one code for all its
+// errors. That is safe to show: it is about the connection, and comes from no row.
+func proxyRefusal(refused *pgconn.PgError) error {
+	shown := &pgconn.PgError{Severity: refused.Severity, Code: refused.Code, Message: refused.Message}
+	switch {
+	case wrongLogin.MatchString(refused.Message):
+		return base.Errorf(base.ErrDenied, "Postgres or its proxy: %w; check the user and password", shown)
+	case wrongDatabase.MatchString(refused.Message):
+		return base.Errorf(base.ErrNotInitialised, "Postgres or its proxy: %w; check the URL, or create the database", shown)
+	}
+	return base.Errorf(base.ErrUnavailable, "Postgres or its proxy: %w; try again, and check the proxy if it lasts", shown)
 }
 
 func refusal(refused *pgconn.PgError) error {

@@ -25,9 +25,15 @@ func Collect[T any](ctx context.Context, q Querier, scan pgx.RowToFunc[T], sql s
 	return pgx.CollectRows(rows, scan)
 }
 
+// NoTimeouts lifts, for a transaction, the limits that were meant for the host's requests. Postgres
+// has transaction_timeout from version 17.
+const NoTimeouts = `SET LOCAL statement_timeout = 0;
+SELECT pg_catalog.set_config('transaction_timeout', '0', true) WHERE pg_catalog.current_setting('transaction_timeout', true) IS NOT NULL;`
+
 // ScanSettings begins a transaction that reads all of a host's rows. Row security would hide some
 // without a word, and the text of a value or of a cursor must not depend on the role's settings.
-const ScanSettings = `SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL jit = off;
+const ScanSettings = NoTimeouts + `
+SET LOCAL row_security = off; SET LOCAL jit = off;
 SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres'; SET LOCAL TimeZone = 'UTC';
 SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = 'hex';`
 

@@ -18,6 +18,11 @@ type Select struct {
 	bounded bool
 }
 
+// OnPrimary makes the query fail on a standby, which may still have what has been deleted.
+func (s Select) OnPrimary(home Schema) Select {
+	return Select{SQL: fmt.Sprintf("SELECT * FROM (%s) query WHERE (SELECT %s())", s.SQL, home.Object("on_primary"))}
+}
+
 // Bounded cuts the query's rows at 8 MiB of the given columns, without reading those that it
 // leaves out. It adds a last column, the bytes so far.
 func (s Select) Bounded(columns ...string) Select {

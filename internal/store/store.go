@@ -65,7 +65,7 @@ type HostTables interface {
 	Columns() []Column
 	// ScanColumn calls each with the envelopes of one of those: all of them, or a random sample of
 	// so many. The envelope is each's to keep.
-	ScanColumn(ctx context.Context, table, column string, sample int, each func(recordKey string, envelope []byte) error) error
+	ScanColumn(ctx context.Context, column Column, sample int, each func(SealedValue) error) error
 	// CheckTracking describes whatever keeps a tracked table's changes from reaching its indexes.
 	CheckTracking(ctx context.Context) (problems []string, err error)
 }

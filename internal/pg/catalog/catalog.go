@@ -39,18 +39,22 @@ type Table struct {
 	OID                       uint32
 	Materialised, Partitioned bool
 	HasHeirs                  bool // other tables inherit from it, and not as partitions
-	Columns                   []Column
-	PartitionKey              []string
-	Heaps                     []Heap
-	Indexes                   []Index
-	Constraints               []Constraint
-	Triggers                  []Trigger
-	Dependents                []Dependent
+	// HidesRows says that row-level security applies to the role that read this, and ForcesRowSecurity
+	// that it applies to the owner too.
+	HidesRows, ForcesRowSecurity bool
+	Columns                      []Column
+	PartitionKey                 []string
+	Heaps                        []Heap
+	Indexes                      []Index
+	Constraints                  []Constraint
+	Triggers                     []Trigger
+	Dependents                   []Dependent
 }
 
 // Column is a live column.
 type Column struct {
 	Name, Type string
+	Number     int64
 	// Base is the name of the type, under any domain and array. Category is its pg_type.typcategory.
 	Base, Category string
 	Array          bool
@@ -144,7 +148,7 @@ func Read(ctx context.Context, db DB, only ...Relation) ([]*Table, error) {
 	// Rolling back gives a caller's transaction its own settings again.
 	defer tx.Rollback(ctx) //nolint:errcheck // nothing was written
 	// With this path, Postgres qualifies every name in the definitions that it prints.
-	if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog; SET LOCAL jit = off"); err != nil {
+	if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog; SET LOCAL jit = off;"+pg.NoTimeouts); err != nil {
 		return nil, pg.Failure(err)
 	}
 	tables, err := pg.Collect(ctx, tx, pgx.RowTo[*Table], tablesSQL, schemas, names)

@@ -17,11 +17,12 @@ WITH RECURSIVE base_types AS (
 SELECT json_build_object(
     'Schema', t.nspname, 'Name', t.relname, 'OID', t.oid::bigint,
     'Materialised', t.relkind = 'm', 'Partitioned', t.relkind = 'p',
+    'HidesRows', row_security_active(t.oid), 'ForcesRowSecurity', t.relrowsecurity AND t.relforcerowsecurity,
     'HasHeirs', t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid),
 
     'Columns', (
         SELECT json_agg(json_build_object(
-            'Name', a.attname, 'Type', format_type(a.atttypid, a.atttypmod),
+            'Name', a.attname, 'Number', a.attnum, 'Type', format_type(a.atttypid, a.atttypmod),
             'Base', b.typname, 'Category', b.typcategory, 'Array', b.is_array,
             'NotNull', a.attnotnull, 'DomainFills', b.not_null OR y.typdefaultbin IS NOT NULL,
             'Collation', CASE WHEN a.attcollation <> y.typcollation THEN a.attcollation::regcollation::text END,

@@ -64,6 +64,17 @@ func (g *Trigger) Ours() bool {
 	return strings.HasPrefix(strings.TrimPrefix(g.Name, "zz_"), "sealdex_")
 }
 
+// AcceptsEither reports whether a conversion has begun on a plaintext column, and is not yet enforced.
+func (t *Table) AcceptsEither(column string) bool {
+	watches := func(g Trigger) bool {
+		return strings.HasPrefix(g.Name, "zz_sealdex_1_") && slices.Contains(g.Uses, column)
+	}
+	enforces := func(k Constraint) bool {
+		return strings.HasPrefix(k.Name, "sealdex_no_plaintext_") && slices.Contains(k.Uses, column)
+	}
+	return slices.ContainsFunc(t.Triggers, watches) && !slices.ContainsFunc(t.Constraints, enforces)
+}
+
 // IsHostsCheck reports whether the constraint is a CHECK that Sealdex did not make.
 func (k *Constraint) IsHostsCheck() bool { return !k.Foreign && !strings.HasPrefix(k.Name, "sealdex_") }
 

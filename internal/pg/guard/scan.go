@@ -1,12 +1,8 @@
-// Package guard looks after the columns in which a host keeps envelopes, tracked or not.
 package guard
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,65 +10,63 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/store"
 )
 
-// Scan calls each with the envelopes of a declared column, which is named as in the declaration's
-// seal: all of them, or a random sample of so many. A column that a conversion has yet to add has none.
-func Scan(ctx context.Context, tx pgx.Tx, table string, declared schema.Table, sealColumn string, sample int, each func(recordKey string, envelope []byte) error) error {
-	sealed, ok := declared.Seal[sealColumn]
+// Scan calls each with the envelopes of a declared column: all of them, or a random sample of so
+// many. A column that a conversion has yet to add has none.
+func Scan(ctx context.Context, tx pgx.Tx, home pg.Schema, declared schema.Schema, column store.Column, sample int, each func(store.SealedValue) error) error {
+	spec := declared.Tables[column.Table]
+	sealed, ok := spec.Seal[column.Name]
 	if !ok {
-		return base.Errorf(base.ErrInvalid, "table %s seals no column %q; declare it", table, sealColumn)
+		return base.Errorf(base.ErrInvalid, "table %s seals no column %q; declare it", column.Table, column.Name)
 	}
-	t, err := catalog.Describe(ctx, tx, table)
+	t, err := catalog.Describe(ctx, tx, column.Table)
 	switch {
 	case err != nil:
 		return err
-	case !t.Has(sealed.Into) && t.Has(sealColumn):
+	case !t.Has(sealed.Into) && t.Has(column.Name):
 		return nil
 	case !t.Has(sealed.Into):
 		return t.ErrNoColumn(sealed.Into)
 	}
-	recordKey, err := t.Key(declared.Key)
+	recordKey, err := t.Key(spec.Key)
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s IS NOT NULL", recordKey.SQL(""), pg.Quote(sealed.Into), t.SQL())
+	if err := home.CheckVisible(ctx, tx, t.SQL()); err != nil {
+		return err
+	}
+	envelope := t.Column(sealed.Into).SQL("sealdex_row")
+	neighbours, err := NeighboursSQL(ctx, tx, home, t, envelope)
+	if err != nil {
+		return err
+	}
+	query := fmt.Sprintf(`
+		SELECT %[1]s, %[2]s, %[3]s, CASE WHEN octet_length(%[3]s) < 45 OR get_byte(%[3]s, 0) NOT IN (1, 2) THEN false
+			ELSE substr(%[3]s, 2, 16) NOT IN (SELECT uuid_send(id) FROM %[4]s) END, %[5]s
+		FROM %[6]s sealdex_row WHERE %[3]s IS NOT NULL`,
+		recordKey.SQL("sealdex_row"), TenantSQL(t, declared, column.Table, "sealdex_row"), envelope, home.Object("content_keys"), neighbours, t.SQL())
 	if sample > 0 {
 		query += fmt.Sprintf(" ORDER BY random() LIMIT %d", sample)
 	}
-	var key, envelope []byte
+	var key []byte
+	var value store.SealedValue
 	rows, _ := tx.Query(ctx, query) // the rows report its error
-	_, err = pgx.ForEachRow(rows, []any{&key, &envelope}, func() error { return each(string(key), envelope) })
+	_, err = pgx.ForEachRow(rows, []any{&key, &value.Tenant, &value.Envelope, &value.KeyMissing, &value.OtherInstance}, func() error {
+		value.RecordKey = string(key)
+		return each(value)
+	})
 	return err
 }
 
-// CheckNothingSealed refuses a database that has been another instance's: new keys would open
-// none of its envelopes, and match none of its tokens.
-func CheckNothingSealed(ctx context.Context, tx pgx.Tx, home pg.Schema, declared schema.Schema) error {
-	for _, name := range slices.Sorted(maps.Keys(declared.Tables)) {
-		t, err := catalog.Describe(ctx, tx, name)
-		if errors.Is(err, base.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		var columns []string
-		for _, sealed := range declared.Tables[name].Seal {
-			columns = append(columns, sealed.Into)
-		}
-		for _, blinded := range declared.Tables[name].Blind {
-			columns = append(columns, blinded.Into)
-		}
-		for _, column := range slices.DeleteFunc(pg.Distinct(columns), func(column string) bool { return !t.Has(column) }) {
-			var used bool
-			if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s IS NOT NULL)", t.SQL(), pg.Quote(column))).Scan(&used); err != nil {
-				return err
-			}
-			if used {
-				return base.Errorf(base.ErrAlreadyExists, "column %q of table %s already holds sealed values, which a new instance could not read; restore schema %q from the same backup",
-					column, name, home)
-			}
-		}
+// NeighboursSQL returns the condition that an envelope of the table is another instance's. It is
+// "false" unless one shares the table.
+func NeighboursSQL(ctx context.Context, q pg.Querier, home pg.Schema, t *catalog.Table, envelope string) (string, error) {
+	var shared bool
+	err := q.QueryRow(ctx, home.SQL(`SELECT EXISTS (SELECT FROM {schema}.neighbours($1::oid))`), t.OID).Scan(&shared)
+	if !shared {
+		return "false", err
 	}
-	return nil
+	return fmt.Sprintf("%s(%s, %s)", home.Object("neighbour_has_key"), pg.Literal(t.SQL()), envelope), nil
 }

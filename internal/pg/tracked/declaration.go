@@ -1,9 +1,6 @@
 package tracked
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -35,7 +32,7 @@ func newDeclaration(home pg.Schema, name string, table schema.Table) *declaratio
 	}
 
 	relation := catalog.Named(name)
-	d.logging = digest([]string{relation.Schema, relation.Name}, d.index.ID, []string{d.index.Namespace})
+	d.logging = pg.Digest([]string{relation.Schema, relation.Name}, d.index.ID, []string{d.index.Namespace})
 	var tags, text []string
 	for _, tag := range d.tagNames() {
 		tags = append(tags, tag, d.tags[tag])
@@ -44,19 +41,27 @@ func newDeclaration(home pg.Schema, name string, table schema.Table) *declaratio
 		text = append(text, table.Seal[column].Purpose, table.Seal[column].Into)
 	}
 	vector := table.Seal[d.index.Vector]
-	d.digest = digest([]string{d.logging, d.index.Time, d.index.Where, d.index.Model, vector.Purpose, vector.Into}, table.Key, tags, text)
+	d.digest = pg.Digest([]string{d.logging, d.index.Time, d.index.Where, d.index.Model, vector.Purpose, vector.Into}, table.Key, tags, text)
 	return d
 }
 
-func digest(lists ...[]string) string {
-	hash := sha256.New()
-	for _, list := range lists {
-		for _, s := range list {
-			fmt.Fprintf(hash, "%d:%s", len(s), s)
-		}
-		fmt.Fprint(hash, ";")
+// A value is one of the columns or expressions of an index block. declared is "" if it is left out.
+type value struct{ what, declared string }
+
+func (d *declaration) values() []value {
+	values := []value{{"namespace", d.index.Namespace}, {"time", d.index.Time}, {"model", d.index.Model}, {"where", d.index.Where}}
+	for _, name := range d.tagNames() {
+		values = append(values, value{"tag " + name, d.tags[name]})
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	return values
+}
+
+// envelopes lists the columns that hold the envelopes of the sealed ones.
+func (d *declaration) envelopes() (columns []string) {
+	for _, column := range d.sealed() {
+		columns = append(columns, d.table.Seal[column].Into)
+	}
+	return columns
 }
 
 func (d *declaration) tagNames() []string { return slices.Sorted(maps.Keys(d.tags)) }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -25,6 +24,9 @@ type layout struct {
 
 	namespace, time, model, live string // text, timestamptz, text, boolean
 	tagValues                    []tagSQL
+
+	placed  bool      // the namespace reads another table
+	sources []*source // the tracked row first; found only in order to install
 }
 
 // tagSQL gives a tag's values: text, or text[] when there may be several.
@@ -33,16 +35,12 @@ type tagSQL struct {
 	several   bool
 }
 
-// safePath is the search path of the triggers, under which no other role can put a function or an
-// operator in their way.
-const safePath = "pg_catalog, pg_temp"
-
 // resolve checks a declaration against the catalogue. The transaction keeps the triggers' search path.
-func resolve(ctx context.Context, tx pgx.Tx, d *declaration) (l *layout, err error) {
-	if _, err := tx.Exec(ctx, "SET LOCAL search_path = "+safePath); err != nil {
+func resolve(ctx context.Context, tx pgx.Tx, d *declaration, in Installed) (l *layout, err error) {
+	if _, err := tx.Exec(ctx, "SET LOCAL search_path = "+pg.SafePath); err != nil {
 		return nil, err
 	}
-	l = &layout{declaration: d}
+	l = &layout{declaration: d, placed: in.Placed}
 	if l.Table, err = catalog.Describe(ctx, tx, d.name); err != nil {
 		if errors.Is(err, base.ErrNotFound) {
 			err = base.Errorf(base.ErrInvalid, "there is no table %s to track; create it, or correct the declaration", d.name)
@@ -55,7 +53,7 @@ func resolve(ctx context.Context, tx pgx.Tx, d *declaration) (l *layout, err err
 	if l.id, err = l.Key(d.index.ID); err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Concat(d.table.Key, d.index.ID, l.columnsOf(d.index.Namespace)) {
+	for _, name := range slices.Concat(d.table.Key, d.index.ID, l.ColumnsOf(d.index.Namespace)) {
 		if l.Column(name).Virtual {
 			return nil, base.Errorf(base.ErrInvalid, "column %q of table %s is virtual, so a trigger reads it as NULL; make it STORED, or declare its expression as the namespace", name, d.name)
 		}
@@ -81,39 +79,9 @@ func (l *layout) plaintext() []string {
 	return slices.DeleteFunc(slices.Clone(l.sealed()), func(column string) bool { return !l.Has(column) })
 }
 
-// expression returns the SQL of a column's name or of an expression, which may end in a comment.
-func (l *layout) expression(declared string) string {
-	switch {
-	case l.Has(declared):
-		return pg.Quote(declared)
-	case strings.Contains(declared, "--"):
-		return "(" + declared + "\n)"
-	}
-	return "(" + declared + ")"
-}
-
-// columnsOf returns the table's columns that the expressions read, and any that they only seem to.
-func (l *layout) columnsOf(declared ...string) (names []string) {
-	for _, c := range l.Columns {
-		if slices.ContainsFunc(declared, func(value string) bool { return pg.Mentions(l.expression(value), c.Name) }) {
-			names = append(names, c.Name)
-		}
-	}
-	return pg.Distinct(names)
-}
-
-// over returns a FROM clause in which an expression sees only its columns of row.
-func (l *layout) over(row, declared string) string {
-	var columns []string
-	for _, name := range l.columnsOf(declared) {
-		columns = append(columns, l.Column(name).SQL(row))
-	}
-	return "(SELECT " + strings.Join(columns, ", ") + ") AS " + pg.Quote(l.Name)
-}
-
 // typeOf has the server parse an expression as the triggers see it, and returns its type.
 func (l *layout) typeOf(ctx context.Context, tx pgx.Tx, what, declared string) (uint32, error) {
-	sql := fmt.Sprintf("SELECT (SELECT %s FROM %s) FROM %s AS sealdex_row", l.expression(declared), l.over("sealdex_row", declared), l.SQL())
+	sql := fmt.Sprintf("SELECT %s FROM %s AS sealdex_row", l.Over("sealdex_row", l.Expression(declared), declared), l.SQL())
 	described, err := tx.Conn().PgConn().Prepare(ctx, "", sql, nil)
 	if pg.RefusedAs(err, "42") && !pg.RefusedAs(err, "42501") || pg.RefusedAs(err, "3F") || pg.RefusedAs(err, "22") {
 		return 0, base.Errorf(base.ErrInvalid, "table %s, index: %s is neither a column nor an expression over the row (%s); correct it, and name other tables and functions with their schema",
@@ -135,7 +103,7 @@ func (l *layout) resolveExpressions(ctx context.Context, tx pgx.Tx) (err error) 
 		if oid, err = l.typeOf(ctx, tx, what, declared); err != nil {
 			return ""
 		}
-		sql = convert(l.expression(declared), oid)
+		sql = convert(l.Expression(declared), oid)
 		if sql == "" {
 			err = base.Errorf(base.ErrInvalid, "table %s, index: %s must be %s; convert it in the expression", l.name, what, want)
 		}

@@ -10,27 +10,33 @@ import (
 
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Reader reads the live rows of a tracked table.
 type Reader struct {
 	*layout
-	marker []byte // while it is set, plaintext stands in for a missing envelope
+	marker     []byte // while it is set, plaintext stands in for a missing envelope
+	neighbours string // the condition that a row is another instance's
 
 	// The statements' first parameter is the namespace, and a page's second is its limit.
 	get, boundedGet, firstPage, nextPage pg.Select
 }
 
-func newReader(l *layout, marker []byte) *Reader {
-	r := &Reader{layout: l, marker: marker}
+func newReader(ctx context.Context, q pg.Querier, l *layout, marker []byte) (r *Reader, err error) {
+	r = &Reader{layout: l, marker: marker}
+	r.neighbours, err = guard.NeighboursSQL(ctx, q, l.home, l.Table, "coalesce("+pg.Each(l.envelopes(), "%", ", ")+")")
 	_, cells := r.selectList()
-	r.get = pg.Select{SQL: r.getSQL()}
-	r.boundedGet = r.get.Bounded(cells...)
-	r.firstPage = pg.Select{SQL: r.pageSQL(false)}.Bounded(cells...)
-	r.nextPage = pg.Select{SQL: r.pageSQL(true)}.Bounded(cells...)
-	return r
+	r.get = pg.Select{SQL: r.getSQL(r.isRecord())}.OnPrimary(l.home)
+	r.boundedGet = pg.Select{SQL: r.getSQL(r.isIndexed())}.Bounded(cells...)
+	r.firstPage = pg.Select{SQL: r.pageSQL(false)}.OnPrimary(l.home).Bounded(cells...)
+	r.nextPage = pg.Select{SQL: r.pageSQL(true)}.OnPrimary(l.home).Bounded(cells...)
+	return r, err
 }
+
+// Placed reports whether a page leaves out the rows whose changes have not been settled.
+func (r *Reader) Placed() bool { return r.placed }
 
 // Get returns the live rows among ids. If bounded, it may stop short at a page's bytes, and says so.
 func (r *Reader) Get(ctx context.Context, q pg.Querier, ix store.Index, ids []string, bounded bool) (rows []store.Row, cut bool, err error) {
@@ -77,16 +83,30 @@ func (r *Reader) inNamespace() string {
 	return r.namespace + " = $1::text"
 }
 
-// isRecord is the condition that a row is live and has an ID.
+// isRecord is the condition that a row is live, has an ID, and is not another instance's.
 func (r *Reader) isRecord() string {
+	condition := r.live
+	if r.neighbours != "false" {
+		condition += " AND NOT " + r.neighbours
+	}
 	switch c := r.id[0]; {
 	case len(r.id) > 1:
-		return r.live + " AND " + r.id.Join(" AND ", func(c *catalog.Column) string { return c.SQL("") + " IS NOT NULL" })
-	case c.NotNull && (c.Base == "uuid" || keyTypeOf(c).cast == "bigint"):
-		return r.live
+		return condition + " AND " + r.id.Join(" AND ", func(c *catalog.Column) string { return c.SQL("") + " IS NOT NULL" })
+	case c.NotNull && c.Is("uuid", "int2", "int4", "int8"):
+		return condition
 	default:
-		return r.live + " AND " + c.TextSQL("") + " <> ''"
+		return condition + " AND " + c.TextSQL("") + " <> ''"
 	}
+}
+
+// isIndexed is isRecord for the statements that fill an index. That may hold a row only under its
+// placement, since its removal will be logged nowhere else.
+func (r *Reader) isIndexed() string {
+	if !r.placed {
+		return r.isRecord()
+	}
+	return fmt.Sprintf("%s AND $1::text = (SELECT sealdex_placed.namespace FROM %s sealdex_placed WHERE sealdex_placed.corpus = %s AND sealdex_placed.record_key = %s)",
+		r.isRecord(), r.home.Object("placements"), pg.Literal(r.index.Corpus), r.recordKey.SQL(pg.Quote(r.Name)))
 }
 
 func (r *Reader) newestFirst() string {
@@ -96,14 +116,14 @@ func (r *Reader) newestFirst() string {
 // fetchedAsSet reports whether one scan of an index finds all the IDs, rather than one for each.
 func (r *Reader) fetchedAsSet() bool { return r.keyIsID() && r.LeadsIndex(r.id[0].Name) }
 
-func (r *Reader) getSQL() string {
+func (r *Reader) getSQL(condition string) string {
 	list, _ := r.selectList()
 	within := r.inNamespace()
 	if slices.ContainsFunc(r.id, func(c *catalog.Column) bool { return r.LeadsIndex(c.Name) && c.Name != r.index.Namespace }) {
 		// Keep the planner off an index on the namespace, whose size it may badly underestimate.
 		within = "(" + within + ") IS TRUE"
 	}
-	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, r.SQL(), within, r.isRecord())
+	rows := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s", list, r.SQL(), within, condition)
 	var arrays, names []string
 	for i, c := range r.id {
 		arrays = append(arrays, arrayParameter(c, i+2))
@@ -149,7 +169,7 @@ func (r *Reader) getArgs(ix store.Index, ids []string) []any {
 func (r *Reader) pageSQL(after bool) string {
 	list, _ := r.selectList()
 	id := r.id.Join(", ", operand)
-	order, where := id, r.inNamespace()+" AND "+r.isRecord()
+	order, where := id, r.inNamespace()+" AND "+r.isIndexed()
 	if r.versioned() {
 		list, order = "DISTINCT ON ("+id+") "+list, id+", "+r.newestFirst()
 	}

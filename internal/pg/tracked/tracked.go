@@ -1,12 +1,14 @@
 // Package tracked makes the rows of a host's table into the records of a corpus. Triggers log the ID
 // of each row that changes, and a reader fetches rows by ID, with their envelopes and tags.
 //
-// Start with triggers.go for what writers run, and reader.go for what replicas run.
+// Start with triggers.go for what writers run, and reader.go for what replicas run. sources.go and
+// settle.go follow what an expression reads from other tables.
 package tracked
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -61,18 +63,27 @@ func (s *Set) CheckUntracked(corpus string) error {
 	return nil
 }
 
-// Installed is a corpus's row in the table tracked. All of it is NULL for an untracked corpus.
+// Installed is a corpus's row in tracked_tables. All of it is NULL for an untracked corpus.
 type Installed struct {
 	Declaration, Superseded pgtype.Text
 	Conversion              []byte
+	Placed                  bool
 }
 
-func (s *Set) installed(ctx context.Context, q pg.Querier) (map[string]Installed, error) {
+// installed reads the corpora from the engine's tables as they are after a migration.
+func (s *Set) installed(ctx context.Context, q pg.Querier, migration int) (map[string]Installed, error) {
+	query := `SELECT corpus, declaration, superseded, conversion, placed FROM {schema}.tracked_tables`
+	switch migration {
+	case 0:
+		return nil, nil
+	case 1:
+		query = `SELECT corpus, declaration, superseded, conversion, false FROM {schema}.tracked`
+	}
 	var corpus string
 	var in Installed
 	present := map[string]Installed{}
-	rows, _ := q.Query(ctx, s.home.SQL(`SELECT corpus, declaration, superseded, conversion FROM {schema}.tracked`))
-	_, err := pgx.ForEachRow(rows, []any{&corpus, &in.Declaration, &in.Superseded, &in.Conversion}, func() error {
+	rows, _ := q.Query(ctx, s.home.SQL(query))
+	_, err := pgx.ForEachRow(rows, []any{&corpus, &in.Declaration, &in.Superseded, &in.Conversion, &in.Placed}, func() error {
 		present[corpus] = in
 		return nil
 	})
@@ -115,24 +126,27 @@ func (s *Set) Held(corpus string) *Reader {
 
 // Reader returns the reader that suits a declared corpus as it is installed.
 func (s *Set) Reader(ctx context.Context, tx pgx.Tx, corpus string, in Installed) (*Reader, error) {
-	if held, ok := s.readers.Load(corpus); ok && bytes.Equal(held.(*Reader).marker, in.Conversion) {
+	if held, ok := s.readers.Load(corpus); ok && bytes.Equal(held.(*Reader).marker, in.Conversion) && held.(*Reader).placed == in.Placed {
 		return held.(*Reader), nil
 	}
 	if err := s.checkMarker(s.declared[corpus], in.Conversion); err != nil {
 		return nil, err
 	}
-	l, err := resolve(ctx, tx, s.declared[corpus])
+	l, err := resolve(ctx, tx, s.declared[corpus], in)
 	if err != nil {
 		return nil, err
 	}
-	r := newReader(l, in.Conversion)
+	r, err := newReader(ctx, tx, l, in.Conversion)
+	if err != nil {
+		return nil, err
+	}
 	s.readers.Store(corpus, r)
 	return r, nil
 }
 
 // Forget has the table described again when a reader's error says that it has changed. It returns err.
 func (s *Set) Forget(corpus string, err error) error {
-	if pg.RefusedAs(err, "42") {
+	if pg.RefusedAs(err, "42") || errors.Is(err, base.ErrDenied) {
 		s.readers.Delete(corpus)
 	}
 	return err

@@ -274,7 +274,7 @@ func (*Store) WriteTx(context.Context, pgx.Tx, store.Index, []store.Write) error
 func (*Store) Columns() []store.Column { return nil }
 
 // ScanColumn implements store.HostTables.
-func (*Store) ScanColumn(context.Context, string, string, int, func(string, []byte) error) error {
+func (*Store) ScanColumn(context.Context, store.Column, int, func(store.SealedValue) error) error {
 	return base.Errorf(base.ErrInvalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")
 }
 

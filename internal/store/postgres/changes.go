@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
@@ -20,19 +21,39 @@ import (
 type head struct {
 	store.Head
 	tracked.Installed
-	outdated bool // this store's declaration has been superseded
-	booted   bool
-	logged   bool // there are entries that the position had not seen
+	outdated  bool // this store's declaration has been superseded
+	booted    bool
+	logged    bool   // there are entries that the position had not seen
+	unsettled bool   // a tracked table has changes that are not in the log yet
+	untracked string // a table that has lost its triggers
+}
+
+// unchanged reports whether a reader at the cursor has nothing to learn.
+func (h head) unchanged(since store.Cursor) bool {
+	return h.Head == since.Head && since.Position != "" && !h.logged && !h.unsettled && h.untracked == ""
+}
+
+// followed fails if an index could be missing changes that nothing has recorded.
+func (h head) followed() error {
+	if h.untracked == "" {
+		return nil
+	}
+	return base.Errorf(base.ErrInvalid, "%w: %s lacks its triggers, as after it is copied, renamed or given a child; run sealdex upgrade", store.ErrUntracked, h.untracked)
 }
 
 // readHead runs the freshness check. With no position it does not look at the log.
 func (s *Store) readHead(ctx context.Context, q pg.Querier, ix store.Index, position string) (h head, err error) {
 	var manifest pgtype.UUID
+	var hidden string
 	// The server plans one record faster than a row of columns.
 	if err := q.QueryRow(ctx, s.headSQL, ix.Namespace, ix.Corpus, pgtype.Text{String: position, Valid: position != ""}).Scan(pgtype.CompositeFields{
-		&manifest, &h.Generation, &h.Epoch, &h.booted, &h.Declaration, &h.Superseded, &h.Conversion, &h.logged,
+		&manifest, &h.Generation, &h.Epoch, &h.booted, &h.Declaration, &h.Superseded, &h.Conversion, &h.Placed, &h.logged,
+		&h.unsettled, &h.untracked, &hidden,
 	}); err != nil {
 		return h, restoring(err)
+	}
+	if hidden != "" {
+		return h, s.tracked.Forget(ix.Corpus, pg.ErrHidden(hidden))
 	}
 	h.Manifest = manifest.Bytes
 	h.outdated, err = s.tracked.Compare(ix.Corpus, h.Installed)
@@ -56,9 +77,17 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 		}); err != nil {
 			return err
 		}
-		if h.Head == since.Head && since.Position != "" && !h.logged {
+		if err := h.followed(); err != nil {
+			return err
+		}
+		if h.unchanged(since) {
 			changes = store.Changes{Cursor: since}
 			return nil
+		}
+		if h.unsettled {
+			if err := s.tracked.Settle(ctx, s.pool, ix.Corpus); err != nil {
+				return err
+			}
 		}
 		if !h.booted {
 			if err := s.boot(ctx); err != nil {
@@ -71,6 +100,15 @@ func (s *Store) Changes(ctx context.Context, ix store.Index, since store.Cursor)
 		})
 	})
 	return changes, err
+}
+
+// settle brings a tracked corpus's log up to date, if it needs that.
+func (s *Store) settle(ctx context.Context, corpus string) error {
+	h, err := s.readHead(ctx, s.pool, store.Index{Corpus: corpus}, "")
+	if err != nil || !h.unsettled || h.untracked != "" {
+		return err
+	}
+	return s.tracked.Settle(ctx, s.pool, corpus)
 }
 
 // boot fills the table that a crash empties, unless the database or the role only reads.

@@ -28,10 +28,19 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 		switch now, err := s.readHead(ctx, tx, ix, ""); {
 		case err != nil:
 			return err
+		case now.untracked != "":
+			return now.followed()
 		case now.Head != c.Base:
 			return store.ErrConflict
 		case now.outdated:
 			return base.Errorf(base.ErrInUse, "corpus %q has been upgraded to another declaration; finish the deploy", ix.Corpus)
+		}
+		envelopes := [][]byte{c.Manifest}
+		for _, segment := range c.Add {
+			envelopes = append(envelopes, segment.Envelope)
+		}
+		if err := s.requireKeys(ctx, tx, envelopes...); err != nil {
+			return err
 		}
 		return tx.SendBatch(ctx, s.commitBatch(ix, c)).Close()
 	})
@@ -82,6 +91,10 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 	if err := s.usable(ctx); err != nil {
 		return nil, err
 	}
+	for _, corpus := range s.tracked.Corpora() {
+		// A corpus that cannot be settled says why to its searches, and must not hold up the others.
+		_ = s.settle(ctx, corpus)
+	}
 	err = s.read(ctx, s.pool, func() (err error) {
 		backlogs, err = pg.Collect(ctx, s.pool, scanBacklog, s.schema.SQL(`
 			WITH log AS (SELECT namespace, corpus, count(*) AS entries, min(logged_at) AS oldest FROM {schema}.changes GROUP BY 1, 2),
@@ -91,7 +104,7 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 				FROM {schema}.index_manifests LEFT JOIN generation USING (corpus))
 			SELECT namespace, corpus, coalesce(entries, 0), oldest, due, outdated IS TRUE
 			FROM log FULL JOIN manifest USING (namespace, corpus)
-			LEFT JOIN {schema}.tracked USING (corpus)
+			LEFT JOIN {schema}.tracked_tables USING (corpus)
 			WHERE (entries > 0 OR due IS NOT NULL OR outdated)
 			AND declaration IS NOT DISTINCT FROM ($2::text[])[array_position($1::text[], corpus)]
 			ORDER BY 1, 2`), s.tracked.Corpora(), s.tracked.Digests())

@@ -59,7 +59,7 @@ func TestPlaintextIsReadOnlyDuringAConversion(t *testing.T) {
 	h.exec(`UPDATE messages SET body = 'planted'`)
 	a.want(nil, nil)
 
-	h.exec(`UPDATE sealdex.tracked SET conversion = 'not the marker'`)
+	h.exec(`UPDATE sealdex.tracked_tables SET conversion = 'not the marker'`)
 	_, err = h.Get(t.Context(), in("a"), ids("2"))
 	wantKind(t, err, base.ErrCorrupt)
 	h.wantProblems(1)

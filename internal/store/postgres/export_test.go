@@ -18,3 +18,9 @@ func (s *Store) CheckWith(ctx context.Context, q pg.Querier, ix store.Index, sin
 	_, err := s.readHead(ctx, q, ix, since.Position)
 	return err
 }
+
+// Unguarded lets a test of tracking write any bytes as an envelope.
+func (c Config) Unguarded() Config {
+	c.unguarded = true
+	return c
+}

@@ -60,7 +60,7 @@ func newHost(t *testing.T, ddl string, declared schema.Schema) *host {
 
 func newHostAt(t *testing.T, url, ddl string, declared schema.Schema) *host {
 	t.Helper()
-	h := &host{T: t, cfg: postgres.Config{URL: url, Declared: declared}, pool: pgtest.Pool(t, url)}
+	h := &host{T: t, cfg: postgres.Config{URL: url, Declared: declared}.Unguarded(), pool: pgtest.Pool(t, url)}
 	h.exec(ddl)
 	h.must(postgres.Create(t.Context(), h.cfg, genesis))
 	h.Store = open(t, h.cfg)

@@ -3,11 +3,14 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
@@ -26,7 +29,7 @@ func (s *Store) Columns() (columns []store.Column) {
 }
 
 // ScanColumn implements store.HostTables.
-func (s *Store) ScanColumn(ctx context.Context, table, column string, sample int, each func(recordKey string, envelope []byte) error) error {
+func (s *Store) ScanColumn(ctx context.Context, column store.Column, sample int, each func(store.SealedValue) error) error {
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
@@ -35,8 +38,8 @@ func (s *Store) ScanColumn(ctx context.Context, table, column string, sample int
 	defer stop()
 	var refused error // the caller's own, which is not to be scrubbed
 	err := pgx.BeginTxFunc(reading, s.pool, unhurried, func(tx pgx.Tx) error {
-		return guard.Scan(reading, tx, table, s.cfg.Declared.Tables[table], column, sample, func(key string, envelope []byte) error {
-			refused = each(key, envelope)
+		return guard.Scan(reading, tx, s.schema, s.cfg.Declared, column, sample, func(value store.SealedValue) error {
+			refused = each(value)
 			if refused != nil {
 				stop()
 			}
@@ -48,18 +51,40 @@ func (s *Store) ScanColumn(ctx context.Context, table, column string, sample int
 
 // CheckTracking implements store.HostTables.
 func (s *Store) CheckTracking(ctx context.Context) (problems []string, err error) {
-	err = s.inspect(ctx, func(tx pgx.Tx) (err error) {
-		problems, err = s.tracked.Problems(ctx, tx)
+	err = s.inspect(ctx, unhurried, func(tx pgx.Tx) (err error) {
+		if problems, err = s.tracked.Problems(ctx, tx); err != nil || len(s.cfg.Declared.Tables) == 0 {
+			return err
+		}
+		if err := pg.CheckEncoding(ctx, tx); errors.Is(err, base.ErrInvalid) {
+			problems = append(problems, err.Error())
+		}
+		if s.cfg.unguarded {
+			return nil
+		}
+		unguarded, err := guard.Problems(ctx, tx, s.schema, s.cfg.Declared)
+		problems = append(problems, unguarded...)
 		return err
 	})
 	return problems, err
+}
+
+// CountUnindexed counts the rows of a declared table that have content and are in no index, though
+// its declaration does not leave them out.
+func (s *Store) CountUnindexed(ctx context.Context, table string) (rows int64, err error) {
+	if index := s.cfg.Declared.Tables[table].Index; index != nil {
+		err = s.inspect(ctx, unhurried, func(tx pgx.Tx) (err error) {
+			rows, err = s.tracked.CountUnindexed(ctx, tx, index.Corpus)
+			return err
+		})
+	}
+	return rows, err
 }
 
 // ConversionSQL returns the statements that begin or end the conversion of a declared table, or ""
 // when it is not tracked.
 func (s *Store) ConversionSQL(ctx context.Context, table string, converting bool) (script string, err error) {
 	if index := s.cfg.Declared.Tables[table].Index; index != nil {
-		err = s.inspect(ctx, func(tx pgx.Tx) (err error) {
+		err = s.inspect(ctx, planning, func(tx pgx.Tx) (err error) {
 			script, err = s.tracked.ConversionSQL(ctx, tx, index.Corpus, converting)
 			return err
 		})
@@ -76,10 +101,10 @@ func (s *Store) UntrackSQL(table string) string {
 	return ""
 }
 
-// inspect runs work, which may read whole tables, in one snapshot.
-func (s *Store) inspect(ctx context.Context, work func(pgx.Tx) error) error {
+// inspect runs work, which changes nothing, in a transaction.
+func (s *Store) inspect(ctx context.Context, options pgx.TxOptions, work func(pgx.Tx) error) error {
 	if err := s.usable(ctx); err != nil {
 		return err
 	}
-	return s.read(ctx, s.pool, func() error { return pgx.BeginTxFunc(ctx, s.pool, unhurried, work) })
+	return s.read(ctx, s.pool, func() error { return pgx.BeginTxFunc(ctx, s.pool, options, work) })
 }

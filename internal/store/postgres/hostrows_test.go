@@ -41,7 +41,7 @@ func TestKeysOfEveryType(t *testing.T) {
 	} {
 		t.Run(c.columns, func(t *testing.T) {
 			table, key := fmt.Sprint("t", i), []string{"k0", "k1", "k2"}[:strings.Count(c.columns, ",")+1]
-			h := &host{T: t, pool: pgtest.Pool(t, url), cfg: postgres.Config{URL: url, Schema: table, Declared: tracked(table, key, schema.Index{Namespace: "'a'"})}}
+			h := &host{T: t, pool: pgtest.Pool(t, url), cfg: postgres.Config{URL: url, Schema: table, Declared: tracked(table, key, schema.Index{Namespace: "'a'"})}.Unguarded()}
 			h.exec(fmt.Sprintf("CREATE TABLE %s (%s, sealed bytea, PRIMARY KEY (%s))", table, c.columns, strings.Join(key, ", ")))
 			h.must(postgres.Create(t.Context(), h.cfg, genesis))
 			h.Store = open(t, h.cfg)
@@ -58,8 +58,8 @@ func TestKeysOfEveryType(t *testing.T) {
 			wantIDs(t, "another namespace", idsOf(h.get("b", c.id)), nil)
 
 			var keys []string
-			h.must(h.ScanColumn(t.Context(), table, "body", 0, func(key string, _ []byte) error {
-				keys = append(keys, key)
+			h.must(h.ScanColumn(t.Context(), store.Column{Table: table, Name: "body"}, 0, func(value store.SealedValue) error {
+				keys = append(keys, value.RecordKey)
 				return nil
 			}))
 			wantIDs(t, "the column's keys", keys, ids(c.key))
@@ -87,7 +87,7 @@ func TestAVersionedRowIsItsLatestLiveRevision(t *testing.T) {
 
 func TestExpressionsAndAwkwardNames(t *testing.T) {
 	url := pgtest.Database(t)
-	h := &host{T: t, pool: pgtest.Pool(t, url), cfg: postgres.Config{URL: url, Schema: `Our "own' schema\`}}
+	h := &host{T: t, pool: pgtest.Pool(t, url), cfg: postgres.Config{URL: url, Schema: `Our "own' schema\`}.Unguarded()}
 	h.exec(`CREATE SCHEMA "Chat's";
 		CREATE TABLE "Chat's"."Log ""%s"" {schema}" ("Id" int PRIMARY KEY, "select" json, "the $sealdex$ title" bytea, sealed bytea,
 			embedding bytea, model text, labels int[], "Sent at" timestamp, other int)`)
@@ -216,8 +216,8 @@ func TestScanColumnSamplesAndStops(t *testing.T) {
 	h.exec(`INSERT INTO messages (id, sealed) SELECT n, CASE WHEN n % 2 = 0 THEN 'x'::bytea END FROM generate_series(1, 100) n`)
 	for _, c := range []struct{ sample, stopAt, want int }{{0, 0, 50}, {7, 0, 7}, {80, 0, 50}, {0, 3, 3}} {
 		seen := map[string]bool{}
-		err := h.ScanColumn(t.Context(), "messages", "body", c.sample, func(key string, _ []byte) error {
-			if seen[key] = true; len(seen) == c.stopAt {
+		err := h.ScanColumn(t.Context(), store.Column{Table: "messages", Name: "body"}, c.sample, func(value store.SealedValue) error {
+			if seen[value.RecordKey] = true; len(seen) == c.stopAt {
 				return io.EOF
 			}
 			return nil

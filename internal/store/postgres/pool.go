@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -59,6 +60,10 @@ func clonePool(host *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 	conn.Tracer, conn.OnNotice = nil, nil
 	// One round trip and binary values, with nothing prepared on the server.
 	conn.DefaultQueryExecMode, conn.DescriptionCacheCapacity = pgx.QueryExecModeCacheDescribe, 512
+	if conn.ValidateConnect == nil {
+		// Of several hosts in the URL, this finds the one that a failover has promoted.
+		conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
 	}
@@ -71,8 +76,10 @@ func clonePool(host *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 var (
 	snapshot = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 	// unhurried is for reading a whole table, which a timeout meant for requests would cut short.
-	unhurried = pgx.TxOptions{BeginQuery: snapshot.BeginQuery + "; SET LOCAL statement_timeout = 0"}
-	durable   = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
+	unhurried = pgx.TxOptions{BeginQuery: snapshot.BeginQuery + ";" + pg.NoTimeouts}
+	// planning is for working out DDL, which tries some and takes it back.
+	planning = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED;" + pg.NoTimeouts}
+	durable  = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
 		SET LOCAL idle_in_transaction_session_timeout = '30s';
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`}
 )
@@ -94,8 +101,12 @@ func (s *Store) write(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx)
 		return err
 	}
 	err := pgx.BeginTxFunc(ctx, pool, durable, work)
-	if ctx.Err() == nil && pg.Disconnected(err) {
+	// A new connection may reach a server, or have settings, that take writes.
+	if ctx.Err() == nil && (pg.Disconnected(err) || pg.RefusedAs(err, "25006")) {
 		pool.Reset()
+	}
+	if pg.RefusedAs(err, diskFull) {
+		s.fullAt.Store(time.Now().UnixNano())
 	}
 	return s.failure(ctx, err)
 }

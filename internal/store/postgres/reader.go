@@ -27,8 +27,8 @@ func newOwnReader(schema pg.Schema) *ownReader {
 	rows := schema.SQL(`SELECT id, envelope FROM {schema}.records WHERE namespace = $1 AND corpus = $2`)
 	return &ownReader{
 		// One probe for each ID, whatever the planner believes about the size of the namespace.
-		get:  pg.Select{SQL: `SELECT found.* FROM unnest($3::text[]) wanted, LATERAL (` + rows + ` AND id = wanted OFFSET 0) found`},
-		page: pg.Select{SQL: rows + ` AND id > $3 ORDER BY id LIMIT $4`}.Bounded("envelope"),
+		get:  pg.Select{SQL: `SELECT found.* FROM unnest($3::text[]) wanted, LATERAL (` + rows + ` AND id = wanted OFFSET 0) found`}.OnPrimary(schema),
+		page: pg.Select{SQL: rows + ` AND id > $3 ORDER BY id LIMIT $4`}.OnPrimary(schema).Bounded("envelope"),
 	}
 }
 
@@ -65,6 +65,11 @@ func (s *Store) Get(ctx context.Context, ix store.Index, ids []string) (rows []s
 // Scan implements store.Records.
 func (s *Store) Scan(ctx context.Context, ix store.Index, after string, limit int) (rows []store.Row, err error) {
 	err = s.withReader(ctx, ix.Corpus, func(r reader) (err error) {
+		if host, ok := r.(*tracked.Reader); ok && host.Placed() && after == "" {
+			if err := s.settle(ctx, ix.Corpus); err != nil {
+				return err
+			}
+		}
 		rows, err = r.Page(ctx, s.pool, ix, after, limit)
 		if err == nil && len(rows) == 0 && after == "" {
 			// A tracked corpus that this store has not declared must not pass for an empty one.

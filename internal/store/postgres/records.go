@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -14,24 +15,34 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
+// writeSQL writes nothing to a tracked corpus, nor under a key that the store lacks. It returns both
+// facts rather than raise an error, which would spoil a transaction of the host's. Deleting what is
+// not there logs nothing, and so makes no index.
 const writeSQL = `
-	WITH written AS (
-		SELECT * FROM unnest($3::text[], $4::bytea[]) AS w (id, envelope)
-		WHERE NOT EXISTS (SELECT FROM {schema}.tracked WHERE corpus = $2)),
+	WITH refused AS (
+		SELECT EXISTS (SELECT FROM {schema}.tracked_tables WHERE corpus = $2) AS tracked,
+			EXISTS (SELECT FROM unnest($5::bytea[]) header WHERE NOT {schema}.has_key(header)) AS key_missing),
+	written AS (
+		SELECT id, envelope FROM refused, unnest($3::text[], $4::bytea[]) AS w (id, envelope) WHERE NOT tracked AND NOT key_missing),
 	put AS (
 		INSERT INTO {schema}.records SELECT $1, $2, id, envelope FROM written WHERE envelope IS NOT NULL
 		ON CONFLICT (namespace, corpus, id) DO UPDATE SET envelope = excluded.envelope),
 	deleted AS (
 		DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2
-		AND id = ANY (ARRAY(SELECT id FROM written WHERE envelope IS NULL)))
-	INSERT INTO {schema}.changes (namespace, corpus, id) SELECT $1, $2, id FROM written`
+		AND id = ANY (ARRAY(SELECT id FROM written WHERE envelope IS NULL)) RETURNING id),
+	logged AS (
+		INSERT INTO {schema}.changes (namespace, corpus, id)
+		SELECT $1, $2, id FROM written WHERE envelope IS NOT NULL UNION ALL SELECT $1, $2, id FROM deleted)
+	SELECT tracked, key_missing FROM refused`
 
 // Write implements store.Records.
 func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write) error {
 	if err := s.tracked.CheckUntracked(ix.Corpus); err != nil {
 		return err
 	}
-	return s.write(ctx, s.pool, func(tx pgx.Tx) error { return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes) })
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes, keyNames(envelopesOf(writes)))
+	})
 }
 
 // WriteTx is Write inside the host's transaction, which decides whether it lasts.
@@ -43,16 +54,34 @@ func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes [
 		return base.Errorf(base.ErrInvalid, "the transaction is nil; begin one, or use Put or Delete")
 	}
 	// Inside a transaction this mode suits any pooler, and asks nothing of the connection's caches.
-	return s.failure(ctx, s.apply(ctx, tx, pgx.QueryExecModeDescribeExec, ix, writes))
+	const mode = pgx.QueryExecModeDescribeExec
+	keys := keyNames(envelopesOf(writes))
+	err := s.apply(ctx, tx, mode, ix, writes, keys)
+	// The host's snapshot may be older than the key.
+	if errors.Is(err, store.ErrUnknownKey) && s.requireKeys(ctx, s.pool, envelopesOf(writes)...) == nil {
+		err = s.apply(ctx, tx, mode, ix, writes, nil)
+	}
+	return s.failure(ctx, err)
 }
 
-func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix store.Index, writes []store.Write) error {
+func (s *Store) apply(ctx context.Context, tx pgx.Tx, mode pgx.QueryExecMode, ix store.Index, writes []store.Write, keys [][]byte) error {
 	ids, envelopes := lastWrites(writes)
-	logged, err := tx.Exec(ctx, s.schema.SQL(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes)
-	if err == nil && logged.RowsAffected() < int64(len(ids)) {
+	var isTracked, keyMissing bool
+	err := tx.QueryRow(ctx, s.schema.SQL(writeSQL), mode, ix.Namespace, ix.Corpus, ids, envelopes, keys).Scan(&isTracked, &keyMissing)
+	switch {
+	case isTracked:
 		return tracked.ErrUndeclared(ix.Corpus)
+	case keyMissing:
+		return store.ErrUnknownKey
 	}
 	return err
+}
+
+func envelopesOf(writes []store.Write) (envelopes [][]byte) {
+	for _, w := range writes {
+		envelopes = append(envelopes, w.Envelope)
+	}
+	return envelopes
 }
 
 // lastWrites returns the last write to each ID. They are sorted, so that batches lock rows in one order.
@@ -80,14 +109,19 @@ func (s *Store) Swap(ctx context.Context, ix store.Index, swaps []store.Swap) (a
 			RETURNING namespace, corpus, id)
 		INSERT INTO {schema}.changes (namespace, corpus, id) SELECT * FROM deleted`)
 	var batch pgx.Batch
+	var envelopes [][]byte
 	for _, swap := range slices.SortedStableFunc(slices.Values(swaps), func(a, b store.Swap) int { return cmp.Compare(a.ID, b.ID) }) {
 		if swap.New == nil {
 			batch.Queue(remove, ix.Namespace, ix.Corpus, swap.ID, swap.Old)
 		} else {
 			batch.Queue(replace, ix.Namespace, ix.Corpus, swap.ID, swap.Old, swap.New)
+			envelopes = append(envelopes, swap.New)
 		}
 	}
 	if err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := s.requireKeys(ctx, tx, envelopes...); err != nil {
+			return err
+		}
 		results := tx.SendBatch(ctx, &batch)
 		for range swaps {
 			done, _ := results.Exec() // Close reports the first error

@@ -17,6 +17,9 @@ func (s *Store) Stage(ctx context.Context, ix store.Index, head store.Head, segm
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, s.indexLock(ix)); err != nil {
 			return err
 		}
+		if err := s.requireKeys(ctx, tx, segment.Envelope); err != nil {
+			return err
+		}
 		now, err := s.readHead(ctx, tx, ix, "")
 		switch {
 		case err != nil:

@@ -13,6 +13,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sealdex/sealdex/engine/schema"
@@ -32,6 +33,14 @@ type Config struct {
 	URL      string
 	Schema   string
 	Declared schema.Schema
+
+	// Untrack names the corpora that Upgrade and SQL are to stop tracking.
+	Untrack []string
+	// AlsoUpgrade, if set, gives further statements for the host's tables. They run before those
+	// that guard and track them.
+	AlsoUpgrade func(context.Context, pgx.Tx) (script string, err error)
+
+	unguarded bool // for the tests of tracking, whose envelopes are any bytes
 }
 
 // Store is a store.Store in Postgres.
@@ -48,6 +57,7 @@ type Store struct {
 
 	integrityKey atomic.Pointer[[]byte]
 	closed       atomic.Bool
+	fullAt       atomic.Int64 // when a write last found no room, in Unix nanoseconds
 }
 
 var _ store.Store = (*Store)(nil)
@@ -64,7 +74,7 @@ func connect(cfg Config) (_ *Store, err error) {
 	if err := s.schema.Check(); err != nil {
 		return nil, err
 	}
-	s.own, s.headSQL = newOwnReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3)`)
+	s.own, s.headSQL = newOwnReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3, 2)`)
 	s.tracked = tracked.New(s.schema, cfg.Declared, func() []byte { return *s.integrityKey.Load() })
 	if s.pool, s.keyPool, err = newPools(cfg); err != nil {
 		return nil, err
@@ -149,12 +159,6 @@ func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
 // Config returns the configuration, with its defaults filled in.
 func (s *Store) Config() Config { return s.cfg }
-
-// Health implements store.Maintenance.
-func (s *Store) Health(ctx context.Context) error {
-	_, err := s.Note(ctx, "health")
-	return err
-}
 
 // Shared implements store.Maintenance.
 func (*Store) Shared() bool { return true }

@@ -30,7 +30,7 @@ func (s *Store) Unchanged(ctx context.Context, since map[store.Index]store.Curso
 			if err != nil {
 				return err
 			}
-			unchanged[ix] = h.Head == since[ix].Head && since[ix].Position != "" && !h.logged
+			unchanged[ix] = h.unchanged(since[ix])
 		}
 		return results.Close()
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/guard"
+	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -37,7 +38,7 @@ func migration(number int) string {
 // Owns reports whether a table of that name in the engine's schema is the engine's. A host may
 // keep its own tables in the same schema.
 func Owns(table string) bool {
-	return table == "migrations" || slices.ContainsFunc(migrations, func(sql string) bool {
+	return table == "migrations" || table == "tracked_tables" || slices.ContainsFunc(migrations, func(sql string) bool {
 		return strings.Contains(sql, " TABLE {schema}."+table+" (")
 	})
 }
@@ -45,7 +46,8 @@ func Owns(table string) bool {
 // lockTimeout is short because the host's writers queue behind DDL that waits for a lock.
 const lockTimeout = "SET LOCAL lock_timeout = '3s'"
 
-// version returns the last migration applied, or 0.
+// version returns the last migration applied, or 0. It is 0 too in a copy of the schema without its
+// rows, until migrationSQL has recorded what the copy has.
 func (s *Store) version(ctx context.Context, q pg.Querier) (version int, err error) {
 	var exists, standby bool
 	err = q.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL, pg_is_in_recovery()`, s.schema.Object("migrations")).Scan(&exists, &standby)
@@ -63,26 +65,66 @@ func (s *Store) version(ctx context.Context, q pg.Querier) (version int, err err
 	return version, nil
 }
 
+// CREATE SCHEMA IF NOT EXISTS would ask for a right that the owner of an existing one may lack.
+const beforeMigrations = `BEGIN
+    IF to_regnamespace({schema name}) IS NULL THEN
+        CREATE SCHEMA {schema};
+    END IF;
+    CREATE TABLE IF NOT EXISTS {schema}.migrations (
+        version    integer PRIMARY KEY,
+        applied_at timestamptz NOT NULL DEFAULT pg_catalog.now()
+    );
+    -- A copy of the schema without its rows has had migrations, and lists none.
+    IF to_regclass({changes}) IS NOT NULL AND NOT EXISTS (SELECT FROM {schema}.migrations) THEN
+        IF to_regclass({log_index}) IS NULL THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = 'the engine''s tables have no keys yet, so a restore is under way';
+        END IF;
+        INSERT INTO {schema}.migrations (version) VALUES (1);
+        IF to_regproc({last_migration}) IS NOT NULL THEN
+            INSERT INTO {schema}.migrations (version) SELECT pg_catalog.generate_series(2, {schema}.last_migration());
+        END IF;
+    END IF;
+END`
+
+// Unlike a row, the function last_migration is part of such a copy.
+const eachMigration = `BEGIN
+INSERT INTO {schema}.migrations (version) VALUES (%[1]d) ON CONFLICT DO NOTHING;
+IF NOT FOUND THEN RETURN; END IF;
+
+%[2]s
+CREATE OR REPLACE FUNCTION {schema}.last_migration() RETURNS integer LANGUAGE sql AS 'SELECT %[1]d';
+END`
+
 // migrationSQL returns the migrations after a version. Each does nothing where it has been applied.
 func (s *Store) migrationSQL(after int) string {
 	if after == len(migrations) {
 		return ""
 	}
-	// CREATE SCHEMA IF NOT EXISTS would ask for a right that the owner of an existing one may lack.
-	script := "DO " + pg.DollarQuoted(fmt.Sprintf("BEGIN\n    IF to_regnamespace(%s) IS NULL THEN\n        CREATE SCHEMA %s;\n    END IF;\nEND",
-		pg.Literal(pg.Quote(s.cfg.Schema)), pg.Quote(s.cfg.Schema))) + s.schema.SQL(`;
-CREATE TABLE IF NOT EXISTS {schema}.migrations (
-    version    integer PRIMARY KEY,
-    applied_at timestamptz NOT NULL DEFAULT pg_catalog.now()
-);
-`)
-	fill := strings.NewReplacer("{schema}", pg.Quote(s.cfg.Schema), "{log_index}", pg.Literal(s.schema.Object("changes_pkey")))
-	for i, migration := range migrations[after:] {
-		script += fmt.Sprintf("\n-- Migration %d\nDO %s;\n", after+i+1, pg.DollarQuoted(fill.Replace(fmt.Sprintf(
-			"BEGIN\nINSERT INTO {schema}.migrations (version) VALUES (%d) ON CONFLICT DO NOTHING;\nIF NOT FOUND THEN RETURN; END IF;\n\n%sEND",
-			after+i+1, migration))))
+	name := func(object string) string { return pg.Literal(s.schema.Object(object)) }
+	fill := strings.NewReplacer("{schema}", pg.Quote(s.cfg.Schema), "{schema name}", pg.Literal(pg.Quote(s.cfg.Schema)), "{log_index}", name("changes_pkey"),
+		"{changes}", name("changes"), "{pending}", name("pending"), "{has_key}", name("has_key"), "{last_migration}", name("last_migration"))
+	script := "DO " + pg.DollarQuoted(fill.Replace(beforeMigrations)) + ";\n"
+	for number := after + 1; number <= len(migrations); number++ {
+		script += fmt.Sprintf("\n-- Migration %d\nDO %s;\n", number, pg.DollarQuoted(fill.Replace(fmt.Sprintf(eachMigration, number, migrations[number-1]))))
 	}
 	return script
+}
+
+// hostSQL returns, in order, what gives the statements for the host's tables: for all of them, or
+// for those that need it.
+func (s *Store) hostSQL(version int, all bool) (parts []func(context.Context, pgx.Tx) (string, error)) {
+	if s.cfg.AlsoUpgrade != nil {
+		parts = append(parts, s.cfg.AlsoUpgrade)
+	}
+	parts = append(parts, func(ctx context.Context, tx pgx.Tx) (string, error) {
+		return s.tracked.UpgradeSQL(ctx, tx, tracked.Upgrade{Migration: version, All: all, Untrack: s.cfg.Untrack})
+	})
+	if s.cfg.unguarded {
+		return parts
+	}
+	return append(parts, func(ctx context.Context, tx pgx.Tx) (string, error) {
+		return guard.UpgradeSQL(ctx, tx, s.schema, s.cfg.Declared, all)
+	})
 }
 
 // administer runs work in a transaction that excludes every other Create and Upgrade.
@@ -93,7 +135,7 @@ func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, 
 	}
 	defer s.Close()
 	return s.failure(ctx, pgx.BeginTxFunc(ctx, s.pool, durable, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_xact_lock(%d); %s", s.schema.Lock("upgrade"), lockTimeout)); err != nil {
+		if _, err := tx.Exec(ctx, fmt.Sprintf("%s SELECT pg_advisory_xact_lock(%d); %s", pg.NoTimeouts, s.schema.Lock("upgrade"), lockTimeout)); err != nil {
 			return err
 		}
 		version, err := s.version(ctx, tx)
@@ -104,22 +146,38 @@ func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, 
 	}))
 }
 
-// upgrade runs only the DDL that is needed, so a role without the right to any passes when none is.
-func (s *Store) upgrade(ctx context.Context, tx pgx.Tx, version int) error {
+// migrate runs only the DDL that is needed, so a role without the right to any passes when none is.
+// The same holds of upgradeHost.
+func (s *Store) migrate(ctx context.Context, tx pgx.Tx, version int) error {
 	if _, err := tx.Exec(ctx, s.migrationSQL(version)); err != nil {
 		return err
 	}
-	script, err := s.tracked.UpgradeSQL(ctx, tx, true, false)
-	if err == nil {
-		_, err = tx.Exec(ctx, script)
-	}
+	_, err := s.version(ctx, tx) // a copy may turn out to be a later release's
 	return err
 }
 
-// Upgrade applies the migrations that are due and tracks the tables as declared, in one
-// transaction. It fails as unavailable, rather than wait, when a table is busy.
+func (s *Store) upgradeHost(ctx context.Context, tx pgx.Tx) error {
+	for _, part := range s.hostSQL(len(migrations), false) {
+		script, err := part(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, script); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Upgrade applies the migrations that are due, and guards and tracks the tables as declared, in
+// one transaction. It fails as unavailable, rather than wait, when a table is busy.
 func Upgrade(ctx context.Context, cfg Config) error {
-	return administer(ctx, cfg, func(s *Store, tx pgx.Tx, version int) error { return s.upgrade(ctx, tx, version) })
+	return administer(ctx, cfg, func(s *Store, tx pgx.Tx, version int) error {
+		if err := s.migrate(ctx, tx, version); err != nil {
+			return err
+		}
+		return s.upgradeHost(ctx, tx)
+	})
 }
 
 // SQL returns Upgrade as a script, and changes nothing. The script suits a database at any earlier
@@ -130,12 +188,19 @@ func SQL(ctx context.Context, cfg Config) (script string, err error) {
 		return "", err
 	}
 	defer s.Close()
-	if err := pgx.BeginTxFunc(ctx, s.pool, snapshot, func(tx pgx.Tx) error {
+	if err := pgx.BeginTxFunc(ctx, s.pool, planning, func(tx pgx.Tx) error {
 		version, err := s.version(ctx, tx)
-		if err == nil {
-			script, err = s.tracked.UpgradeSQL(ctx, tx, version > 0, true)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, part := range s.hostSQL(version, true) {
+			more, err := part(ctx, tx)
+			if err != nil {
+				return err
+			}
+			script += more
+		}
+		return nil
 	}); err != nil {
 		return "", s.failure(ctx, err)
 	}
@@ -153,12 +218,32 @@ func Create(ctx context.Context, cfg Config, state store.KeyState) error {
 				return err
 			}
 		}
+		if err := pg.CheckEncoding(ctx, tx); err != nil {
+			return err
+		}
+		if err := s.migrate(ctx, tx, version); err != nil {
+			return err
+		}
+		if err := s.checkEmpty(ctx, tx); err != nil {
+			return err
+		}
 		if err := guard.CheckNothingSealed(ctx, tx, s.schema, s.cfg.Declared); err != nil {
 			return err
 		}
-		if err := s.upgrade(ctx, tx, version); err != nil {
+		if err := s.upgradeHost(ctx, tx); err != nil {
 			return err
 		}
 		return s.writeKeys(ctx, tx, state, nil)
 	})
+}
+
+// checkEmpty refuses a schema that has kept some of another instance, as a partial restore might.
+func (s *Store) checkEmpty(ctx context.Context, tx pgx.Tx) error {
+	var used bool
+	err := tx.QueryRow(ctx, s.schema.SQL(`
+		SELECT EXISTS (SELECT FROM {schema}.descriptor) OR EXISTS (SELECT FROM {schema}.content_keys) OR EXISTS (SELECT FROM {schema}.records)`)).Scan(&used)
+	if used {
+		return base.Errorf(base.ErrRecoveryRequired, "schema %q has part of an instance, which new keys would not open; restore all of it from a backup", s.cfg.Schema)
+	}
+	return err
 }

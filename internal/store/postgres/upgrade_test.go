@@ -114,6 +114,7 @@ func TestADeployThatChangesTheDeclaration(t *testing.T) {
 		}
 	}
 
+	undeclared.cfg.Untrack = []string{"c"}
 	old.must(postgres.Upgrade(t.Context(), undeclared.cfg))
 	old.exec(`INSERT INTO messages (id, agent) VALUES (2, 'a')`)
 	if n := old.count(`SELECT (SELECT count(*) FROM sealdex.changes) + count(*) FROM pg_trigger WHERE tgname LIKE 'sealdex%'`); n != 0 {

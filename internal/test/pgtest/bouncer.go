@@ -22,7 +22,7 @@ const bouncerSettings = `[databases]
 listen_addr = 127.0.0.1
 listen_port = %d
 unix_socket_dir =
-auth_type = any
+%s
 pool_mode = transaction
 server_round_robin = 1
 max_client_conn = 500
@@ -34,6 +34,12 @@ log_disconnections = 0
 // returns the URL that reaches the database through it.
 func Bouncer(t testing.TB, database string) string {
 	t.Helper()
+	return BouncerWithPassword(t, database, "")
+}
+
+// BouncerWithPassword is Bouncer that asks for a password, unless that is "". The URL lacks it.
+func BouncerWithPassword(t testing.TB, database, password string) string {
+	t.Helper()
 	program := testenv.Program(t, "pgbouncer")
 	target, err := url.Parse(database)
 	if err != nil {
@@ -44,8 +50,16 @@ func Bouncer(t testing.TB, database string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	auth := "auth_type = any"
+	if password != "" {
+		users := filepath.Join(dir, "users.txt")
+		if err := os.WriteFile(users, fmt.Appendf(nil, "%q %q\n", target.User.Username(), password), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		auth = "auth_type = scram-sha-256\nauth_file = " + users
+	}
 	port, settings := testenv.FreePort(t), filepath.Join(dir, "pgbouncer.ini")
-	if err := os.WriteFile(settings, fmt.Appendf(nil, bouncerSettings, target.Port(), target.User.Username(), port), 0o644); err != nil {
+	if err := os.WriteFile(settings, fmt.Appendf(nil, bouncerSettings, target.Port(), target.User.Username(), port, auth), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	process, err := startDaemon(exec.Command(program, settings), dir, func() bool {

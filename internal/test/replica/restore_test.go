@@ -62,8 +62,15 @@ func TestARestoreUnderALiveProcess(t *testing.T) {
 	a.write(4, "lost apple")
 	a.flush()
 	pgtest.Restore(t, s.url, dump)
+	// The replica seals under a key that the database has never had, until it puts that back.
+	tx := a.begin()
+	if err := writeMessage(t.Context(), a.Engine, tx, search.Record{ID: "5", Text: "refused apple"}); err == nil || !strings.Contains(err.Error(), "key is not in the store") {
+		t.Fatalf("a write under a lost key: %v", err)
+	}
+	s.check(tx.Rollback(t.Context()))
+	s.check(enginetest.Parts(a.Engine).Ring.For("").Repair(t.Context()))
 	want := []int{1, 2}
-	for id := 10; id < 30; id++ { // the first are sealed under a key that the database has never had
+	for id := 10; id < 30; id++ {
 		a.write(id, "later apple")
 		want = append(want, id)
 	}
@@ -101,7 +108,7 @@ func TestVerifyFindsDriftAndReindexMendsIt(t *testing.T) {
 	a.write(4, "apple")
 	a.delete(3)
 	report, err := a.Verify(t.Context(), engine.VerifyOptions{})
-	if !errors.Is(err, engine.ErrCorrupt) || len(report.Problems) == 0 || fmt.Sprint(locatedIDs(report.Drift)) != "[2 3 4]" {
+	if !errors.Is(err, engine.ErrCorrupt) || len(report.Problems) == 0 {
 		t.Fatalf("%v: %+v", err, report)
 	}
 
@@ -109,7 +116,7 @@ func TestVerifyFindsDriftAndReindexMendsIt(t *testing.T) {
 		FOR name IN SELECT tgname FROM pg_trigger WHERE tgrelid = 'messages'::regclass LOOP
 			EXECUTE format('ALTER TABLE messages ENABLE ALWAYS TRIGGER %I', name);
 		END LOOP; END $$`)
-	if report, _ = a.Verify(t.Context(), engine.VerifyOptions{}); len(report.Problems) != 0 || len(report.Drift) != 3 {
+	if report, _ = a.Verify(t.Context(), engine.VerifyOptions{}); len(report.Problems) != 0 || fmt.Sprint(locatedIDs(report.Drift)) != "[2 3 4]" {
 		t.Fatalf("with the triggers on again: %+v", report)
 	}
 	s.check(a.Index(agent, tracked).Reindex(t.Context()))
@@ -125,8 +132,8 @@ func TestARowThatDoesNotOpenIsReportedAndTheRestAreFound(t *testing.T) {
 		a.write(id, "apple")
 	}
 	a.flush()
-	s.exec(`UPDATE messages SET body_sealed = (SELECT body_sealed FROM messages WHERE id = 1) WHERE id = 2`)
-	s.exec(`UPDATE messages SET body_sealed = '' WHERE id = 3`)
+	pgtest.Damage(t, s.url, `UPDATE messages SET body_sealed = (SELECT body_sealed FROM messages WHERE id = 1) WHERE id = 2`)
+	pgtest.Damage(t, s.url, `UPDATE messages SET body_sealed = '' WHERE id = 3`)
 	s.exec(`UPDATE sealdex.records SET envelope = set_bit(envelope, 300, 1 - get_bit(envelope, 300)) WHERE id IN ('2', '3')`)
 
 	wantReported := func(r *replica) {
@@ -183,7 +190,7 @@ func TestRowsPastEveryLimitLeaveTheirIndexWorking(t *testing.T) {
 		sealed := enginetest.Must(body.Seal(t.Context(), engine.Key(row[0]), []byte("apple \xff\x00")))(t)
 		s.exec(`INSERT INTO odd VALUES ($1, $2, `+row[1]+`)`, row[0], sealed)
 	}
-	s.exec(`INSERT INTO odd VALUES ('', 'in no index'), (repeat('x', 100000), NULL)`)
+	pgtest.Damage(t, s.url, `INSERT INTO odd VALUES ('', 'in no index'), (repeat('x', 100000), NULL)`)
 	for _, step := range []func(*engine.Index, context.Context) error{(*engine.Index).Flush, (*engine.Index).Reindex} {
 		s.check(step(a.Index(agent, "odd"), t.Context()))
 		if ids := enginetest.IDs(t, s.replica(trackOdd).Index(agent, "odd"), search.Query{Text: "apple"}); len(ids) != len(rows) {

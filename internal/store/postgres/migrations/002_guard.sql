@@ -1,0 +1,121 @@
+-- The functions behind the guard. internal/pg/guard explains it, and makes the triggers.
+
+-- Whether the key that an envelope names is in the store. A tenant's root is listed here even when
+-- its secret is kept apart.
+CREATE FUNCTION {schema}.has_key(envelope bytea) RETURNS boolean LANGUAGE plpgsql STABLE
+AS $function$
+DECLARE
+    key_id uuid := pg_catalog.encode(pg_catalog.substr(envelope, 2, 16), 'hex');
+BEGIN
+    IF pg_catalog.get_byte(envelope, 0) = 130 THEN
+        RETURN EXISTS (SELECT FROM {schema}.tenant_roots WHERE id = key_id);
+    END IF;
+    RETURN EXISTS (SELECT FROM {schema}.content_keys WHERE id = key_id);
+END
+$function$;
+
+-- The schemas of the other instances that write to a table: those that guard it, and those that are
+-- too old to say.
+CREATE FUNCTION {schema}.neighbours(host regclass) RETURNS SETOF oid LANGUAGE sql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $function$
+    SELECT relnamespace FROM pg_class
+    LEFT JOIN pg_proc guarded ON proname = 'guarded' AND pronamespace = relnamespace
+    WHERE relname = 'content_keys' AND relkind = 'r'
+    AND relnamespace <> (SELECT pronamespace FROM pg_proc WHERE oid = {has_key}::regproc)
+    AND (guarded.oid IS NULL OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = host AND tgfoid = guarded.oid))
+$function$;
+
+CREATE FUNCTION {schema}.neighbour_has_key(host regclass, envelope bytea) RETURNS boolean LANGUAGE plpgsql STABLE
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $function$
+DECLARE
+    keys regclass;
+    held boolean := false;
+BEGIN
+    IF envelope IS NULL OR octet_length(envelope) < 45 THEN
+        RETURN false;
+    ELSIF {schema}.has_key(envelope) THEN
+        RETURN false;
+    END IF;
+    FOR keys IN
+        SELECT oid FROM pg_class
+        WHERE relname = CASE get_byte(envelope, 0) WHEN 130 THEN 'tenant_roots' ELSE 'content_keys' END::name
+        AND relnamespace IN (SELECT {schema}.neighbours(host))
+        AND has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT')
+    LOOP
+        EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE id = $1)', keys) INTO held
+            USING encode(substr(envelope, 2, 16), 'hex')::uuid;
+        EXIT WHEN held;
+    END LOOP;
+    RETURN held;
+END
+$function$;
+
+-- A trigger's WHEN clause calls this, and so the trigger never fires: it raises, or returns false.
+-- The last three arguments are an update's: the row's former envelope and key, and the former
+-- envelopes of its other columns.
+CREATE FUNCTION {schema}.guard(
+    envelope bytea, host regclass, label text, purpose bytea, tenant text, record_key bytea,
+    old_envelope bytea, old_key bytea, old_others bytea[]
+) RETURNS boolean LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $function$
+DECLARE
+    size int := octet_length(envelope);
+    version int := CASE WHEN size > 0 THEN get_byte(envelope, 0) END;
+    padded int := size - CASE version WHEN 2 THEN 53 WHEN 130 THEN 65 END;
+    kept boolean := (envelope = old_envelope AND record_key IS NOT DISTINCT FROM old_key) IS TRUE;
+    code text := 'check_violation';
+    fault text;
+BEGIN
+    IF kept THEN
+        -- Only the tenant can have changed, and only a root that still exists binds it.
+        IF version IS DISTINCT FROM 130 OR padded < 32 THEN
+            RETURN false;
+        ELSIF NOT {schema}.has_key(envelope) THEN
+            RETURN false;
+        END IF;
+    END IF;
+
+    -- The Padme rule leaves a length of b bits with no more significant bits than b - 1 has, plus one.
+    IF (version = 1 AND size >= 45 OR padded >= 32 AND length(btrim(padded::bit(32)::text, '0'))
+        <= 1 + length(ltrim((length(ltrim(padded::bit(32)::text, '0')) - 1)::bit(8)::text, '0'))) IS NOT TRUE THEN
+        fault := 'was given bytes that are not an envelope; store what Field.Seal returns, whole and unchanged';
+    ELSIF size <> octet_length(old_envelope) AND substr(envelope, 1, 45) = substr(old_envelope, 1, 45) THEN
+        fault := 'was given its own envelope, lengthened or cut; open the value, change it, and seal it again';
+    ELSIF record_key IS NULL THEN
+        fault := 'is bound to the row''s key, which is NULL; give the row its key first, and seal the value for that';
+    ELSIF envelope = old_envelope AND NOT kept THEN
+        fault := 'is bound to the row''s key; seal the value again for the new key, in the same statement';
+    ELSIF (version = 1 AND envelope = ANY (old_others)) OR version <> 1 AND substr(envelope, 18, 8) <> substr(sha256(
+        'sealdex.tag.v2'::bytea || decode('00', 'hex') || convert_to(CASE version WHEN 130 THEN coalesce(tenant, '') ELSE '' END, 'UTF8')
+        || decode('00', 'hex') || purpose || record_key), 1, 8) THEN
+        fault := CASE WHEN version = 130 THEN 'was given an envelope that was sealed for another tenant, row or column; '
+            || 'seal the value with this column''s Field.For(the row''s tenant)'
+            ELSE 'was given an envelope that was sealed for another row or column; seal the value with this column''s Field' END
+            || ', for the key that the row ends up with. Take a generated ID first, let an upsert return its ID before sealing, '
+            || 'open and seal a copy, and write a UUID in lower case';
+    ELSIF {schema}.has_key(envelope) THEN
+        RETURN false;
+    -- Replication, and a restore of data into empty tables, bring the keys in their own time.
+    ELSIF current_setting('session_replication_role') = 'replica' AND current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on'
+        OR current_setting('check_function_bodies') = 'off' AND NOT EXISTS (SELECT FROM {schema}.descriptor) THEN
+        RETURN false;
+    ELSE
+        fault := 'was given an envelope whose key is not in the store; after a restore or a failover, try again once the '
+            || 'engine has put the key back. Otherwise it is another instance''s, or an erased tenant''s';
+        -- A snapshot may be older than the key, and hosts that use one retry on this code.
+        code := CASE WHEN current_setting('transaction_isolation') LIKE 'read %' THEN 'foreign_key_violation' ELSE 'serialization_failure' END;
+    END IF;
+
+    -- A subscriber's worker has no query. It must take what its publisher took, or it halts.
+    IF current_query() IS NULL AND current_setting('session_replication_role') = 'replica' OR {schema}.neighbour_has_key(host, envelope) THEN
+        RETURN false;
+    END IF;
+    RAISE USING ERRCODE = code, COLUMN = label, MESSAGE = format('sealdex: %s.%s %s', host, label, fault);
+END
+$function$;
+GRANT EXECUTE ON FUNCTION {schema}.guard, {schema}.has_key, {schema}.neighbours, {schema}.neighbour_has_key TO PUBLIC;
+
+CREATE FUNCTION {schema}.guarded() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
