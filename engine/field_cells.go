@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sealdex/sealdex/internal/store"
+)
+
+// Cell is one column of one row.
+type Cell struct {
+	Field  *Field
+	Key    RecordKey
+	Sealed Ciphertext
+	// Plain is the old column's value during a conversion, as for [Field.OpenOr].
+	Plain []byte
+}
+
+// OpenCells is [Field.OpenAll] across columns and tables. It opens every cell or none, and makes one
+// audit record for each reader and tenant, which names all the purposes and rows.
+func OpenCells(ctx context.Context, cells []Cell) ([][]byte, error) {
+	values := make([][]byte, len(cells))
+	var reads []*cellRead
+	byOwner := map[handle]*cellRead{}
+	for i, c := range cells {
+		if err := c.Field.mayOpen(); err != nil {
+			return nil, err
+		}
+		value, err := c.Field.open(ctx, c.Key, c.Sealed)
+		if err != nil {
+			return nil, err
+		}
+		if c.Sealed.IsNull() {
+			value = c.Plain
+		}
+		values[i] = value
+		if value == nil || c.Field.reader == nil {
+			continue
+		}
+		r := byOwner[c.Field.handle]
+		if r == nil {
+			r = &cellRead{by: c.Field}
+			byOwner[c.Field.handle], reads = r, append(reads, r)
+		}
+		r.purposes, r.ids = append(r.purposes, c.Field.purpose), append(r.ids, c.Key.String())
+	}
+	for _, r := range reads {
+		if err := r.by.record(ctx, r.event()); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// A cellRead is what one audit record will say.
+type cellRead struct {
+	by            *Field
+	purposes, ids []string
+}
+
+func (r *cellRead) event() store.Event {
+	slices.Sort(r.purposes)
+	return store.Event{Action: "open", Purpose: strings.Join(slices.Compact(r.purposes), " "), IDs: slices.Compact(r.ids)}
+}
