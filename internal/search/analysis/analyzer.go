@@ -1,154 +1,168 @@
 // Package analysis turns text into terms.
 //
-// Text is cut at white space into chunks, a chunk into words, and words that punctuation joins
-// (a link, a path, a ticket ID) into a compound. A document is indexed under each word, the pieces
-// of each word, and each compound run together.
+// Markup and escapes are decoded first. The text is then cut at white space into chunks, a chunk
+// into words, and words that punctuation joins (a link, a path, a ticket ID) are grouped into a
+// compound. Each word has a position, a term (its stem) and a form (its spelling). The pieces of a
+// word, its other stems and a compound run together are extra tokens, which have no position:
 //
-// Start at [Tokenizer.Tokens]. The steps are exported for package query, which must cut what people
-// type in the same places.
+//	text    Running  src/getUser.js
+//	terms   run      src  getus    js    extra: get, user, getuserj, srcgetuserj
+//	forms   running  src  getuser  js    extra: get, user, getuserjs, srcgetuserjs
+//
+// Start at [Tokenizer.Tokens]. An index is built by a [Numbering]. The steps are exported for
+// package query, which must cut what people type in the same places.
 package analysis
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"embed"
-	"encoding/hex"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
-	"unicode/utf8"
-
-	"github.com/blevesearch/snowballstem"
-	"github.com/blevesearch/snowballstem/arabic"
-	"github.com/blevesearch/snowballstem/danish"
-	"github.com/blevesearch/snowballstem/dutch"
-	"github.com/blevesearch/snowballstem/english"
-	"github.com/blevesearch/snowballstem/finnish"
-	"github.com/blevesearch/snowballstem/french"
-	"github.com/blevesearch/snowballstem/german"
-	"github.com/blevesearch/snowballstem/hungarian"
-	"github.com/blevesearch/snowballstem/irish"
-	"github.com/blevesearch/snowballstem/italian"
-	"github.com/blevesearch/snowballstem/norwegian"
-	"github.com/blevesearch/snowballstem/portuguese"
-	"github.com/blevesearch/snowballstem/romanian"
-	"github.com/blevesearch/snowballstem/russian"
-	"github.com/blevesearch/snowballstem/spanish"
-	"github.com/blevesearch/snowballstem/swedish"
-	"github.com/blevesearch/snowballstem/tamil"
-	"github.com/blevesearch/snowballstem/turkish"
 
 	"github.com/sealdex/sealdex/internal/base"
 )
 
 // rulesVersion must rise whenever any text would get other terms, so that segments are rebuilt.
-const rulesVersion = "1"
+const rulesVersion = "2"
 
-var stemmers = map[string]func(*snowballstem.Env) bool{
-	"arabic": arabic.Stem, "danish": danish.Stem, "dutch": dutch.Stem, "english": english.Stem,
-	"finnish": finnish.Stem, "french": french.Stem, "german": german.Stem, "hungarian": hungarian.Stem,
-	"irish": irish.Stem, "italian": italian.Stem, "norwegian": norwegian.Stem, "portuguese": portuguese.Stem,
-	"romanian": romanian.Stem, "russian": russian.Stem, "spanish": spanish.Stem, "swedish": swedish.Stem,
-	"tamil": tamil.Stem, "turkish": turkish.Stem, "none": nil,
-}
-
-//go:embed stopwords/*.txt
-var stopLists embed.FS
-
-// Analyzer is one language's rules. It is immutable, holds no content and may be shared.
+// Analyzer is the rules of a corpus's languages. It is immutable, holds no content and may be shared.
 type Analyzer struct {
-	language string
-	english  bool
-	stemmer  func(*snowballstem.Env) bool // nil for "none"
-	stops    map[string]bool              // in lower case, with their accents
+	names     []string
+	languages []*language // empty for "none"
+	english   bool        // it is one of them
 }
+
+const noLanguage = "none"
 
 // Languages lists the names that New accepts.
-func Languages() []string { return slices.Sorted(maps.Keys(stemmers)) }
+func Languages() []string {
+	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(languages)), noLanguage)))
+}
 
-// New returns the analyser of a Snowball language, or of "none". The empty name means English.
-func New(language string) (*Analyzer, error) {
-	language = cmp.Or(language, "english")
-	stemmer, known := stemmers[language]
-	if !known {
-		return nil, base.Errorf(base.ErrInvalid, "there is no language %q; choose one of %s", language, strings.Join(Languages(), ", "))
+// New returns the analyser of a language, of several with commas between them, or of "none".
+// The empty name means English.
+func New(names string) (*Analyzer, error) {
+	a := &Analyzer{}
+	if names == noLanguage {
+		a.names = []string{noLanguage}
+		return a, nil
 	}
-	a := &Analyzer{language: language, english: language == "english", stemmer: stemmer, stops: map[string]bool{}}
-	list, _ := stopLists.ReadFile("stopwords/" + language + ".txt") // not every language has one
-	for word := range strings.FieldsSeq(string(list)) {
-		a.stops[lower(word)] = true
+	for name := range strings.SplitSeq(cmp.Or(names, "english"), ",") {
+		name = strings.TrimSpace(name)
+		load, known := languages[name]
+		switch {
+		case name == noLanguage:
+			return nil, base.Errorf(base.ErrInvalid, "the language %q cannot be one of several; leave it out", name)
+		case !known:
+			return nil, base.Errorf(base.ErrInvalid, "there is no language %q; choose from %s", name, strings.Join(Languages(), ", "))
+		case slices.Contains(a.names, name):
+			continue
+		}
+		l, err := load()
+		if err != nil {
+			return nil, err
+		}
+		a.names, a.languages = append(a.names, name), append(a.languages, l)
 	}
+	a.english = slices.Contains(a.names, "english")
 	return a, nil
 }
 
-// Name is the language and the versions of the rules and of Unicode, which comes with the Go release.
-func (a *Analyzer) Name() string { return a.language + "/" + rulesVersion + "/" + unicode.Version }
+// Name says all that decides a text's terms: the languages, and the versions of these rules, of
+// Unicode and of the libraries. A host's build may choose newer libraries than this module asks for.
+func (a *Analyzer) Name() string {
+	modules := []string{"golang.org/x/text", "github.com/clipperhouse/uax29/v2"}
+	for _, l := range a.languages {
+		if !slices.Contains(modules, l.module) {
+			modules = append(modules, l.module)
+		}
+	}
+	parts := []string{strings.Join(a.names, ","), rulesVersion, unicode.Version}
+	for _, module := range modules {
+		parts = append(parts, moduleVersion(buildInfo(), module))
+	}
+	return strings.Join(parts, "/")
+}
 
-const (
-	// maxTerm is the longest term, in bytes. A longer word keeps its start and a digest of the rest.
-	maxTerm   = 64
-	keptStart = 48
-	// notStop marks an English stem that is spelt like a stop word, so "willing" does not find "will".
-	notStop = "'"
-)
+var buildInfo = sync.OnceValue(func() *debug.BuildInfo {
+	info, _ := debug.ReadBuildInfo() // nil in a program that was built without modules
+	return cmp.Or(info, &debug.BuildInfo{})
+})
 
-// Term returns the term of a folded word.
+// moduleVersion names a module of a build, as in "text@v0.43.0".
+func moduleVersion(info *debug.BuildInfo, path string) string {
+	version := "unknown"
+	for _, dep := range info.Deps {
+		if dep.Path == path {
+			version = cmp.Or(dep.Replace, dep).Version
+		}
+	}
+	path = strings.TrimSuffix(path, "/v2")
+	return path[strings.LastIndexByte(path, '/')+1:] + "@" + version
+}
+
+// firstLanguage returns the first language that is written in a word's script, or nil.
+func (a *Analyzer) firstLanguage(word string) *language {
+	for _, l := range a.languages {
+		if l.writes(word) {
+			return l
+		}
+	}
+	return nil
+}
+
+// Term returns the term of a folded word: its stem in the first language of its script. It is what
+// a phrase compares, and what someone who types no accents asks for.
 func (a *Analyzer) Term(folded string) string {
-	if !a.english {
-		return shorten(a.stem(folded))
+	if l := a.firstLanguage(folded); l != nil {
+		return l.term(folded)
 	}
-	if a.stops[folded] {
-		return folded
-	}
-	stem := a.stem(folded)
-	if a.stops[stem] {
-		return stem + notStop
-	}
-	return shorten(stem)
+	return shorten(folded)
 }
 
-// Stems returns the term of a word, which is what someone who types no accents asks for, and the
-// term that comes of stemming it with its accents, which most stemmers need to see.
-func (a *Analyzer) Stems(word string) (term, accented string) {
-	term = a.Term(Fold(word))
-	if !a.inflected() {
-		return term, term
+// Variants appends the distinct terms under which a word is both indexed and sought. The first is
+// [Analyzer.Term]. The others come of its accents, its other languages and its other spellings.
+func (a *Analyzer) Variants(dst []string, word string) []string {
+	start := len(dst)
+	add := func(term string) {
+		if !slices.Contains(dst[start:], term) {
+			dst = append(dst, term)
+		}
 	}
-	return term, shorten(unaccent(a.stem(lower(word))))
+	lowered := lower(word)
+	folded := unaccent(lowered)
+	add(a.Term(folded))
+	first := a.firstLanguage(folded)
+	for _, l := range a.languages {
+		if !l.writes(folded) {
+			continue
+		}
+		if l != first {
+			add(l.term(folded))
+		}
+		if lowered != folded && l.readsAccents {
+			add(l.term(lowered))
+		}
+		if l.lemmatises {
+			add(shorten(folded))
+		}
+	}
+	if isASCII(lowered) {
+		return dst
+	}
+	if spelt := digraphs.Replace(lowered); spelt != lowered && (first == nil || !first.noDigraphs) {
+		add(a.Term(unaccent(spelt)))
+	}
+	if bare := withoutArabicAffixes(folded); bare != folded {
+		add(a.Term(bare))
+	}
+	return dst
 }
 
-// IsStop reports whether a word is a stop word.
-func (a *Analyzer) IsStop(word string) bool { return a.stops[lower(word)] }
-
-// inflected reports whether the language has a stemmer whose endings this package does not know.
-func (a *Analyzer) inflected() bool { return a.stemmer != nil && !a.english }
-
-func (a *Analyzer) stem(word string) string {
-	if last, _ := utf8.DecodeLastRuneInString(word); a.stemmer == nil || len(word) > maxTerm || last < 'a' {
-		return word
-	}
-	env := snowballstem.NewEnv(word)
-	a.stemmer(env)
-	return cmp.Or(env.Current(), word)
-}
-
-func shorten(term string) string {
-	if len(term) <= maxTerm {
-		return term
-	}
-	digest := sha256.Sum256([]byte(term))
-	return StartOf(term) + hex.EncodeToString(digest[:(maxTerm-keptStart)/2])
-}
-
-// StartOf returns as much of a word as its term is sure to keep.
-func StartOf(word string) string {
-	if len(word) <= keptStart {
-		return word
-	}
-	end := keptStart
-	for !utf8.RuneStart(word[end]) {
-		end--
-	}
-	return word[:end]
+// HasCompounds reports whether a word may be of a language that writes compounds as one word.
+func (a *Analyzer) HasCompounds(word string) bool {
+	return slices.ContainsFunc(a.languages, func(l *language) bool { return l.compounds && l.writes(word) })
 }

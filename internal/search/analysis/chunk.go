@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"sort"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,112 +8,103 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// NextChunk returns the first run of text at or after from that has no white space, control
-// character or invalid byte. At the end of the text the span is empty.
+// What a byte is to NextChunk.
+const (
+	inChunk = iota
+	betweenChunks
+	comma    // inside a chunk only where it could group digits
+	notASCII // to be decoded
+)
+
+// byteKinds has, between chunks, the punctuation that never joins two words. So a line of JSON
+// falls into short chunks, most of which a memo has met before.
+var byteKinds = func() (kinds [256]uint8) {
+	for c := range kinds {
+		switch {
+		case c >= utf8.RuneSelf:
+			kinds[c] = notASCII
+		case c <= ' ' || strings.ContainsRune("\"`;!|()[]{}<>", rune(c)):
+			kinds[c] = betweenChunks
+		case c == ',':
+			kinds[c] = comma
+		}
+	}
+	return kinds
+}()
+
+// NextChunk returns the first stretch of text at or after from that has no white space, control
+// character, invalid byte, bracket or the like, less any sentence marks at its ends. No word or
+// compound crosses from one chunk to the next. At the end of the text the span is empty.
 func NextChunk(text string, from int) Span {
 	start := from
-	for at := from; at < len(text); {
-		c := text[at]
-		if c > ' ' && c < utf8.RuneSelf {
+	for at := from; ; {
+		for at < len(text) && byteKinds[text[at]] == inChunk {
 			at++
-			continue
 		}
 		size := 1
-		if c >= utf8.RuneSelf {
-			var r rune
-			r, size = utf8.DecodeRuneInString(text[at:])
-			if r != utf8.RuneError && r != '\u200b' && !unicode.IsSpace(r) {
+		if at < len(text) && byteKinds[text[at]] != betweenChunks {
+			var inside bool
+			size, inside = continuesChunk(text[at:])
+			if inside {
 				at += size
 				continue
 			}
 		}
-		if at > start {
-			return Span{start, at}
+		end := at
+		for start < end && sentenceMarks[text[end-1]] {
+			end--
+		}
+		for start < end && sentenceMarks[text[start]] {
+			start++
+		}
+		if start < end {
+			return Span{start, end}
+		}
+		if at >= len(text) {
+			return Span{len(text), len(text)}
 		}
 		at += size
 		start = at
 	}
-	return Span{start, len(text)}
 }
 
-// sentenceMarks can have no part in a word from the edge of a chunk.
-var sentenceMarks = [256]bool{'.': true, ',': true, '!': true, '?': true, ':': true, ';': true, '(': true, ')': true, '"': true}
-
-// trimmed drops sentence marks from both ends of a chunk, so that "word," is remembered as "word".
-func trimmed(text string, chunk Span) Span {
-	for chunk.Start < chunk.End && sentenceMarks[text[chunk.End-1]] {
-		chunk.End--
+// continuesChunk judges a comma, or a character outside ASCII.
+func continuesChunk(rest string) (size int, inside bool) {
+	if rest[0] == ',' {
+		return 1, len(rest) > 1 && (isASCIIDigit(rest[1]) || rest[1] >= utf8.RuneSelf)
 	}
-	for chunk.Start < chunk.End && sentenceMarks[text[chunk.Start]] {
-		chunk.Start++
-	}
-	return chunk
+	r, size := utf8.DecodeRuneInString(rest)
+	return size, !IsSpace(r)
 }
 
-// TrimMarks returns a chunk without the sentence marks at its ends.
-func TrimMarks(chunk string) string { return trimmed(chunk, Span{0, len(chunk)}).Of(chunk) }
-
-// Normalise returns a chunk in the form in which it is cut into words.
-func Normalise(chunk string) string { return normalise(chunk).text }
-
-// normalised is a chunk in Unicode's form NFKC, which folds widths, ligatures and composition.
-type normalised struct {
-	text  string
-	edits []edit
+// IsSpace reports whether r is white space, a control character or an invalid byte.
+func IsSpace(r rune) bool {
+	return r <= ' ' || r == utf8.RuneError || r == '\u200b' || r >= utf8.RuneSelf && unicode.IsSpace(r)
 }
 
-// edit records that a range of the original became a range of the normalised text.
-type edit struct{ oldStart, oldEnd, start, end int32 }
+// sentenceMarks can have no part in a word from the edge of a chunk. Without them "word." is
+// remembered as "word".
+var sentenceMarks = [256]bool{'.': true, ',': true, '?': true, ':': true}
 
 // maxGrowth keeps the few symbols that stand for whole phrases from multiplying a text's size.
 const maxGrowth = 3
 
-func normalise(chunk string) normalised {
-	if norm.NFKC.QuickSpanString(chunk) == len(chunk) {
-		return normalised{text: chunk}
-	}
-	var edits []edit
-	text := make([]byte, 0, len(chunk))
-	var form []byte
-	for at := 0; at < len(chunk); {
-		if same := norm.NFKC.QuickSpanString(chunk[at:]); same > 0 {
-			text = append(text, chunk[at:at+same]...)
-			at += same
-			continue
-		}
+// Normalise puts a chunk in Unicode's form NFKC, which folds widths, ligatures and composition.
+func Normalise(chunk string) Rewritten {
+	w := rewriter{old: chunk}
+	for at := norm.NFKC.QuickSpanString(chunk); at < len(chunk); at += norm.NFKC.QuickSpanString(chunk[at:]) {
 		old := chunk[at : at+norm.NFKC.NextBoundaryInString(chunk[at:], true)]
-		form = norm.NFKC.AppendString(form[:0], old)
+		form := norm.NFKC.String(old)
 		switch {
 		case old == "´": // typed for an apostrophe
-			form = append(form[:0], '\'')
+			form = "'"
 		case strings.HasPrefix(old, "™") || len(form) > maxGrowth*len(old):
-			form = append(form[:0], ' ')
+			form = " "
 		}
-		if string(form) != old {
-			edits = append(edits, edit{int32(at), int32(at + len(old)), int32(len(text)), int32(len(text) + len(form))})
+		if form != old {
+			w.replace(at, at+len(old), form)
 		}
-		text = append(text, form...)
 		at += len(old)
 	}
-	return normalised{string(text), edits}
-}
-
-// original returns the range of the chunk that a range of the normalised text came from.
-func (n normalised) original(s Span) Span {
-	if len(n.edits) == 0 {
-		return s
-	}
-	return Span{n.byteOrigin(s.Start).Start, n.byteOrigin(s.End - 1).End}
-}
-
-func (n normalised) byteOrigin(at int) Span {
-	after := sort.Search(len(n.edits), func(i int) bool { return int(n.edits[i].start) > at })
-	if after > 0 {
-		e := n.edits[after-1]
-		if at < int(e.end) {
-			return Span{int(e.oldStart), int(e.oldEnd)}
-		}
-		at += int(e.oldEnd - e.end)
-	}
-	return Span{at, at + 1}
+	return w.result()
 }

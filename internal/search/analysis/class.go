@@ -15,6 +15,7 @@ const (
 	lettered          // letters and digits of a script that puts spaces between words
 	Unspaced          // a script in which words must be found inside a run of characters
 	Emoji
+	Opaque // a name that a program made: see opaqueLength. No character has this class
 )
 
 // Korean has spaces, but its particles are written onto the word.

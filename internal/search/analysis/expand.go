@@ -6,62 +6,82 @@ import (
 	"unicode/utf8"
 )
 
-// Token is a term and the text that it stands for.
-type Token struct {
-	Term string
-	Span
-	Hash uint32 // of Term
-	// Source marks the one token of each source word. Lengths count these, and phrases match them.
-	Source bool
-}
-
 // expander finds the tokens of one chunk of a document.
 type expander struct {
 	*Analyzer
-	normalised
+	Rewritten
 	yield func(Token)
 	given []string // the terms of the current word, which counts once for each
 }
 
-// expand yields the tokens of a chunk. Their terms may alias it.
+// expand yields the tokens of a chunk. Their strings may alias it.
 func (a *Analyzer) expand(chunk string, yield func(Token)) {
-	e := expander{Analyzer: a, normalised: normalise(chunk), yield: yield}
-	for compound := range a.Compounds(e.text) {
+	if isSimpleWord(chunk) && (len(a.languages) == 0 || len(a.languages) == 1 && a.english) {
+		folded := strings.ToLower(chunk)
+		yield(Token{a.Term(folded), folded, Span{0, len(chunk)}, true})
+		return
+	}
+	e := expander{Analyzer: a, Rewritten: Normalise(chunk), yield: yield, given: make([]string, 0, 8)}
+	for compound := range a.Compounds(e.Text) {
 		switch first := compound[0]; first.Class {
 		case Unspaced:
 			e.run(first.Span)
 		case Emoji:
-			e.emit(EmojiTerm(first.Of(e.text)), first.Span, true)
+			term := EmojiTerm(first.Of(e.Text))
+			e.emit(Token{term, term, first.Span, true})
+		case Opaque:
+			spelt := OpaqueSpelling(first.Of(e.Text))
+			e.emit(Token{e.Term(spelt), shorten(spelt), first.Span, true})
 		default:
-			for _, w := range compound {
-				e.word(w.Span)
+			for i, w := range compound {
+				e.word(w)
+				if term, length := Mention(e.Text, compound, i); term != "" {
+					e.emit(Token{Term: term, Form: term, Span: Span{w.Start - 1, compound[i+length-1].End}})
+				}
 			}
 			e.wholes(compound)
 		}
 	}
 }
 
-func (e *expander) emit(term string, s Span, source bool) {
-	e.yield(Token{term, e.original(s), Hash(term), source})
+// isSimpleWord reports whether a chunk is small ASCII letters, perhaps after one capital. Most new
+// chunks are, and need none of the steps that follow.
+func isSimpleWord(chunk string) bool {
+	for i := 1; i < len(chunk); i++ {
+		if chunk[i] < 'a' || chunk[i] > 'z' {
+			return false
+		}
+	}
+	return chunk != "" && len(chunk) <= maxTerm && isASCIILetter(chunk[0])
+}
+
+func (e *expander) emit(tok Token) {
+	tok.Span = e.Original(tok.Span)
+	e.yield(tok)
 }
 
 // also gives the current word a further term.
-func (e *expander) also(term string, s Span) {
+func (e *expander) also(term, form string, s Span) {
 	if term != "" && !slices.Contains(e.given, term) {
 		e.given = append(e.given, term)
-		e.emit(term, s, false)
+		e.emit(Token{Term: term, Form: form, Span: s})
 	}
 }
 
 // run indexes unspaced text by each character and each pair, which needs no dictionary.
 func (e *expander) run(run Span) {
 	previous := -1
-	for c := range Characters(e.text, run) {
-		e.emit(Gram(c.Of(e.text)), c, true)
+	for c := range Characters(e.Text, run) {
+		term := Gram(c.Of(e.Text))
+		e.emit(Token{term, term, c, true})
 		if previous >= 0 {
-			e.emit(Gram(e.text[previous:c.End]), Span{previous, c.End}, false)
+			pair := Span{previous, c.End}
+			e.emit(Token{Term: Gram(pair.Of(e.Text)), Span: pair})
 		}
 		previous = c.Start
+	}
+	if term := ShortNoun(run.Of(e.Text)); term != "" {
+		e.emit(Token{Term: term, Span: run})
 	}
 }
 
@@ -76,41 +96,48 @@ func Gram(text string) string {
 // EmojiTerm returns the term of an emoji.
 func EmojiTerm(text string) string { return shorten(Fold(text)) }
 
-func (e *expander) word(w Span) {
-	folded := Fold(w.Of(e.text))
-	term, accented := e.Stems(w.Of(e.text))
-	e.given = append(e.given[:0], term)
-	e.emit(term, w, true)
-	if e.inflected() {
-		e.also(accented, w)
-		e.also(shorten(folded), w) // for a prefix that is longer than the stem
+func (e *expander) word(w Word) {
+	word := w.Of(e.Text)
+	form := Form(word)
+	e.given = e.Variants(e.given[:0], word)
+	e.emit(Token{e.given[0], form, w.Span, true})
+	for _, term := range e.given[1:] {
+		e.emit(Token{Term: term, Span: w.Span})
 	}
-	if name := strings.TrimRight(folded, "+#"); name != folded && !isOneLetter(name) {
-		e.also(e.Term(name), w) // notepad finds notepad++, but C does not find C++
+	e.also(e.Acronym(word), "", w.Span)
+	if name, signed := strings.CutSuffix(word, "++"); signed && !isOneLetter(name) {
+		e.also(e.Term(Fold(name)), "", w.Span) // notepad finds notepad++, but C does not find C++
 	}
-	e.numberParts(w)
-	for _, piece := range pieces(e.text, w) {
-		if folded := Fold(piece.Of(e.text)); !isOneLetter(folded) {
-			e.also(e.Term(folded), piece)
-		}
-		e.numberParts(piece)
+	if w.Escaped {
+		e.piece(Span{w.Start + 1, w.End})
 	}
+	e.numberParts(w.Span)
+	for _, piece := range pieces(e.Text, w.Span) {
+		e.piece(piece)
+	}
+}
+
+func (e *expander) piece(s Span) {
+	if folded := Fold(s.Of(e.Text)); !isOneLetter(folded) {
+		e.also(e.Term(folded), Form(s.Of(e.Text)), s)
+	}
+	e.numberParts(s)
 }
 
 func isOneLetter(s string) bool { return utf8.RuneCountInString(s) == 1 && (s[0] < '0' || s[0] > '9') }
 
 // numberParts lets 2.14.1 be found by 2.14, and by 2, 14 and 1.
 func (e *expander) numberParts(number Span) {
-	text := number.Of(e.text)
-	if len(text) > maxTerm || !strings.ContainsAny(text, ".,") {
+	text := number.Of(e.Text)
+	if len(text) > maxTerm || !hasAnyByte(text, '.', ',') {
 		return
 	}
 	start := number.Start
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, ",", "."), ".") {
 		end := start + len(part)
-		e.also(e.Term(Fold(part)), Span{start, end})
-		if end < number.End && e.text[end] == '.' {
-			e.also(e.Term(Fold(e.text[number.Start:end])), Span{number.Start, end})
+		e.also(e.Term(Fold(part)), "", Span{start, end})
+		if end < number.End && e.Text[end] == '.' {
+			e.also(e.Term(Fold(e.Text[number.Start:end])), "", Span{number.Start, end})
 		}
 		start = end + 1
 	}
@@ -128,6 +155,9 @@ var groupings = []Link{
 
 // wholes indexes each name in a compound, run together.
 func (e *expander) wholes(compound []Word) {
+	if len(compound) == 1 {
+		return
+	}
 	for g, links := range groupings {
 		for first := 0; first < len(compound); {
 			var used Link
@@ -136,8 +166,11 @@ func (e *expander) wholes(compound []Word) {
 				used |= compound[end].Link
 			}
 			seen := slices.ContainsFunc(groupings[:g], func(tighter Link) bool { return used&^tighter == 0 })
-			if used != 0 && !seen {
-				e.emit(e.Term(RunTogether(e.text, compound[first:end])), Span{compound[first].Start, compound[end-1].End}, false)
+			// Times, measures and links that end in a number are nearly all different.
+			counted := used&slash != 0 && isASCIIDigit(e.Text[compound[end-1].Start])
+			if used != 0 && !seen && !counted {
+				joined := RunTogether(e.Text, compound[first:end])
+				e.emit(Token{Term: e.Term(joined), Form: shorten(joined), Span: Span{compound[first].Start, compound[end-1].End}})
 			}
 			first = end
 		}

@@ -18,6 +18,8 @@ var caseFolder = cases.Fold() // stateless, so safe to share
 func lower(word string) string {
 	if !isASCII(word) {
 		word = caseFolder.String(word)
+	} else if !hasAnyByte(word, ',', '\'') {
+		return strings.ToLower(word)
 	}
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -41,7 +43,7 @@ var decorations = &unicode.RangeTable{
 }
 
 // accents are the marks that people leave out: those of Latin and Greek, and the vowel points of
-// Hebrew and Arabic. In Indic scripts, Thai and kana a mark makes another word, and stays.
+// Hebrew and Arabic. In Indic scripts, Thai and kana most marks make another word, and stay.
 var accents = &unicode.RangeTable{R16: []unicode.Range16{
 	{Lo: 0x0300, Hi: 0x036F, Stride: 1}, {Lo: 0x0591, Hi: 0x05C7, Stride: 1}, {Lo: 0x064B, Hi: 0x065F, Stride: 1},
 	{Lo: 0x0670, Hi: 0x0670, Stride: 1}, {Lo: 0x1AB0, Hi: 0x1AFF, Stride: 1}, {Lo: 0x1DC0, Hi: 0x1DFF, Stride: 1},
@@ -52,6 +54,7 @@ var plainLetters = map[rune]string{
 	'æ': "ae", 'œ': "oe", 'ø': "o", 'ł': "l", 'đ': "d", 'ð': "d", 'þ': "th", 'ħ': "h", 'ı': "i", 'ŧ': "t",
 }
 
+// unaccent drops accents, and the other differences of spelling that a writer may not bother with.
 func unaccent(word string) string {
 	if isASCII(word) {
 		return word
@@ -67,7 +70,7 @@ func unaccent(word string) string {
 		}
 		previous = r
 	}
-	return norm.NFC.String(plain.String())
+	return norm.NFC.String(letterForms.Replace(plain.String()))
 }
 
 // asciiDigit relies on Unicode's promise that digits come in runs of ten, from zero.
@@ -83,6 +86,16 @@ func isApostrophe(r rune) bool { return r == '\'' || r == '’' || r == 'ʼ' }
 
 // isASCII must be given valid UTF-8, as every chunk is.
 func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
+
+// hasAnyByte is quicker than strings.ContainsAny on a word.
+func hasAnyByte(word string, a, b byte) bool {
+	for i := range len(word) {
+		if word[i] == a || word[i] == b {
+			return true
+		}
+	}
+	return false
+}
 
 // FirstRune returns utf8.RuneError for an empty string, as does LastRune.
 func FirstRune(s string) rune {

@@ -4,30 +4,30 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"strings"
+	"unsafe"
 )
 
-// The memo holds about 12 MiB at most. Long chunks seldom recur, and are not kept.
+// A memo holds about 8 MiB at most, and starts afresh when it is full.
 const (
-	memoTokens   = 1 << 16
+	memoChunks   = 1 << 17
+	memoNumbers  = 1 << 18
 	maxMemoChunk = 64
-	// otherTokens is what an entry outside the slots takes, in tokens.
-	otherTokens = 4
+	// longChunkCost is what a chunk that does not fit a key takes, in slots.
+	longChunkCost = 4
 )
 
-// analysed is what a chunk comes to, in one cache line. Nearly every chunk is one word with one
-// term, and needs no list.
-type analysed struct {
-	key    chunkKey
-	term   string
-	tokens *[]Token // nil when term is all
-	hash   uint32   // of term
-	stop   bool     // the chunk is a stop word
-	digits bool
-
-	// number is the term's in the Numbering that has this serial.
-	serial uint64
+// numbered is what a chunk comes to. Nearly every chunk is one word, and needs no list.
+type numbered struct {
+	key chunkKey
+	// number is that of the only word, or else the place in memo.numbers of the words and extras.
 	number uint32
+	extras uint16
+	words  uint8
+	digits bool
 }
+
+func (n *numbered) isOneWord() bool { return n.words == 1 && n.extras == 0 }
 
 // A chunkKey is a chunk of 1 to 16 bytes, padded with zeros, which no chunk holds.
 type chunkKey struct{ head, tail uint64 }
@@ -52,21 +52,26 @@ func keyOf(text string, chunk Span) chunkKey {
 // memo is a hash table of chunks. Indexing spends its time on the cache misses of this lookup, so
 // a chunk that fits a key lies in its slot, and costs one. BenchmarkMemo sets it beside a map.
 type memo struct {
-	seed   chunkKey
-	slots  []analysed // a power of two, at most half of them used
-	used   int
-	others map[string]*analysed
-	tokens int
+	seed    chunkKey
+	slots   []numbered // a power of two, at most half of them used
+	used    int
+	long    map[string]*numbered
+	numbers []uint32
 }
 
 func newMemo() memo {
-	return memo{seed: chunkKey{rand.Uint64(), rand.Uint64()}, slots: make([]analysed, 32), others: map[string]*analysed{}}
+	return memo{seed: chunkKey{rand.Uint64(), rand.Uint64()}, slots: make([]numbered, 32), long: map[string]*numbered{}}
 }
 
-func fitsKey(chunk Span) bool { return uint(chunk.End-chunk.Start-1) < keySize }
+func (m *memo) size() int64 {
+	const slot, long = int(unsafe.Sizeof(numbered{})), 2 * maxMemoChunk
+	return int64(slot*len(m.slots) + long*len(m.long) + 4*cap(m.numbers))
+}
 
 // slot returns the slot that has the key, or else the free one where it belongs.
-func (m *memo) slot(key chunkKey) *analysed {
+func (m *memo) slot(key chunkKey) *numbered {
+	// This is 2^64 over the golden ratio. Every bit of a number reaches the top of their product.
+	const spread = 0x9e3779b97f4a7c15
 	high, low := bits.Mul64(key.head^m.seed.head, key.tail^m.seed.tail)
 	for at := (high ^ low) * spread >> 32; ; at++ {
 		if slot := &m.slots[at&uint64(len(m.slots)-1)]; slot.key == key || slot.key.head == 0 {
@@ -75,10 +80,10 @@ func (m *memo) slot(key chunkKey) *analysed {
 	}
 }
 
-// find returns what is known of a chunk, or nil.
-func (m *memo) find(text string, chunk Span) *analysed {
-	if !fitsKey(chunk) {
-		return m.others[chunk.Of(text)]
+// find returns what is known of a chunk, or nil. The answer is good until the next add.
+func (m *memo) find(text string, chunk Span) *numbered {
+	if chunk.End-chunk.Start > keySize {
+		return m.long[chunk.Of(text)]
 	}
 	if slot := m.slot(keyOf(text, chunk)); slot.key.head != 0 {
 		return slot
@@ -86,38 +91,37 @@ func (m *memo) find(text string, chunk Span) *analysed {
 	return nil
 }
 
-// add keeps a new chunk, and forgets the rest if it must. Entries found earlier are no longer valid.
-func (m *memo) add(chunk string, known analysed) *analysed {
-	whole, tokens := Span{0, len(chunk)}, 1
-	if known.tokens != nil {
-		tokens = max(1, len(*known.tokens))
-	}
-	if !fitsKey(whole) {
-		tokens += otherTokens
-	}
-	m.tokens += tokens
-	if m.tokens > memoTokens {
+// add keeps a new chunk of at most maxMemoChunk bytes, and forgets the rest if it must.
+func (m *memo) add(chunk string, words, extras []uint32, digits bool) {
+	if m.used+longChunkCost*len(m.long) >= memoChunks || len(m.numbers) >= memoNumbers {
 		clear(m.slots)
-		clear(m.others)
-		m.used, m.tokens = 0, tokens
+		clear(m.long)
+		m.used, m.numbers = 0, m.numbers[:0]
 	}
-	if !fitsKey(whole) {
-		kept := new(known)
-		m.others[chunk] = kept
-		return kept
+	known := numbered{number: uint32(len(m.numbers)), words: uint8(len(words)), extras: uint16(len(extras)), digits: digits}
+	if known.isOneWord() {
+		known.number = words[0]
+	} else {
+		m.numbers = append(append(m.numbers, words...), extras...)
+	}
+	if len(chunk) > keySize {
+		m.long[strings.Clone(chunk)] = new(known)
+		return
 	}
 	m.used++
 	if 2*m.used > len(m.slots) {
-		old := m.slots
-		m.slots = make([]analysed, 2*len(old))
-		for i := range old {
-			if key := old[i].key; key.head != 0 {
-				*m.slot(key) = old[i]
-			}
+		m.grow()
+	}
+	known.key = keyOf(chunk, Span{0, len(chunk)})
+	*m.slot(known.key) = known
+}
+
+func (m *memo) grow() {
+	old := m.slots
+	m.slots = make([]numbered, 2*len(old))
+	for _, known := range old {
+		if known.key.head != 0 {
+			*m.slot(known.key) = known
 		}
 	}
-	known.key = keyOf(chunk, whole)
-	slot := m.slot(known.key)
-	*slot = known
-	return slot
 }

@@ -108,16 +108,46 @@ func (p Phone) Spellings() []string {
 
 // phoneTokens yields the tokens that the phone numbers of a document add to those of its words.
 func phoneTokens(text string, yield func(Token)) {
-	end := 0 // of the last run of numbers
-	for at, r := range text {
-		if at >= end && BeginsPhone(r) && ClassOf(LastRune(text[:at])) != lettered {
-			p, ok := ReadPhone(text, at)
-			end = p.End
-			if ok {
-				p.tokens(yield)
-			}
+	for at := 0; at < len(text); {
+		if !mayBeginPhone[text[at]] {
+			at++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if !BeginsPhone(r) || ClassOf(LastRune(text[:at])) == lettered || tooFewDigits(text[at:]) {
+			at += size
+			continue
+		}
+		p, ok := ReadPhone(text, at)
+		if ok {
+			p.tokens(yield)
+		}
+		at = max(p.End, at+size)
+	}
+}
+
+// mayBeginPhone has the bytes that can begin a character for which BeginsPhone holds.
+var mayBeginPhone = func() (may [256]bool) {
+	for c := range may {
+		may[c] = c >= utf8.RuneSelf || BeginsPhone(rune(c))
+	}
+	return may
+}()
+
+// tooFewDigits is a quick test that rules out most numbers.
+func tooFewDigits(text string) bool {
+	digits := 0
+	for i := range min(len(text), 4*minPhoneDigits) {
+		switch c := text[i]; {
+		case isASCIIDigit(c):
+			digits++
+		case c >= utf8.RuneSelf:
+			return false
+		case !strings.Contains(" ()+-.", text[i:i+1]):
+			return digits < minPhoneDigits
 		}
 	}
+	return false
 }
 
 // tokens yields the spellings, and each stretch of groups that could be a number by itself: one
@@ -130,7 +160,7 @@ func (p Phone) tokens(yield func(Token)) {
 	give := func(digits string, s Span) {
 		if len(digits) >= minPhoneDigits && !given[digits] {
 			given[digits] = true
-			yield(Token{Term: digits, Span: s, Hash: Hash(digits)})
+			yield(Token{Term: digits, Form: digits, Span: s})
 		}
 	}
 	for _, digits := range p.Spellings() {

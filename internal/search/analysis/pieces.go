@@ -12,23 +12,26 @@ const (
 )
 
 // pieces splits a word where its case changes and where letters meet digits: parseHTTP2Frame into
-// parse, HTTP, 2 and Frame. It returns nil for a word that has only one.
+// parse, HTTP, 2 and Frame. It also parts a Persian word from its affixes. It returns nil for a word that has only one.
 func pieces(text string, w Span) []Span {
-	if w.End-w.Start > maxSplit {
+	if w.End-w.Start > maxSplit || isSimpleWord(w.Of(text)) {
 		return nil
 	}
 	var found []Span
 	var previous rune
 	start, numbers := w.Start, 0
 	for i, r := range w.Of(text) {
+		at := w.Start + i
+		if after := at + utf8.RuneLen(r); r == nonJoiner && unicode.Is(unicode.Arabic, previous) && ClassOf(FirstRune(text[after:w.End])) == lettered {
+			found, start, previous = append(found, Span{start, at}), after, 0
+		}
 		if ClassOf(r) != lettered {
 			continue
 		}
-		at := w.Start + i
 		if unicode.IsDigit(r) && !unicode.IsDigit(previous) {
 			numbers++
 		}
-		if i > 0 && beginsPiece(previous, r, text[at+utf8.RuneLen(r):w.End]) {
+		if previous != 0 && beginsPiece(previous, r, text[at+utf8.RuneLen(r):w.End]) {
 			found, start = append(found, Span{start, at}), at
 		}
 		previous = r

@@ -2,15 +2,22 @@ package analysis
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"unicode"
 	"unsafe"
+
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/google/uuid"
 
 	"github.com/sealdex/sealdex/internal/base/limit"
 )
@@ -35,6 +42,10 @@ func TestTermsAndLengths(t *testing.T) {
 		{"Ana's dog didn't", "ana dog didnt", 3},
 		{"getUserName", "getusernam get user name", 1},
 		{"src/node.js", "src node js nodej srcnodej", 3},
+		{"id=123E4567-e89b-12d3-a456-426614174000/x", "id 123e4567e89b12d3a456426614174000 x", 3},
+		{"n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg==", "n4bqgyhmfwwalqgxvrqfatxsrc4is0v1sfbdwcgg", 1},
+		{"12:34:56", "12 34 56", 3},
+		{"@Ana's IT", "ana @ana it IT", 2},
 		{"v2.14", "v2.14 v2 14 2.14 2", 1},
 		{"東京都", "東 京 東京 都 京都", 3},
 		{"020 7946 0958", "020 7946 0958 02079460958 2079460958 0207946 79460958", 3},
@@ -53,11 +64,13 @@ func TestRulesVersionCoversTheRules(t *testing.T) {
 	}
 	digest := sha256.New()
 	for _, language := range Languages() {
-		terms, words := tokenizer(t, language).Terms(nil, string(text))
-		fmt.Fprintln(digest, language, terms, words)
+		tk := tokenizer(t, language)
+		fmt.Fprintln(digest, language, slices.Collect(tk.Tokens(string(text), Plain)), slices.Collect(tk.Tokens(string(text), HTML)))
+		for _, l := range tk.languages {
+			fmt.Fprintln(digest, slices.Sorted(maps.Keys(l.stops)))
+		}
 	}
-	fmt.Fprintln(digest, slices.Sorted(maps.Keys(tokenizer(t, "").stops)))
-	const pinned = "1:b4ebe689c946c528"
+	const pinned = "2:61afbb23fc0a4340"
 	if got := fmt.Sprintf("%s:%x", rulesVersion, digest.Sum(nil)[:8]); got != pinned {
 		t.Errorf("the rules are %s and were %s; if the terms have changed, raise rulesVersion, then pin the new value", got, pinned)
 	}
@@ -75,24 +88,91 @@ func TestTermsDoNotAliasTheText(t *testing.T) {
 	}
 }
 
-func TestMemoIsBounded(t *testing.T) {
+func TestTokenizerRemembersLittle(t *testing.T) {
 	tk := tokenizer(t, "none")
-	for i := range memoTokens + 100 {
+	for i := range tokenizerTokens {
 		word := strconv.Itoa(i)
-		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.memo.slots) > 2*memoTokens {
-			t.Fatalf("%s gave %q, with %d remembered", word, terms, tk.memo.tokens)
+		if terms, _ := tk.Terms(nil, word); len(terms) != 1 || terms[0] != word || len(tk.known) > tokenizerTokens/2 {
+			t.Fatalf("%s gave %q, with %d remembered", word, terms, len(tk.known))
 		}
 	}
 }
 
-func TestMemoTellsChunksOfEveryLengthApart(t *testing.T) {
+func TestForms(t *testing.T) {
+	var got []string
+	for tok := range tokenizer(t, "").Tokens("Cafés running getUser "+strings.Repeat("x", 70), Plain) {
+		got = append(got, Folded(tok.Form)+"/"+Written(tok.Form))
+	}
+	long := strings.Repeat("x", keptStart)
+	if want := []string{"cafes/cafés", "running/running", "getuser/getuser", "get/get", "user/user", long + "/" + long}; !slices.Equal(got, want) {
+		t.Errorf("got %q; want %q", got, want)
+	}
+}
+
+func TestHTML(t *testing.T) {
 	tk := tokenizer(t, "none")
-	for size := range maxMemoChunk {
-		want := []string{strings.Repeat("x", size) + "a", strings.Repeat("x", size) + "b"}
-		want = append(want, want...)
-		if got, _ := tk.Terms(nil, strings.Join(want, " ")); !slices.Equal(got, want) {
-			t.Fatalf("got %q", got)
+	for page, want := range map[string]string{
+		`<p class="note">one</p><p>two<br>three</p>`:                  "one two three",
+		`<b>pass</b>wo<!-- a comment -->rd <td>a</td><td>b</td>`:      "password a b",
+		`<script>if (a<b) hide()</script><style>p{}</style>shown`:     "shown",
+		`<!DOCTYPE html><title>T&auml;st</title>x&lt;y &#x41;&nbsp;b`: "tast taest x y a b",
+		`<noscript><img src="pixel.gif"></noscript>R&D`:               "r d rd",
+		`1 < 2 and <a href="cut`:                                      "1 2 and",
+	} {
+		var got []string
+		for tok := range tk.Tokens(page, HTML) {
+			got = append(got, tok.Term)
 		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s has %q; want %s", page, got, want)
+		}
+	}
+	if _, err := ParseFormat("markdown"); err == nil || !strings.Contains(err.Error(), "html") {
+		t.Errorf("an unknown format gave %v; want the known ones", err)
+	}
+}
+
+func TestMachineTextHasFewTerms(t *testing.T) {
+	r, tk := rand.NewChaCha8([32]byte{}), tokenizer(t, "")
+	random := func(size int) []byte {
+		b := make([]byte, size)
+		r.Read(b)
+		return b
+	}
+	const lines = 300
+	for name, c := range map[string]struct {
+		line func() string
+		most float64 // distinct terms in a line
+	}{
+		"UUID":   {func() string { return "GET /users/" + uuid.Must(uuid.NewRandomFromReader(r)).String() + "/orders" }, 1.1},
+		"digest": {func() string { return "image@sha256:" + hex.EncodeToString(random(32)) }, 1.1},
+		"key":    {func() string { return "token=" + base64.RawURLEncoding.EncodeToString(random(32)) }, 2.5},
+		"base64": {func() string { return base64.StdEncoding.EncodeToString(random(750)) }, 10},
+	} {
+		distinct := map[string]bool{}
+		for range lines {
+			for tok := range tk.Tokens(c.line(), Plain) {
+				distinct[tok.Term] = true
+			}
+		}
+		if each := float64(len(distinct)) / lines; each < 1 || each > c.most {
+			t.Errorf("%s: %.1f terms in a line; want from 1 to %v", name, each, c.most)
+		}
+		t.Log(name, len(distinct))
+	}
+}
+
+func TestNameHasTheVersionsOfLibraries(t *testing.T) {
+	info := &debug.BuildInfo{Deps: []*debug.Module{
+		{Path: "golang.org/x/text", Version: "v0.1.0"},
+		{Path: bleveModule, Version: "v2.0.0", Replace: &debug.Module{Version: "v2.0.1"}},
+	}}
+	defer func(was func() *debug.BuildInfo) { buildInfo = was }(buildInfo)
+	t.Log(tokenizer(t, "").Name())
+	buildInfo = func() *debug.BuildInfo { return info }
+	want := "english,polish/" + rulesVersion + "/" + unicode.Version + "/text@v0.1.0/uax29@unknown/snowballstem@unknown/bleve@v2.0.1"
+	if got := tokenizer(t, "english, polish,english").Name(); got != want {
+		t.Errorf("got %s; want %s", got, want)
 	}
 }
 
@@ -115,42 +195,13 @@ func TestLargestTexts(t *testing.T) {
 	}
 }
 
-func BenchmarkTerms(b *testing.B) {
-	const text = "I upgraded to 22.04 last night and now grub can't find /boot/vmlinuz, does anyone know how to get it back?"
-	tk := tokenizer(b, "")
-	var terms []string
-	b.SetBytes(int64(len(text)))
-	for b.Loop() {
-		terms, _ = tk.Terms(terms[:0], text)
-	}
-}
-
-// BenchmarkMemo looks up a text's words, whose frequencies follow Zipf's law, in the memo and in a map.
-func BenchmarkMemo(b *testing.B) {
-	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 2, 50000)
-	var all strings.Builder
-	var chunks []Span
-	memo, plain := newMemo(), map[string]*analysed{}
-	for range 1 << 20 {
-		word := strconv.FormatUint(zipf.Uint64()*7919, 36)
-		chunks = append(chunks, Span{all.Len(), all.Len() + len(word)})
-		all.WriteString(word + " ")
-		if plain[word] == nil {
-			plain[word] = &analysed{term: word}
-			memo.add(word, *plain[word])
-		}
-	}
-	text := all.String()
-	for name, find := range map[string]func(Span) *analysed{
-		"memo": func(chunk Span) *analysed { return memo.find(text, chunk) },
-		"map":  func(chunk Span) *analysed { return plain[chunk.Of(text)] },
-	} {
-		b.Run(name, func(b *testing.B) {
-			for i := 0; b.Loop(); i++ {
-				if find(chunks[i%len(chunks)]).term == "" {
-					b.Fatal("a word has no term")
-				}
+func TestEnglishWordsThatSkipTheStemmerAreTheirOwnStems(t *testing.T) {
+	for ending := range 26 * 26 * 26 {
+		for _, start := range []string{"relat", "conditi"} {
+			word := start + string([]byte{'a' + byte(ending/676), 'a' + byte(ending/26%26), 'a' + byte(ending%26)})
+			if !hasEnglishEnding(word) && run(english.Stem, word) != word {
+				t.Fatalf("%s has the stem %s", word, run(english.Stem, word))
 			}
-		})
+		}
 	}
 }

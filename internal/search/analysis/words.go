@@ -32,6 +32,8 @@ func linkOf(gap string) Link {
 		return Apostrophe
 	case ".":
 		return dot
+	case "/", ":", "=":
+		return slash
 	}
 	pause := strings.Trim(gap, ".") == "" || strings.Trim(gap, "-") == ""
 	if !pause && len(gap) <= len(":///") && strings.Trim(gap, `-_./\@:?=&#+~%`) == "" {
@@ -45,6 +47,8 @@ type Word struct {
 	Span
 	Class Class
 	Link  Link
+	// Escaped says that the first letter may be the end of \n, \r or \t, and not of the word.
+	Escaped bool
 }
 
 // maxCompound is the most words in a compound. A longer one is taken as several.
@@ -54,8 +58,11 @@ const maxCompound = 32
 // Only lettered words join. The slice is reused.
 func (a *Analyzer) Compounds(text string) iter.Seq[[]Word] {
 	return func(yield func([]Word) bool) {
-		var group []Word
-		for w := range a.words(text) {
+		escapes := strings.Contains(text, `\`) && !isWindowsPath(text)
+		group := make([]Word, 0, 4)
+		for w, ok := a.nextWord(text, 0); ok; w, ok = a.nextWord(text, w.End) {
+			w.Escaped = escapes && w.Class == lettered && strings.HasSuffix(text[:w.Start], `\`) &&
+				strings.Contains("nrt", text[w.Start:w.Start+1]) && ClassOf(FirstRune(text[w.Start+1:w.End])) == lettered
 			if len(group) > 0 {
 				last := group[len(group)-1]
 				if last.Class == lettered && w.Class == lettered && len(group) < maxCompound {
@@ -76,48 +83,83 @@ func (a *Analyzer) Compounds(text string) iter.Seq[[]Word] {
 	}
 }
 
-// words refines Unicode's word boundaries, which keep "node.js" and "snake_case" in one piece, cut
-// the signs off "C++", and make a word of every ideograph.
-func (a *Analyzer) words(text string) iter.Seq[Word] {
-	return func(yield func(Word) bool) {
-		var current Word
-		at := 0
-		for segments := words.FromString(text); segments.Next(); {
-			for at < segments.End() {
-				r, size := utf8.DecodeRuneInString(text[at:])
-				c := ClassOf(r)
-				open := current.Class != punctuation && current.End == at
-				switch {
-				case open && (c == mark || c == current.Class && c != Emoji):
-					current.End += size
-				case open && c == punctuation && current.Class == lettered:
-					if joins(text[current.Start:at], text[at:segments.End()]) || a.english && isNegation(text[:at], text[at:]) {
-						current.End += size
-					} else if signs := nameSigns(text[current.Start:at], text[at:]); signs > 0 {
-						size, current.End = signs, at+signs
-						if !yield(current) {
-							return
-						}
-						current = Word{}
-					} else if a.english && isApostrophe(r) {
-						size += cliticLength(text[at+size:])
-					}
-				case c >= lettered:
-					if current.Class != punctuation && !yield(current) {
-						return
-					}
-					if c == Emoji {
-						size = segments.End() - at
-					}
-					current = Word{Span: Span{at, at + size}, Class: c}
-				}
-				at += size
+// nextWord returns the first word after from, which is 0 or the end of a word. It departs from
+// Unicode's word boundaries, which keep "node.js" and "snake_case" in one piece, cut the signs off
+// "C++", and make a word of every ideograph.
+func (a *Analyzer) nextWord(text string, from int) (w Word, ok bool) {
+	at := from
+	if r, size := utf8.DecodeRuneInString(text[at:]); a.english && isApostrophe(r) && endsWord(text[:at]) {
+		at += size + cliticLength(text[at+size:])
+	}
+	for at < len(text) {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		switch class := ClassOf(r); class {
+		case lettered:
+			if length := opaqueLength(text[at:]); length > 0 {
+				return Word{Span: Span{at, at + length}, Class: Opaque}, true
 			}
+			return Word{Span: Span{at, a.letteredEnd(text, at)}, Class: class}, true
+		case Unspaced:
+			return Word{Span: Span{at, runEnd(text, at, class)}, Class: class}, true
+		case Emoji:
+			sequence := words.FromString(text[at:])
+			sequence.Next()
+			return Word{Span: Span{at, runEnd(text, at+sequence.End(), mark)}, Class: class}, true
 		}
-		if current.Class != punctuation {
-			yield(current)
+		at += size
+	}
+	return Word{}, false
+}
+
+func endsWord(text string) bool {
+	class := ClassOf(LastRune(text))
+	return class == lettered || class == mark
+}
+
+// runEnd returns the end of the characters of one class that begin at text[at:], with their marks.
+func runEnd(text string, at int, class Class) int {
+	for i, r := range text[at:] {
+		if c := ClassOf(r); c != class && c != mark {
+			return at + i
 		}
 	}
+	return len(text)
+}
+
+// letteredEnd returns the end of a word, which may have punctuation of its own: 2.14, didn't, C++.
+func (a *Analyzer) letteredEnd(text string, start int) int {
+	for at := start; ; {
+		at = runEnd(text, at, lettered)
+		word, rest := text[start:at], text[at:]
+		if rest == "" {
+			return at
+		}
+		if !joins(word, rest) && (!a.english || !isNegation(word, rest)) {
+			return at + nameSigns(word, rest)
+		}
+		at += utf8.RuneLen(FirstRune(rest))
+	}
+}
+
+// Mention returns the term of the @name or #tag that begins at compound[i], and the number of words
+// in it. The term is "" if there is none. Inside a compound only a domain or a number has a sign:
+// ana@mail.example and PR#12, but not page#top.
+func Mention(text string, compound []Word, i int) (term string, length int) {
+	first := compound[i]
+	before := text[:first.Start]
+	if first.Class != lettered || !strings.HasSuffix(before, "@") && !strings.HasSuffix(before, "#") {
+		return "", 0
+	}
+	before, sign := before[:len(before)-1], before[len(before)-1:]
+	end, dotted := i+1, false
+	for ; end < len(compound) && compound[end].Link&(Hyphen|underscore|dot) != 0; end++ {
+		dotted = dotted || compound[end].Link == dot
+	}
+	inside := i > 0 && compound[i-1].End >= len(before)
+	if inside && (sign == "@" && !dotted || sign == "#" && !isASCIIDigit(text[first.Start])) {
+		return "", 0
+	}
+	return shorten(sign + RunTogether(text, compound[i:end])), end - i
 }
 
 // joins reports whether rest begins with the point of a number or version, or a thousands comma.
@@ -187,6 +229,7 @@ func Characters(text string, run Span) iter.Seq[Span] {
 // 1-23 and 12-3 differ.
 func RunTogether(text string, compound []Word) string {
 	var joined strings.Builder
+	joined.Grow(compound[len(compound)-1].End - compound[0].Start)
 	for _, w := range compound {
 		folded := Fold(w.Of(text))
 		if unicode.IsDigit(LastRune(joined.String())) && unicode.IsDigit(FirstRune(folded)) {

@@ -2,9 +2,6 @@ package query
 
 import (
 	"cmp"
-	"encoding/json"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,31 +16,6 @@ func tokenizer(t testing.TB, language string) *analysis.Tokenizer {
 	return a.NewTokenizer()
 }
 
-// finds answers as an index does: by the document's terms, and by its text only if the query says to.
-func finds(t testing.TB, tk *analysis.Tokenizer, doc, query string, o Options) bool {
-	t.Helper()
-	q := Parse(tk, query, o)
-	terms, _ := tk.Terms(nil, doc)
-	has := make([]bool, len(q.Terms))
-	for i, wanted := range q.Terms {
-		has[i] = slices.ContainsFunc(terms, func(term string) bool {
-			return term == wanted.Text || wanted.Prefix && (strings.HasPrefix(term, wanted.Text) || slices.Contains(wanted.Stems, term))
-		})
-	}
-	byTerms := slices.Contains(has, true)
-	if q.Where != nil {
-		byTerms = q.Where.holds(has, nil)
-	}
-	byText := NewMatcher(tk, q).Verify(doc)
-	if byText != byTerms && (byText || !q.Verify) {
-		t.Errorf("%q in %q: the terms say %v and the text %v", query, doc, byTerms, byText)
-	}
-	if byText && !q.MayHold(pairsOf(tk, doc)) {
-		t.Errorf("%q in %q: the pairs rule out a match", query, doc)
-	}
-	return byText
-}
-
 // sample is a document with the queries that find it and that do not, each list divided by " | ".
 type sample struct{ doc, found, missed string }
 
@@ -53,7 +25,7 @@ func check(t *testing.T, language string, o Options, samples []sample) {
 	for _, s := range samples {
 		for want, queries := range map[bool]string{true: s.found, false: s.missed} {
 			for query := range strings.SplitSeq(queries, " | ") {
-				if query != "" && finds(t, tk, s.doc, query, o) != want {
+				if query != "" && finds(tk, s.doc, query, o) != want {
 					terms, _ := tk.Terms(nil, s.doc)
 					t.Errorf("%s %+v: %q finds %q is %v\nterms %q\nquery %+v",
 						cmp.Or(language, "english"), o, query, s.doc, !want, terms, Parse(tk, query, o).Terms)
@@ -85,7 +57,7 @@ var kinds = map[string][]sample{
 		{"__init__ of std::vector", "init | __init__ | vector | std::vector", "std::map"},
 		{"two URLs on my iPhone", "urls | iphone | IPHONE | phone", "ls | ur"},
 		{"commit 9f86d081884c7d65", "9f86d081884c7d65 | 9f86d0*", "86 | 081884"},
-		{"id 123e4567-e89b-12d3-a456-426614174000", "123E4567-E89B-12D3-A456-426614174000 | e89b", "123e4567-e89b-12d3-a456-426614174001"},
+		{"id 123e4567-e89b-12d3-a456-426614174000", "123E4567-E89B-12D3-A456-426614174000 | *e89b*", "123e4567-e89b-12d3-a456-426614174001"},
 	},
 	"dotted and hyphenated names": {
 		{"a vue.js-based app in src/next.js", "vuejs | vue | nextjs | next.js | js", "nuxt.js"},
@@ -144,6 +116,50 @@ var kinds = map[string][]sample{
 		{"to be or not to be", "to be | not | or | \"not to be\" | to be or not to be", "\"be to\""},
 		{"it will do", "will", "willing"},
 	},
+	"machine text": {
+		{"GET /users/123e4567-e89b-12d3-a456-426614174000/orders", "123e4567e89b12d3a456426614174000 | 123e4567 | 123e4567-e89b | 123e4567-e89b-12d3-a456-4266* | orders | users/123e4567-e89b-12d3-a456-426614174000",
+			"123e4568 | users/00000000-e89b-12d3-a456-426614174000"},
+		{"sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08", "sha256 | 9f86d08 | 9f86d081884c | 9F86D081884C7D659A2FEAA0C55AD015A3BF4F1B2B0B822CD15D6C15B0F00A08 | *0a08", "9f86d09"},
+		{"key=n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== set", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== | key | n4bQgY*", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgh=="},
+		{"https://files.test/d/1aB3xK9mQz7-mP2wRt5Yu8Nv_c4Hs/edit", "edit | files | 1aB3xK9mQz7-mP2wRt5Yu8Nv_c4Hs", ""},
+		{"at com/shop/OrderRepository2/getUserByIdAndOrgIdOrThrow", "shop | repository | org | throw", ""},
+		{"2026-03-01T12:34:56.789Z latency=250ms", "2026-03-01T12:34:56.789Z | 2026-03-01 | latency=250ms | latency", "2026-03-02T12:34:56.789Z | latency=25ms"},
+	},
+	"escapes of JSON": {
+		{`{"out":"one\ntwo\r\n\tthree \"four\" a\/b"}`, `two | three | four | "one two three" | one\ntwo | a/b`, "ntwo | tthree"},
+		{`{"to":"S\u00e3o \u041c\u043e\u0441\u043a\u0432\u0430 \ud83c\udf89 \u6771\u4eac"}`, `são | москва | 🎉 | 東京 | S\u00e3o`, "u00e3o"},
+		{`{"args":"{\"text\":\"done\\nfailed in K\\u00f6ln\"}"}`, "failed | köln", ""},
+		{`{'out': 'first\nsecond'}`, "second", "nsecond"},
+		{`{"path":"C:\\temp\\new"} or D:\temp\report`, "temp | new | report", "emp | ew | eport"},
+		{`log: started\nstopped with \theta in dir\notes.txt`, "stopped | theta | notes.txt", ""},
+		{`C:\temp\new and \\host\Share\table`, "temp | new | table", "emp | ew | able"},
+	},
+	"terminal colours": {
+		{"\x1b[1;31merror\x1b[0m: \x1b[01;31m\x1b[Kpass\x1b[m\x1b[Kword\x1b(B one\x1b[2Gtwo", `error | password | "error password" | two`, "31merror | 0m | b | onetwo"},
+		{`{"log":"\u001b[32mpassed\u001b[0m"} \033[33mslow \x1b[38;5;9mbad`, "passed | slow | bad", "32mpassed"},
+	},
+	"percent-encoding": {
+		{"https://wiki.test/%E6%9D%B1%E4%BA%AC/Q3%20budget%2Cfinal?to=ana%40mail.example", "東京 | budget | final | ana@mail.example | Q3%20budget", "20budget | e6"},
+		{"see caf%C3%A9 and my%20notes", "café | notes", ""},
+		{"n%60 is 100%bad at 5%", "60 | bad | 100", ""},
+	},
+	"mentions and tags": {
+		{"thanks @Ana-Maria's team, (#q3_plan) for PR#12", "@ana-maria | @AnaMaria | ana | #q3_plan | #12 | @ana* | \"@ana-maria\"", "@ana | @team | #q3 | #ana-maria | @bo*"},
+		{"ana wrote to bo@mail.example on page#top", "@mail.example", "@ana | @bo | #top | \"@ana\""},
+		{"#releases and #été", "#releases | #ete", "#release"},
+	},
+	"letter forms": {
+		{"ذهبت إلى المدرسة وبالقطار للمعلم", "مدرسة | المدرسه | الي | قطار | معلم | \"المدرسه\"", "درس"},
+		{"اشتريت كتاب", "الكتاب | کتاب", ""},
+		{"خانه\u200cهای بزرگ کتابها می\u200cروم", "خانه | خانههای | كتاب | روم | میروم", ""},
+		{"یک کتاب می روم", "کتاب\u200cها | يك | می\u200cروم", ""},
+		{"फ़ोन हिन्दी हँसी डॉक्टर संबंध", "फोन | हिंदी | हंसी | डाक्टर | सम्बन्ध", "हसी"},
+		{"Herr Müller aus Koeln, Søren", "mueller | muller | Köln | soeren", "kohl"},
+	},
+	"Korean particles": {
+		{"보고서는 회사에 있고 책을 샀다 API가", "보고서를 | 회사에서 | 회사의 | 책이 | 책 | API를", "회의"},
+		{"휴대폰 고장", "휴대폰이", "휴가"},
+	},
 	"long words": {
 		{strings.Repeat("ab", 100) + "c", strings.Repeat("AB", 100) + "c | abab* | " + strings.Repeat("ab", 50) + "*", strings.Repeat("ab", 100) + "d"},
 	},
@@ -160,12 +176,18 @@ func TestWhatPeopleType(t *testing.T) {
 
 func TestLanguages(t *testing.T) {
 	for language, s := range map[string]sample{
-		"french":  {"l'hôtel où elles sont arrivées", "hotel | hôtels | arriver | arrivees | arrivée | d'hôtel | où | arrivé*", "le train"},
-		"german":  {"die Häuser der Straße", "haus | hauser | strassen | häuse*", "die katze"},
-		"spanish": {"la habitación cantaba", "habitaciones | habitacion | cantar | habitac*", "la casa"},
-		"russian": {"красивые книги", "книга | красивый | красивы*", "и стол"},
-		"turkish": {"KİTAPLARI okudu", "kitap | kitapları", ""},
-		"none":    {"the Running cafés", "running | cafes | the walk | runn*", "run | cafe"},
+		"french":          {"l'hôtel où elles sont arrivées", "hotel | hôtels | arriver | arrivees | arrivée | d'hôtel | où | arrivé*", "le train"},
+		"german":          {"die Häuser der Straße", "haus | hauser | strassen | häuse*", "die katze"},
+		"spanish":         {"la habitación cantaba", "habitaciones | habitacion | cantar | habitac*", "la casa"},
+		"russian":         {"красивые книги", "книга | красивый | красивы*", "и стол"},
+		"polish":          {"wysłałem faktury klientom", "faktura | fakturę | klient | wyslalem", "fabryka"},
+		"hindi":           {"लड़कियों ने किताबें पढ़ीं", "लड़की | किताब | किताबों", "का घर"},
+		"romanian":        {"naționaliștii lucrați", "naţionalist | lucrat", ""},
+		"english":         {"we added eggs", "add | adding | egg", "ad"},
+		"english,russian": {"signed договоры", `sign | договор | "signing договора"`, "the train | и стол"},
+		"english, german": {"die Rechnungen for the war", "rechnung | war | wars", "the train"},
+		"turkish":         {"KİTAPLARI okudu", "kitap | kitapları", ""},
+		"none":            {"the Running cafés", "running | cafes | the walk | runn*", "run | cafe"},
 	} {
 		check(t, language, Options{}, []sample{s})
 	}
@@ -174,33 +196,34 @@ func TestLanguages(t *testing.T) {
 	}
 }
 
-// TestReportedCases checks a JSON Lines file of doc, query and match.
-func TestReportedCases(t *testing.T) {
-	path := os.Getenv("SEALDEX_ANALYSIS_CASES")
-	if path == "" {
-		t.Skip("SEALDEX_ANALYSIS_CASES names no file")
+func TestGermanicCompounds(t *testing.T) {
+	for language, samples := range map[string][]sample{
+		"german": {
+			{"die Nebenkostenabrechnungen", "Abrechnung | Rechnungen | Kosten", "rechen | Kostüm"},
+			{"Reisekosten und Studiengebühren", "Reise | Gebühr | Gebuehren | Studie", ""},
+			{"im Schauspiel ein Schwein", "Spiel", "Haus | Wein"},
+			{"Frau Krüger in Muenchen", `Krueger | München | "frau krueger"`, ""},
+		},
+		"dutch":     {{"de zorgverzekeringen", "verzekering | zorg", "zaken"}},
+		"danish":    {{"lejekontrakten", "kontrakt | leje", ""}},
+		"norwegian": {{"reiseforsikringen", "forsikring", ""}},
+		"swedish":   {{"hyreskontraktet", "kontrakten", ""}},
+		"english":   {{"smartphone", "", "phone"}},
+	} {
+		check(t, language, Options{}, samples)
+		check(t, language, Options{AllWords: true}, samples)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	tk := tokenizer(t, "")
-	for lines := json.NewDecoder(file); lines.More(); {
-		var c struct {
-			Doc, Query string
-			Match      bool
-		}
-		if err := lines.Decode(&c); err != nil {
-			t.Fatal(err)
-		}
-		if finds(t, tk, c.Doc, c.Query, Options{}) != c.Match {
-			t.Errorf("%q finds %q is %v", c.Query, c.Doc, !c.Match)
-		}
-	}
+	check(t, "german", Options{}, []sample{{"Reisekosten im Mai", "Mai -Kosten", `"Kosten"`}})
 }
 
-func pairsOf(tk *analysis.Tokenizer, text string) analysis.Pairs {
-	_, _, pairs := tk.Numbering(func(string) uint32 { return 0 }).Terms(nil, text)
-	return pairs
+func TestStopWordsThatCarryMeaning(t *testing.T) {
+	check(t, "", Options{AllWords: true}, []sample{
+		{"the server is up", "the server | a server | The server | server up | is the server up | server AND", "server down | server not up | Server Off"},
+		{"log out of the HR budget", "log out | budget of HR | What is the budget", "log in | IT budget | IT BUDGET | WHO budget | Will budget | budget from Will | Will's budget"},
+		{"it budget", "IT budget", ""},
+	})
+	check(t, "", Options{}, []sample{
+		{"Will is down", "Will contract | server down", "why did the old server go down yesterday | will it rain"},
+	})
+	check(t, "german", Options{AllWords: true}, []sample{{"Kaffee mit Milch", "der Kaffee", "Kaffee ohne Milch"}})
 }

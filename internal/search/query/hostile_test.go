@@ -10,19 +10,21 @@ import (
 	"testing"
 
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 // Random bytes seldom make the text on which rules meet. These fragments do.
 func TestAnyTextFindsItself(t *testing.T) {
 	fragments := strings.Split("the|The|cats|running|willing|s|t|n|v|a|C|get|User|HTTP|www|https|or|é|É|ß|İ|ǅ|й|e\u0301|\u0301|\u200d|\u00ad|"+
 		"0|1|12|000|555|0132|4155550132|٣|５|²|½|ﬁ|™|´|ﷺ|㈱|…|東|京|の|ｶ|ﾞ|ー|회|ข้|ำ|ـ|👍|🏽|🇵|ʼ| | | | |\u00a0|\xff|"+
-		".|.|,|-|-|_|'|’|/|:|@|+|++|#|*|(|)|!|．|－|（|＋", "|")
+		".|.|,|-|-|_|'|’|/|:|@|+|++|#|*|(|)|!|．|－|（|＋|"+
+		`\n|\|\u00fc|%20|%C3%A9|=|IT|ü|를|책|ال|كتاب|ها|9f86d081884c7d65|aB3xK9mQz7mP2wRt5Yu8Nv4H|`+"\u200c|\x1b[1m", "|")
 	r := rand.New(rand.NewPCG(1, 1))
 	rounds := 2000
 	if os.Getenv("SEALDEX_SOAK") != "" {
 		rounds = 300000
 	}
-	for _, language := range []string{"english", "french", "none"} {
+	for _, language := range []string{"english", "french", "none", "german,arabic"} {
 		tk := tokenizer(t, language)
 		for range rounds {
 			var text string
@@ -33,12 +35,12 @@ func TestAnyTextFindsItself(t *testing.T) {
 			if slices.Contains(terms, "") {
 				t.Fatalf("%s: %+q has an empty term", language, text)
 			}
-			if finds(t, tk, text, text, Options{AllWords: true, Literal: true}) != (words > 0) ||
-				finds(t, tk, text, text, Options{Literal: true}) != (words > 0) ||
-				finds(t, tk, text, `"`+text+`"`, Options{}) != (words > 0) {
+			if finds(tk, text, text, Options{AllWords: true, Literal: true}) != (words > 0) ||
+				finds(tk, text, text, Options{Literal: true}) != (words > 0) ||
+				finds(tk, text, `"`+text+`"`, Options{}) != (words > 0) {
 				t.Fatalf("%s: %+q has the terms %q and asks for %+v", language, text, terms, Parse(tk, text, Options{AllWords: true, Literal: true}).Terms)
 			}
-			finds(t, tk, text, text, Options{}) // checks that terms and matcher agree
+			wellFormed(t, Parse(tk, text, Options{}))
 		}
 	}
 }
@@ -47,6 +49,7 @@ func TestAnyTextFindsItself(t *testing.T) {
 var hostile = []string{
 	"a", "aB", "a ", ".", "a.", "a-", "1", "1.", "1 ", "(", "+", "1,000", "a'", "n't", "c++", "\"a b\" ", "-a* ", "a or ", "555-0132,",
 	"東", "ｶﾞ", "é", "\u0301", "a\u200d", "'\u0301", "ﷺ", "㌀", "🇵", "👍\u200d", "\xff",
+	`\n`, `":\u00fc`, "%20", "%C3", "\x1b[", "\x1b[1m", "<b>", "<", "&amp;", "aB3x/", "aB3x++", "@a", "*a* ", `"a a*" `, "(a OR ", "NOT ", "책을",
 }
 
 // At the size that a soak uses, anything quadratic in time would not finish.
@@ -62,8 +65,8 @@ func TestHostileTextTakesLinearMemory(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			terms, _ := tk.Terms(nil, text)
 			m := NewMatcher(tk, Parse(tk, text[:min(len(text), limit.Query)], Options{}))
-			m.Verify(text)
-			m.Highlight(text, 100)
+			m.Highlight("", text, analysis.Plain, 100)
+			m.Highlight("", text, analysis.HTML, 100)
 			runtime.ReadMemStats(&after)
 			if len(terms) > 2*len(text) || slices.ContainsFunc(terms, func(term string) bool { return len(term) > 64 }) {
 				t.Errorf("%q: %d terms for %d bytes, or one too long", unit, len(terms), len(text))

@@ -2,139 +2,107 @@ package query
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
-// Matcher holds a query against texts. It borrows its Tokenizer.
+// Matcher finds a query's matches in texts. It borrows its Tokenizer.
 type Matcher struct {
 	tokenizer *analysis.Tokenizer
 	query     Query
-	exact     map[string]int   // places in query.Terms
-	stems     map[string][]int // of the prefixes that stand for each stem
-	prefixes  map[string]int
-	lengths   []int // of the prefixes, distinct
-	finder    phraseFinder
-	longest   int    // words in a phrase
-	filter    uint64 // a Bloom filter: a bit for each hash that a term of the query may have
-
-	// What Verify has seen in the current text.
-	terms, states, phrases []bool
+	fields    map[string]*sought
 }
 
-// NewMatcher prepares q, once a search.
-func NewMatcher(t *analysis.Tokenizer, q Query) *Matcher {
-	m := &Matcher{
-		tokenizer: t, query: q, finder: newPhraseFinder(q.phrases), longest: 1,
-		exact: make(map[string]int, len(q.Terms)), stems: map[string][]int{}, prefixes: map[string]int{},
-		terms: make([]bool, len(q.Terms)), phrases: make([]bool, len(q.phrases)),
+// NewMatcher prepares q, once a search. Any corrections are stems to show besides its own.
+func NewMatcher(t *analysis.Tokenizer, q Query, corrections ...string) *Matcher {
+	q.Terms = slices.Clip(q.Terms)
+	for _, stem := range corrections {
+		q.Terms = append(q.Terms, Term{Text: stem, shown: true})
 	}
-	m.states = make([]bool, len(m.finder.states))
-	for i, term := range q.Terms {
-		if !term.Prefix {
-			m.exact[term.Text] = i
-			m.filter |= 1 << (analysis.Hash(term.Text) % 64)
+	return &Matcher{tokenizer: t, query: q, fields: map[string]*sought{}}
+}
+
+// sought is what a query shows in one field. It knows terms by their places in Query.Terms.
+type sought struct {
+	stems map[string]stem
+	// starts has the Written and Prefix terms by their Text, and lengths the lengths of those.
+	starts  map[string][]int
+	lengths []int
+	scanned []int // the Suffix and Substring terms, of which there are few
+
+	finder   phraseFinder // of the phrases that are all stems
+	patterns []Phrase     // the others, of which there are few
+	longest  int          // words in a phrase
+}
+
+type stem struct {
+	place int  // of the first term with this text
+	shown bool // outside a phrase
+}
+
+func (m *Matcher) soughtIn(field string) *sought {
+	if s := m.fields[field]; s != nil {
+		return s
+	}
+	terms := m.query.Terms
+	s := &sought{stems: map[string]stem{}, starts: map[string][]int{}, longest: 1}
+	applies := func(t Term) bool { return t.Field == "" || t.Field == field }
+	for i, t := range terms {
+		switch {
+		case !applies(t):
+		case t.Kind == Stem:
+			known, ok := s.stems[t.Text]
+			if !ok {
+				known.place = i
+			}
+			s.stems[t.Text] = stem{known.place, known.shown || t.shown}
+		case !t.shown:
+		case t.Kind == Written || t.Kind == Prefix:
+			s.starts[t.Text], s.lengths = append(s.starts[t.Text], i), append(s.lengths, len(t.Text))
+		default:
+			s.scanned = append(s.scanned, i)
+		}
+	}
+	slices.Sort(s.lengths)
+	s.lengths = slices.Compact(s.lengths)
+
+	var ofStems [][]int
+	for _, p := range m.query.Phrases {
+		first, last := terms[p.Terms[0]], terms[p.Terms[len(p.Terms)-1]]
+		if !p.shown || !applies(first) {
 			continue
 		}
-		m.prefixes[term.Text], m.filter = i, math.MaxUint64
-		if !slices.Contains(m.lengths, len(term.Text)) {
-			m.lengths = append(m.lengths, len(term.Text))
+		s.longest = max(s.longest, len(p.Terms))
+		if first.Kind != Stem || last.Kind != Stem {
+			s.patterns = append(s.patterns, p)
+			continue
 		}
-		for _, stem := range term.Stems {
-			m.stems[stem] = append(m.stems[stem], i)
+		places := make([]int, len(p.Terms))
+		for i, place := range p.Terms {
+			places[i] = s.stems[terms[place].Text].place
 		}
+		ofStems = append(ofStems, places)
 	}
-	for _, p := range q.phrases {
-		m.longest = max(m.longest, len(p.terms))
-	}
-	return m
-}
-
-// scan calls onTerm for each query term in text, and onWord with the finder's state after each
-// source word that is one. It stops once onWord returns false.
-func (m *Matcher) scan(text string, onTerm func(term int, at analysis.Span), onWord func(state int, at analysis.Span) bool) {
-	state := 0
-	for tok := range m.tokenizer.Tokens(text) {
-		term, asked := m.look(tok, onTerm)
-		if tok.Source && asked {
-			state = m.finder.advance(state, term)
-			if !onWord(state, tok.Span) {
-				return
-			}
-		} else if tok.Source {
-			state = 0
-		}
-	}
-}
-
-// look calls onTerm for each query term that a token satisfies, and returns the one that it is.
-func (m *Matcher) look(tok analysis.Token, onTerm func(term int, at analysis.Span)) (term int, asked bool) {
-	if m.filter>>(tok.Hash%64)&1 == 0 {
-		return 0, false
-	}
-	term, asked = m.exact[tok.Term]
-	if asked {
-		onTerm(term, tok.Span)
-	}
-	for _, length := range m.lengths {
-		if prefix, ok := m.prefixes[tok.Term[:min(length, len(tok.Term))]]; ok && length <= len(tok.Term) {
-			onTerm(prefix, tok.Span)
-		}
-	}
-	for _, prefix := range m.stems[tok.Term] {
-		onTerm(prefix, tok.Span)
-	}
-	return term, asked
-}
-
-// Verify reports whether text satisfies the whole query, phrases included.
-func (m *Matcher) Verify(text string) bool {
-	clear(m.terms)
-	clear(m.states)
-	unseen := len(m.terms) + len(m.states) - 1 // with none left, the rest of the text can change nothing
-	m.scan(text, func(term int, _ analysis.Span) {
-		if !m.terms[term] {
-			m.terms[term] = true
-			unseen--
-		}
-	}, func(state int, _ analysis.Span) bool {
-		unseen -= m.finder.visit(m.states, state)
-		return unseen > 0
-	})
-	if m.query.exact == nil {
-		return slices.Contains(m.terms, true)
-	}
-	for i, end := range m.finder.ends {
-		m.phrases[i] = m.states[end]
-	}
-	return m.query.exact.holds(m.terms, m.phrases)
+	s.finder = newPhraseFinder(ofStems)
+	m.fields[field] = s
+	return s
 }
 
 // match is a place in a text where a term or a phrase of the query stands.
 type match struct {
 	analysis.Span
-	what int // a place in query.Terms, or beyond them a state of the finder
+	// what tells one kind of match from another: a place in Query.Terms, or beyond them a state of
+	// the finder, or below zero a phrase with a pattern.
+	what int
 }
 
-// Highlight returns the matches in text, in order and disjoint, and the excerpt of about width
-// characters that shows them best (the start of the text when there are none).
-func (m *Matcher) Highlight(text string, width int) (matches []analysis.Span, snippet analysis.Span) {
-	var found []match
-	starts, words := make([]int, m.longest), 0 // a ring of the latest words
-	m.scan(text, func(term int, at analysis.Span) {
-		if m.query.Terms[term].shown {
-			found = append(found, match{at, term})
-		}
-	}, func(state int, at analysis.Span) bool {
-		starts[words%len(starts)] = at.Start
-		words++
-		if length := m.finder.states[state].shown; length > 0 {
-			found = append(found, match{analysis.Span{Start: starts[(words-length)%len(starts)], End: at.End}, len(m.terms) + state})
-		}
-		return true
-	})
+// Highlight returns the matches in a field's text, in order and disjoint, and the excerpt of about
+// width characters that shows them best (the start of the text when there are none). Markup does
+// not count towards the width.
+func (m *Matcher) Highlight(field, text string, format analysis.Format, width int) (matches []analysis.Span, snippet analysis.Span) {
+	visible := format.Strip(text)
+	found := m.find(m.soughtIn(field), visible.Text)
 	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.Start-b.Start, b.End-a.End, a.what-b.what) })
 
 	merged := found[:0]
@@ -146,7 +114,94 @@ func (m *Matcher) Highlight(text string, width int) (matches []analysis.Span, sn
 		}
 	}
 	for _, each := range merged {
-		matches = append(matches, each.Span)
+		at := visible.Original(each.Span)
+		if last := len(matches) - 1; last >= 0 && at.Start < matches[last].End { // both are in one entity
+			matches[last].End = at.End
+		} else {
+			matches = append(matches, at)
+		}
 	}
-	return matches, excerpt(text, densest(text, merged, width), width)
+	return matches, visible.Original(excerpt(visible.Text, densest(visible.Text, merged, width), width))
+}
+
+// find returns every match in a plain text, in no order.
+func (m *Matcher) find(s *sought, text string) (found []match) {
+	latest := recentWords{ring: make([]analysis.Token, s.longest)}
+	state := 0
+	for tok := range m.tokenizer.Tokens(text, analysis.Plain) {
+		stem, asked := s.stems[tok.Term]
+		if stem.shown {
+			found = append(found, match{tok.Span, stem.place})
+		}
+		if tok.Form != "" {
+			found = m.appendForms(found, s, tok)
+		}
+		if !tok.Word || s.longest == 1 {
+			continue
+		}
+		latest.add(tok)
+		if asked {
+			state = s.finder.advance(state, stem.place)
+		} else {
+			state = 0
+		}
+		if length := s.finder.states[state].complete; length > 0 {
+			found = append(found, match{latest.span(length), len(m.query.Terms) + state})
+		}
+		for i, p := range s.patterns {
+			if latest.endWith(p, m.query.Terms) {
+				found = append(found, match{latest.span(len(p.Terms)), -1 - i})
+			}
+		}
+	}
+	return found
+}
+
+// appendForms appends a match for a term that accepts the token's form.
+func (m *Matcher) appendForms(found []match, s *sought, tok analysis.Token) []match {
+	accepts := func(place int) bool { return m.query.Terms[place].Accepts(tok.Form) }
+	for _, length := range s.lengths {
+		if length > len(tok.Form) {
+			break
+		}
+		places := s.starts[tok.Form[:length]]
+		if i := slices.IndexFunc(places, accepts); i >= 0 {
+			return append(found, match{tok.Span, places[i]})
+		}
+	}
+	if i := slices.IndexFunc(s.scanned, accepts); i >= 0 {
+		return append(found, match{tok.Span, s.scanned[i]})
+	}
+	return found
+}
+
+// recentWords is the last few source words of a text.
+type recentWords struct {
+	ring  []analysis.Token
+	count int
+}
+
+func (r *recentWords) add(word analysis.Token) {
+	r.ring[r.count%len(r.ring)] = word
+	r.count++
+}
+
+// back returns the nth word from the end, counting from 1.
+func (r *recentWords) back(n int) *analysis.Token { return &r.ring[(r.count-n)%len(r.ring)] }
+
+func (r *recentWords) span(words int) analysis.Span {
+	return analysis.Span{Start: r.back(words).Start, End: r.back(1).End}
+}
+
+func (r *recentWords) endWith(p Phrase, terms []Term) bool {
+	if r.count < len(p.Terms) {
+		return false
+	}
+	for i, place := range p.Terms {
+		t, word := &terms[place], r.back(len(p.Terms)-i)
+		if t.Kind == Stem && t.Text != word.Term || t.Kind != Stem && !t.Accepts(word.Form) {
+			return false
+		}
+	}
+	return true
 }

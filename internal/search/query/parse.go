@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/search/analysis"
@@ -8,14 +9,18 @@ import (
 
 // Parse reads a query. No text is a syntax error. The Query does not refer to the Tokenizer.
 //
-// As in Postgres, "or" divides a query into alternatives. Within one, every phrase is required and
-// every minus excludes. Its bare words are all required under AllWords; otherwise one of them is,
-// unless there is a phrase, beside which they only add to the score.
+// As in Postgres, OR divides a query, or a group in brackets, into alternatives. Within one:
+//
+//   - a minus or NOT excludes, and a tag narrows;
+//   - a phrase, a field, and what has a plus or stands beside AND are required;
+//   - the bare words are all required under AllWords. Otherwise one of them is, unless something
+//     else in the text is required, beside which they only add to the score.
 func Parse(t *analysis.Tokenizer, text string, o Options) Query {
-	items := readItems(text, o.Literal)
+	items := readItems(text, o)
 	p := parser{Tokenizer: t, Options: o}
+	p.markStops(items)
 	q := p.parse(items)
-	if p.droppedStops && !slices.ContainsFunc(q.Terms, func(term Term) bool { return term.Weight > 0 }) {
+	if p.droppedStops && len(q.Words) == 0 {
 		p = parser{Tokenizer: t, Options: o, keepStops: true}
 		q = p.parse(items)
 	}
@@ -26,144 +31,170 @@ type parser struct {
 	*analysis.Tokenizer
 	Options
 	query  Query
-	places map[termKey]int // in query.Terms
+	places map[Term]int // in query.Terms, of each term without its weight
+	scans  int          // terms that cost a scan of the index's forms
+
+	items []item // still to be read
+	size  int    // items in all
+	item  item   // the one being read
+	scope
 
 	keepStops    bool // the query has nothing else
 	droppedStops bool
-	item         item // the one being read
 }
 
-type termKey struct {
-	text   string
-	prefix bool
+// scope is what an item takes from its own sign and name, and from those of the brackets around it.
+type scope struct {
+	negated bool
+	field   string
 }
 
 func (p *parser) parse(items []item) Query {
-	p.query.Terms, p.places = make([]Term, 0, len(items)), map[termKey]int{}
-	var alternatives []Condition
-	for len(items) > 0 {
-		end := slices.IndexFunc(items, func(it item) bool { return it.or })
-		if end < 0 {
-			end = len(items)
-		}
-		c, ok := p.alternative(items[:end])
-		if ok {
-			alternatives = append(alternatives, c)
-		}
-		items = items[min(end+1, len(items)):]
-	}
+	p.items, p.size, p.places = items, len(items), map[Term]int{}
+	p.query.Terms, p.query.Words = make([]Term, 0, len(items)), make([]Word, 0, len(items))
+	where, ok := p.either(p.alternatives(scope{}))
 	q := p.query
 	q.Strict = q.Strict || p.AllWords
-	if where := combine(Any, alternatives...); !where.isAnyTerm() || p.hasOptionalTerms(where) {
-		q.exact, q.Verify = new(where), len(q.phrases) > 0
-		q.Where = q.exact
-		if q.Verify {
-			q.Where = new(where.withoutPhrases())
-		}
+	if ok && !where.isAnyOf(q.Terms) {
+		q.Where = new(where)
 	}
 	return q
 }
 
-// hasOptionalTerms reports whether the query has terms that a condition of any term leaves out.
-func (p *parser) hasOptionalTerms(where Condition) bool {
-	if where.Op == Has {
-		return len(p.query.Terms) > 1
-	}
-	named := make([]bool, len(p.query.Terms))
-	for _, c := range where.Of {
-		named[c.Term] = true
-	}
-	return slices.Contains(named, false)
+// alternative is what the items between two ORs ask for.
+type alternative struct {
+	bare, required []Condition
+	narrowing      []Condition // minuses and tags, which do not stand in for a bare word
 }
 
-// alternative returns the condition of the items between two "or"s, if they ask for anything.
-func (p *parser) alternative(items []item) (Condition, bool) {
-	bare := make([]Condition, 0, len(items))
-	var required []Condition
-	quoted := false
-	for _, it := range items {
-		p.item = it
-		var clauses []Condition
-		switch {
-		case p.item.quoted:
-			clauses = p.appendPhrase(nil)
-		case p.item.negated:
-			clauses = p.appendItem(nil)
+// alternatives reads to the end of the query, or past the bracket that closes a group.
+func (p *parser) alternatives(outer scope) []alternative {
+	all := make([]alternative, 1)
+	for len(p.items) > 0 {
+		it := p.items[0]
+		p.items = p.items[1:]
+		switch it.kind {
+		case closing:
+			return all
+		case or:
+			all = append(all, alternative{})
 		default:
-			bare = p.appendItem(bare)
+			p.read(&all[len(all)-1], it, outer)
 		}
-		if len(clauses) == 0 {
-			continue
+	}
+	return all
+}
+
+// read adds an item, or the group that it opens, to an alternative.
+func (p *parser) read(into *alternative, it item, outer scope) {
+	p.item, p.scope = it, scope{outer.negated || it.negated, cmp.Or(it.name, outer.field)}
+	required := it.required || it.name != ""
+	var clauses []Condition
+	switch {
+	case it.kind == bare && !required && !it.negated:
+		into.bare = p.appendItem(into.bare)
+		return
+	case it.kind == bare:
+		clauses = p.appendItem(nil)
+	case it.kind == quoted:
+		clauses, required = p.appendQuoted(nil), true
+	case it.kind == tagged:
+		clauses = []Condition{{Op: HasTag, Term: len(p.query.Tags)}}
+		p.query.Tags = append(p.query.Tags, Tag{it.name, it.text})
+	default:
+		group := p.alternatives(p.scope)
+		if len(group) == 1 && !required && !it.negated { // brackets as prose has them
+			into.bare = append(into.bare, group[0].bare...)
+			into.required = append(into.required, group[0].required...)
+			into.narrowing = append(into.narrowing, group[0].narrowing...)
+			return
 		}
-		p.query.Strict = true
-		if p.item.negated {
-			required = append(required, Condition{Op: Not, Of: []Condition{combine(All, clauses...)}})
-		} else {
-			required, quoted = append(required, clauses...), true
+		if c, ok := p.either(group); ok {
+			clauses = []Condition{c}
 		}
 	}
 	switch {
-	case p.AllWords:
-		required = append(required, bare...)
-	case len(bare) > 0 && !quoted:
-		required = append(required, combine(Any, bare...))
+	case len(clauses) == 0:
+		return
+	case it.negated:
+		into.narrowing = append(into.narrowing, Condition{Op: Not, Of: []Condition{combine(All, clauses...)}})
+	case onlyNarrows(clauses[0]):
+		into.narrowing = append(into.narrowing, clauses...)
+	case required:
+		into.required = append(into.required, clauses...)
+	default:
+		into.bare = append(into.bare, clauses...)
+		return
 	}
-	return combine(All, required...), len(required) > 0
+	p.query.Strict = true
 }
 
-// has adds weight to a term and returns the condition that a record has it.
-func (p *parser) has(text string, weight float64) Condition {
-	return p.use(termKey{text: text}, weight)
+// onlyNarrows reports whether c has nothing but tags and minuses, as (from:ana OR from:bo) has.
+func onlyNarrows(c Condition) bool {
+	if c.Op == All || c.Op == Any {
+		return !slices.ContainsFunc(c.Of, func(operand Condition) bool { return !onlyNarrows(operand) })
+	}
+	return c.Op == HasTag || c.Op == Not
 }
 
-func (p *parser) use(key termKey, weight float64) Condition {
-	place, known := p.places[key]
+// either returns the condition that one of the alternatives holds, if any asks for something.
+func (p *parser) either(alternatives []alternative) (Condition, bool) {
+	conditions := make([]Condition, 0, 2)
+	for _, a := range alternatives {
+		all := a.required
+		switch {
+		case p.AllWords:
+			all = append(all, a.bare...)
+		case len(a.bare) > 0 && len(a.required) == 0:
+			all = append(all, combine(Any, a.bare...))
+		}
+		all = append(all, a.narrowing...)
+		if len(all) > 0 {
+			conditions = append(conditions, combine(All, all...))
+		}
+	}
+	return combine(Any, conditions...), len(conditions) > 0
+}
+
+// has adds weight to a stem and returns the condition that a record has it.
+func (p *parser) has(stem string, weight float64) Condition { return p.use(Term{Text: stem}, weight) }
+
+// use adds weight to a term, and has it highlighted unless it is part of a phrase.
+func (p *parser) use(t Term, weight float64) Condition {
+	c := p.weigh(t, weight)
+	if weight > 0 && !p.negated {
+		p.query.Terms[c.Term].shown = true
+	}
+	return c
+}
+
+func (p *parser) weigh(t Term, weight float64) Condition {
+	t.Field = p.field
+	place, known := p.places[t]
 	if !known {
 		place = len(p.query.Terms)
-		p.places[key], p.query.Terms = place, append(p.query.Terms, Term{Text: key.text, Prefix: key.prefix})
+		p.places[t], p.query.Terms = place, append(p.query.Terms, t)
+		if t.Kind == Suffix || t.Kind == Substring {
+			p.scans++
+		}
 	}
-	if term := &p.query.Terms[place]; !p.item.negated {
-		term.Weight += weight
-		term.shown = term.shown || weight > 0 && !p.item.quoted
+	if !p.negated {
+		p.query.Terms[place].Weight += weight
 	}
 	return Condition{Op: Has, Term: place}
 }
 
-// appendPhrase appends the condition of a quoted item, if it has any words.
-func (p *parser) appendPhrase(dst []Condition) []Condition {
-	text := p.item.text
-	var words, grams []analysis.Token
-	for tok := range p.Tokens(text) {
-		if tok.Source {
-			words = append(words, tok)
-		} else if analysis.ClassOf(analysis.FirstRune(tok.Term)) == analysis.Unspaced {
-			grams = append(grams, tok) // far rarer than its characters, so fewer records need opening
-		}
+// addWord notes a word that scores.
+func (p *parser) addWord(w Word) {
+	if !p.negated {
+		p.query.Words = append(p.query.Words, w)
 	}
-	isStop := func(w analysis.Token) bool { return p.IsStop(w.Of(text)) }
-	onlyStops := !slices.ContainsFunc(words, func(w analysis.Token) bool { return !isStop(w) })
+}
 
-	c := Condition{Op: hasPhrase, Term: len(p.query.phrases)}
-	sought := phrase{pairs: analysis.PairsOf(words), shown: !p.item.negated}
-	for _, w := range words {
-		weight := 1.0
-		if isStop(w) && !onlyStops {
-			weight = 0
-		}
-		has := p.has(w.Term, weight)
-		c.Of, sought.terms = append(c.Of, has), append(sought.terms, has.Term)
+// alsoFor notes that a term stands for each word from the given one on.
+func (p *parser) alsoFor(firstWord int, c Condition) Condition {
+	for i := firstWord; i < len(p.query.Words); i++ {
+		p.query.Words[i].Also = append(p.query.Words[i].Also, c.Term)
 	}
-	switch len(words) {
-	case 0:
-		return dst
-	case 1:
-		term := &p.query.Terms[sought.terms[0]]
-		term.shown = term.shown || sought.shown
-		return append(dst, c.Of[0])
-	}
-	for _, twoCharacters := range grams {
-		c.Of = append(c.Of, p.has(twoCharacters.Term, 1))
-	}
-	p.query.phrases = append(p.query.phrases, sought)
-	return append(dst, c)
+	return c
 }

@@ -5,7 +5,6 @@ package query
 type phraseFinder struct {
 	states []phraseState // the first is the start
 	next   map[phraseStep]int
-	ends   []int // the state at which each phrase is complete
 }
 
 type phraseStep struct{ from, term int }
@@ -13,24 +12,28 @@ type phraseStep struct{ from, term int }
 // phraseState is the first few words of a phrase.
 type phraseState struct {
 	fallback int // the longest other state that these words end with
-	shown    int // the words in the longest phrase to highlight that these words end with
+	complete int // the words in the longest whole phrase that these words end with
 }
 
-func newPhraseFinder(phrases []phrase) phraseFinder {
-	f := phraseFinder{states: make([]phraseState, 1), next: map[phraseStep]int{}, ends: make([]int, len(phrases))}
-	unfinished := make([]int, len(phrases))
-	for i := range unfinished {
-		unfinished[i] = i
+func newPhraseFinder(phrases [][]int) phraseFinder {
+	f := phraseFinder{states: make([]phraseState, 1), next: map[phraseStep]int{}}
+	type progress struct {
+		rest  []int
+		state int
+	}
+	var unfinished []progress
+	for _, terms := range phrases {
+		unfinished = append(unfinished, progress{rest: terms})
 	}
 	// Adding one word of every phrase at a time makes each state after its fallback.
-	for depth := 0; len(unfinished) > 0; depth++ {
+	for length := 1; len(unfinished) > 0; length++ {
 		longer := unfinished[:0]
-		for _, i := range unfinished {
-			f.ends[i] = f.extend(phraseStep{f.ends[i], phrases[i].terms[depth]})
-			if depth+1 < len(phrases[i].terms) {
-				longer = append(longer, i)
-			} else if phrases[i].shown {
-				f.states[f.ends[i]].shown = depth + 1
+		for _, p := range unfinished {
+			state := f.extend(phraseStep{p.state, p.rest[0]})
+			if len(p.rest) > 1 {
+				longer = append(longer, progress{p.rest[1:], state})
+			} else {
+				f.states[state].complete = length
 			}
 		}
 		unfinished = longer
@@ -47,7 +50,7 @@ func (f *phraseFinder) extend(step phraseStep) int {
 		fallback = f.advance(f.states[step.from].fallback, step.term)
 	}
 	f.next[step] = len(f.states)
-	f.states = append(f.states, phraseState{fallback, f.states[fallback].shown})
+	f.states = append(f.states, phraseState{fallback, f.states[fallback].complete})
 	return len(f.states) - 1
 }
 
@@ -59,14 +62,4 @@ func (f *phraseFinder) advance(state, term int) int {
 		}
 		state = f.states[state].fallback
 	}
-}
-
-// visit marks a state as reached, and with it every state that its words end with. It returns how
-// many had not been.
-func (f *phraseFinder) visit(reached []bool, state int) (fresh int) {
-	for ; state != 0 && !reached[state]; state = f.states[state].fallback {
-		reached[state] = true
-		fresh++
-	}
-	return fresh
 }

@@ -49,7 +49,7 @@ func TestOperatorsAgreeWithPostgres(t *testing.T) {
 		}
 		for i, doc := range docs {
 			outcomes[want[i]]++
-			if finds(t, tk, doc, query, Options{AllWords: true}) != want[i] {
+			if finds(tk, doc, query, Options{AllWords: true}) != want[i] {
 				t.Fatalf("%s in %q: Postgres says %v", query, doc, want[i])
 			}
 		}

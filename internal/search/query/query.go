@@ -1,58 +1,75 @@
-// Package query reads what people type into a search box, and finds it in a text.
+// Package query reads what people type into a search box, and shows where a text has it.
 //
-// Start at [Parse], whose [Query] an index evaluates. A [Matcher] holds a query against one text,
-// for its phrases, matches and snippet.
+// Start at [Parse], whose [Query] an index evaluates. A [Matcher] finds a query's matches in one
+// text, and chooses a snippet.
 package query
 
-import (
-	"slices"
-
-	"github.com/sealdex/sealdex/internal/search/analysis"
-)
+import "slices"
 
 // Options say how to read a query.
 type Options struct {
 	// AllWords requires every bare word. By default any will do.
 	AllWords bool
-	// Literal reads quotes, or, minus and star as ordinary text.
+	// Literal reads all operators as ordinary text.
 	Literal bool
+	// Fields and Tags are the names that may stand before a colon. Any other is ordinary text.
+	Fields, Tags []string
 }
 
-// Query is a parsed query. One with no Terms (the text was blank, or only punctuation) matches nothing.
+// Query is a parsed query. For example, `+pay (invoice OR "late fee") -draft` has
+//
+//	Terms    pay, invoic, late, fee, and draft with no weight
+//	Phrases  [late, fee]
+//	Where    All(Has pay, Not(Has draft))
+//
+// since bare words beside a required one only add to the score.
 type Query struct {
 	// Terms are distinct, in order of first appearance.
-	Terms []Term
-	// Where is what a record's terms must satisfy. Nil, the usual case, means any of Terms.
+	Terms   []Term
+	Phrases []Phrase
+	Tags    []Tag
+	// Words are the words that score, in the order typed.
+	Words []Word
+	// Where is what a record must satisfy. Nil, the usual case, means any of Terms that has weight.
 	// A record can satisfy it with no weighted term (the query "-draft"), and then scores zero.
 	Where *Condition
-	// Verify says that Where is necessary but not sufficient: ask Matcher.Verify of each candidate.
-	Verify bool
-	// Strict says that the asker set a condition: all words, a phrase or a minus. A Where without
-	// it only spells out what it is to have one of the words.
+	// Strict says that the asker set a condition, such as all words, a phrase or a minus. A Where
+	// without it only spells out what it is to have one of the words.
 	Strict bool
-
-	exact   *Condition // Where, with its phrases
-	phrases []phrase
 }
 
-// Term is one term of a query.
-type Term struct {
-	Text string
-	// Weight multiplies the term's score: how often the query has it. It is zero for a term that only Where uses.
-	Weight float64
-	// Prefix makes it stand for every term that begins with Text, and for exactly those in Stems
-	// (none of which begins with Text).
-	Prefix bool
-	Stems  []string
-
-	shown bool // highlighted wherever it stands, and not only inside a phrase
+// Empty reports whether the query asks for nothing, and so matches nothing: its text was blank, or
+// only punctuation.
+func (q *Query) Empty() bool {
+	return q.Where == nil && !slices.ContainsFunc(q.Terms, func(t Term) bool { return t.Weight > 0 })
 }
 
-// phrase is a sequence of source words, as places in Query.Terms.
-type phrase struct {
-	terms []int
-	pairs analysis.Pairs
-	shown bool
+// Phrase is consecutive source words of one field.
+type Phrase struct {
+	// Terms are two or more places in Query.Terms. All are stems, except that the first may be a
+	// Suffix and the last a Prefix.
+	Terms []int
+
+	shown bool // it is highlighted
+}
+
+// Tag is a value that a tag must have.
+type Tag struct{ Name, Value string }
+
+// Word is a word as it was typed.
+type Word struct {
+	// Term is the word's own place in Query.Terms. A record has the word too if it has one of Also:
+	// another stem, the pieces of an identifier run together, or a compound that the word is part of.
+	Term int
+	Also []int
+	// Form is the word's form in an index. It is empty for a pattern, or for characters of an unspaced script.
+	Form string
+	// Typos says that the word may be corrected: it is no number, identifier or quotation.
+	Typos bool
+	// Quoted says that it is in quotes.
+	Quoted bool
+	// Stop says that it is a stop word, which counts here.
+	Stop bool
 }
 
 // Op is the operator of a Condition.
@@ -60,15 +77,15 @@ type Op uint8
 
 // The operators.
 const (
-	Has Op = iota // the record has Query.Terms[Term]
-	All           // every one of Of holds (true when Of is empty)
-	Any           // at least one of Of holds (false when Of is empty)
-	Not           // Of[0] does not hold
-
-	hasPhrase // the record has Query.phrases[Term], and all of Of; never in Where
+	Has       Op = iota // the record has Query.Terms[Term]
+	All                 // every one of Of holds (true when Of is empty)
+	Any                 // at least one of Of holds (false when Of is empty)
+	Not                 // Of[0] does not hold
+	HasPhrase           // the record has Query.Phrases[Term], and so all of Of, which are of Has
+	HasTag              // the record has Query.Tags[Term]
 )
 
-// Condition is a formula over a record's terms, at most eight deep.
+// Condition is a formula over a record, at most 64 deep.
 type Condition struct {
 	Op   Op
 	Term int
@@ -91,53 +108,52 @@ func combine(op Op, conditions ...Condition) Condition {
 	return joined
 }
 
-// isAnyTerm reports whether c asks for no more than one of its terms.
-func (c Condition) isAnyTerm() bool {
-	return c.Op == Has || c.Op == Any && !slices.ContainsFunc(c.Of, func(d Condition) bool { return d.Op != Has })
+// isAnyOf reports whether c asks for no more, and no less, than one of the terms.
+func (c Condition) isAnyOf(terms []Term) bool {
+	if c.Op != Any {
+		return c.Op == Has && len(terms) == 1
+	}
+	named := make([]bool, len(terms))
+	for _, operand := range c.Of {
+		if operand.Op != Has || terms[operand.Term].Weight == 0 {
+			return false
+		}
+		named[operand.Term] = true
+	}
+	return !slices.Contains(named, false)
 }
 
-// withoutPhrases returns the most that an index without positions can check of c.
-func (c Condition) withoutPhrases() Condition {
-	switch {
-	case c.Op == hasPhrase:
-		return combine(All, c.Of...)
-	case c.Op == Not && c.Of[0].Op == hasPhrase:
-		return Condition{Op: All}
-	case c.Op == Has || c.Op == Not:
-		return c
+// Without returns the query as if a word, given by its place in Words, had not been typed. Terms
+// keep their places. A phrase or a minus that has the word keeps it.
+func (q Query) Without(word int) Query {
+	gone := append([]int{q.Words[word].Term}, q.Words[word].Also...)
+	q.Words = slices.DeleteFunc(slices.Clone(q.Words), func(w Word) bool { return !w.Quoted && w.Term == gone[0] })
+	q.Terms = slices.Clone(q.Terms)
+	for _, place := range gone {
+		if !slices.ContainsFunc(q.Words, func(w Word) bool { return w.Term == place }) {
+			q.Terms[place].Weight = 0
+		}
 	}
-	relaxed := make([]Condition, len(c.Of))
-	for i, operand := range c.Of {
-		relaxed[i] = operand.withoutPhrases()
+	if q.Where != nil {
+		where, ok := q.Where.without(gone)
+		q.Where = nil
+		if ok {
+			q.Where = &where
+		}
 	}
-	return combine(c.Op, relaxed...)
+	return q
 }
 
-// holds evaluates c for a record that has these terms and phrases.
-func (c Condition) holds(terms, phrases []bool) bool {
-	switch c.Op {
-	case Has:
-		return terms[c.Term]
-	case hasPhrase:
-		return phrases[c.Term] && Condition{Op: All, Of: c.Of}.holds(terms, phrases)
-	case Not:
-		return !c.Of[0].holds(terms, phrases)
+// without reports false when nothing of c is left.
+func (c Condition) without(terms []int) (Condition, bool) {
+	if c.Op != All && c.Op != Any {
+		return c, c.Op != Has || !slices.Contains(terms, c.Term)
 	}
-	decisive := c.Op == Any
-	return slices.ContainsFunc(c.Of, func(operand Condition) bool { return operand.holds(terms, phrases) == decisive }) == decisive
-}
-
-// MayHold reports whether a text with these pairs could pass [Matcher.Verify].
-func (q *Query) MayHold(has analysis.Pairs) bool { return q.exact == nil || q.mayHold(*q.exact, has) }
-
-func (q *Query) mayHold(c Condition, has analysis.Pairs) bool {
-	switch c.Op {
-	case hasPhrase:
-		return q.phrases[c.Term].pairs&^has == 0
-	case All:
-		return !slices.ContainsFunc(c.Of, func(operand Condition) bool { return !q.mayHold(operand, has) })
-	case Any:
-		return slices.ContainsFunc(c.Of, func(operand Condition) bool { return q.mayHold(operand, has) })
+	var left []Condition
+	for _, operand := range c.Of {
+		if kept, ok := operand.without(terms); ok {
+			left = append(left, kept)
+		}
 	}
-	return true
+	return combine(c.Op, left...), len(left) > 0
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
 func TestQueryForms(t *testing.T) {
@@ -14,7 +16,7 @@ func TestQueryForms(t *testing.T) {
 		{doc, `invoice receipt | receipt or draft | the receipt or draft`, `receipt | the receipt | receipt or the`},
 		{doc, `"next friday" | “next Fridays” | "friday not the draft" | receipt "next friday"`, `"friday next" | "send invoices" | invoice "last friday"`},
 		{doc, `invoice -receipt | -receipt | invoice -"friday next" | -draft or friday`, `invoice -draft | -draft | invoice -"next friday" | -the | send -dra*`},
-		{doc, `invo* | invoice* | (fri*) | th* | sendi*`, `voice* | *invo*`},
+		{doc, `invo* | invoice* | (fri*) | th*`, `voice* | **invo** | sendi*`},
 		{doc, `"friday next | invoice - draft | --draft | or invoice or | invoice "" | ((invoice & !`, `" | - | * | "" | ?!`},
 		{"mail ana@widget.test", `ana@widg* | widget.t* | mail -bo@widget.test`, `bo@widg* | mail -ana@widget.test`},
 		{"ring 555-0132", `ring -555-0133`, `ring -555-0132 | ring -5550132`},
@@ -54,7 +56,7 @@ func TestPlainQueriesNeedNoCondition(t *testing.T) {
 		"grub boot error": {}, "cat or dog": {}, "a well-known cat*": {}, "東京の天気": {}, `"cat"`: {},
 		`see "src/main.go" -v getUser +1 415 555 0132 out-of コンピュータ`: {Literal: true},
 	} {
-		if q := Parse(tk, query, o); q.Where != nil || q.Verify || len(q.Terms) == 0 {
+		if q := Parse(tk, query, o); q.Where != nil || len(q.Terms) == 0 {
 			t.Errorf("%q gave %+v", query, q)
 		}
 	}
@@ -75,7 +77,7 @@ func TestPrefixFindsEveryWordThatBeginsWithIt(t *testing.T) {
 		possibilities studies studied generously dying skies agreement conditioning electrical sensitivities
 		biology controlled willingness dependencies authentication configured libraries`) {
 		for end := 1; end <= len(word); end++ {
-			if !finds(t, tk, word, word[:end]+"*", Options{}) {
+			if !finds(tk, word, word[:end]+"*", Options{}) {
 				t.Errorf("%s* misses %s", word[:end], word)
 			}
 		}
@@ -95,8 +97,23 @@ func TestPhrasesEqualANaiveSearch(t *testing.T) {
 	for range 2000 {
 		doc, a, b, c := words(r.IntN(20)), words(2+r.IntN(4)), words(2+r.IntN(2)), words(2+r.IntN(4))
 		want := strings.Contains(doc, a) && strings.Contains(doc, b) && !strings.Contains(doc, c)
-		if query := fmt.Sprintf("%q %q -%q", a, b, c); finds(t, tk, doc, query, Options{}) != want {
+		if query := fmt.Sprintf("%q %q -%q", a, b, c); finds(tk, doc, query, Options{}) != want {
 			t.Fatalf("%s finds %q is %v", query, doc, !want)
+		}
+		inPhrase, shown := make([]bool, len(doc)), make([]bool, len(doc))
+		for at := range len(doc) {
+			for _, phrase := range []string{a, b} {
+				if strings.HasPrefix(doc[at:], phrase) {
+					copy(inPhrase[at:], slices.Repeat([]bool{true}, len(phrase)))
+				}
+			}
+		}
+		matches, _ := NewMatcher(tk, Parse(tk, fmt.Sprintf("%q %q", a, b), Options{})).Highlight("", doc, analysis.Plain, 10)
+		for _, m := range matches {
+			copy(shown[m.Start:], slices.Repeat([]bool{true}, m.End-m.Start))
+		}
+		if !slices.Equal(shown, inPhrase) {
+			t.Fatalf("%q and %q are at %v in %q", a, b, matches, doc)
 		}
 	}
 }
@@ -111,10 +128,19 @@ func TestHighlight(t *testing.T) {
 		{"conf*", "[configured] in app.[conf]"},
 		{"file js", "ｍｙ－[ﬁle]．[ｊｓ]"},
 		{"会議", "明日の[会議]は"},
+		{`"running" -"run"`, "[Running] runs"},
+		{"*phone *drick*", "a [smartphone], not phones, for [Hendrickson]"},
+		{`"next fri*"`, "[next Friday], not last Friday"},
+		{"*son@mail.ex*", "[jackson@mail.example] or son@post.example"},
+		{"@mark #plan", "[@mark], mark the [#plan]"},
+		{"(cat OR dog) AND NOT bird +fish", "[cat] bird [fish]"},
+		{"two zürich", `{"a":"one\n[two] [Z\u00fcrich]"}`},
+		{"reunião", "https://a.test/S%C3%A3o_[Reuni%C3%A3o]/x"},
+		{"123e4567", "id=[123e4567-e89b-12d3-a456-426614174000]."},
 		{"4155550132", "ring [+1 (415) 555-0132]."},
 	} {
 		text := strings.NewReplacer("[", "", "]", "").Replace(c.want)
-		matches, _ := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight(text, 100)
+		matches, _ := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight("", text, analysis.Plain, 100)
 		for _, m := range slices.Backward(matches) {
 			text = text[:m.Start] + "[" + m.Of(text) + "]" + text[m.End:]
 		}
@@ -140,22 +166,36 @@ func TestSnippet(t *testing.T) {
 		{text, "dog", 1000, text},
 		{"明日の午後の会議は東京です", "会議", 6, "後の会議は東"},
 	} {
-		if _, s := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight(c.text, c.width); s.Of(c.text) != c.want {
+		if _, s := NewMatcher(tk, Parse(tk, c.query, Options{})).Highlight("", c.text, analysis.Plain, c.width); s.Of(c.text) != c.want {
 			t.Errorf("%s in %d: got %q; want %q", c.query, c.width, s.Of(c.text), c.want)
 		}
 	}
 }
 
-func TestPairsRuleOutMostMessagesThatOnlyHaveTheWords(t *testing.T) {
-	const messages = 1000
-	tk, passed := tokenizer(t, "english"), 0
-	for i := range messages {
-		q := Parse(tk, fmt.Sprintf(`"%d %d"`, i, i+1), Options{})
-		if q.MayHold(pairsOf(tk, fmt.Sprintf("could you send %d of them and not %d by friday", i+1, i))) {
-			passed++
-		}
+func TestHighlightInHTML(t *testing.T) {
+	const page = `<style>p{color:red}</style><p title="invoice">The <b>final</b>&nbsp;invoice for caf&eacute; <i>pass</i>words</p><p>is here</p>`
+	tk := tokenizer(t, "")
+	m := NewMatcher(tk, Parse(tk, `"final invoice" café password red title`, Options{}))
+	matches, snippet := m.Highlight("", page, analysis.HTML, 36)
+	var got []string
+	for _, match := range matches {
+		got = append(got, match.Of(page))
 	}
-	if passed > messages/6 { // ten pairs set about a quarter of the bits, and a phrase needs two
-		t.Errorf("%d of %d were not ruled out", passed, messages)
+	if want := []string{"final</b>&nbsp;invoice", "caf&eacute;", "pass</i>words"}; !slices.Equal(got, want) {
+		t.Errorf("the matches are %q; want %q", got, want)
+	}
+	if want := "final</b>&nbsp;invoice for caf&eacute; <i>pass</i>words"; snippet.Of(page) != want {
+		t.Errorf("the snippet is %q; want %q", snippet.Of(page), want)
+	}
+}
+
+func TestHighlightByField(t *testing.T) {
+	tk := tokenizer(t, "")
+	q := Parse(tk, `title:plan title:"next week" budget`, Options{Fields: []string{"title"}})
+	m := NewMatcher(tk, q, "receiv")
+	for field, want := range map[string]int{"title": 4, "body": 2} {
+		if matches, _ := m.Highlight(field, "budget plan received next week", analysis.Plain, 10); len(matches) != want {
+			t.Errorf("%s has the matches %v; want %d", field, matches, want)
+		}
 	}
 }

@@ -1,83 +1,276 @@
 package query
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/sealdex/sealdex/internal/search/analysis"
 )
 
-// item is one thing that a query asks for, or the operator "or".
+// item is one thing that a query asks for, a bracket or an operator.
 type item struct {
-	text                        string
-	or, negated, quoted, prefix bool
-	phone                       *analysis.Phone
+	kind              itemKind
+	text              string
+	required, negated bool
+	name              string // of the field, or of the tag
+	phone             *analysis.Phone
+	meant             bool // a stop word here counts: see markStops
 }
 
-// quotes includes the marks that phones and word processors put in place of the plain one.
-const quotes = `"“”„＂`
+type itemKind uint8
 
-// readItems splits a query at its operators. What is not a whole operator is text: a quote that
-// never closes, a dash that stands alone, an "or" with nothing on one side.
-func readItems(text string, literal bool) []item {
-	items := make([]item, 0, 4)
-	for text != "" {
-		before, quoted, after, found := cutPhrase(text)
-		if literal || !found {
-			items = appendBare(items, text, literal)
+const (
+	bare itemKind = iota
+	quoted
+	tagged
+	opening
+	closing
+	and
+	or
+)
+
+// quotes has the marks that phones and word processors put in place of the plain one, in any language.
+const quotes = `"“”„‟＂«»‹›`
+
+// maxBrackets is how deep brackets nest. Deeper ones are ignored.
+const maxBrackets = 16
+
+// readItems splits a query into items. What is not a whole operator is text: a quote that never
+// closes, a dash that stands alone, an OR with nothing on one side. Brackets come out balanced.
+func readItems(text string, o Options) []item {
+	l := lexer{Options: o, text: text, items: make([]item, 0, 4)}
+	if o.Literal {
+		l.text = analysis.Unescape(text).Text
+	}
+	for {
+		next := strings.IndexFunc(l.text[l.at:], func(r rune) bool { return !analysis.IsSpace(r) })
+		if next < 0 {
 			break
 		}
-		items = appendBare(items, before, false)
-		negated := strings.HasSuffix(before, "-") && len(items) > 0 && items[len(items)-1].text == "-"
-		items = append(items, item{text: quoted, quoted: true, negated: negated})
-		text = after
+		l.at += next
+		l.read()
 	}
-	for i := 1; i < len(items)-1 && !literal; i++ {
-		it := &items[i]
-		it.or = !it.quoted && !it.negated && !it.prefix && !items[i-1].or && strings.EqualFold(it.text, "or")
+	for l.depth > 0 {
+		l.close()
 	}
-	return items
+	if o.Literal {
+		return l.items
+	}
+	return findOperators(l.items)
 }
 
-func cutPhrase(text string) (before, quoted, after string, found bool) {
-	before, rest, found := cutQuote(text)
-	if found {
-		quoted, after, found = cutQuote(rest)
-	}
-	return before, quoted, after, found
+type lexer struct {
+	Options
+	text       string
+	at         int
+	items      []item
+	depth      int // of brackets
+	numbersEnd int // of the last run of numbers, which is read only once
 }
 
-func cutQuote(text string) (before, after string, found bool) {
-	if i := strings.IndexAny(text, quotes); i >= 0 {
-		return text[:i], text[i+utf8.RuneLen(analysis.FirstRune(text[i:])):], true
+func (l *lexer) read() {
+	var it item
+	if !l.Literal {
+		l.readSign(&it)
+		l.readName(&it)
 	}
-	return text, "", false
-}
-
-func appendBare(items []item, text string, literal bool) []item {
-	numbersEnd := 0 // of the last run of numbers, which is read only once
-	for chunk := analysis.NextChunk(text, 0); chunk.Start < chunk.End; chunk = analysis.NextChunk(text, chunk.End) {
-		it := item{text: chunk.Of(text)}
-		if !literal && len(it.text) > 1 && it.text[0] == '-' && it.text[1] != '-' {
-			it.negated, it.text = true, it.text[1:]
+	switch {
+	case it.kind == bare && l.readPhone(it):
+	case !l.Literal && l.readQuoted(it):
+	case !l.Literal && it.kind == bare && l.text[l.at] == '(':
+		l.at++
+		l.depth++
+		if l.depth <= maxBrackets {
+			it.kind = opening
+			l.items = append(l.items, it)
 		}
-		if start := chunk.End - len(it.text); start >= numbersEnd && analysis.BeginsPhone(analysis.FirstRune(it.text)) {
-			p, ok := analysis.ReadPhone(text, start)
-			numbersEnd = p.End
-			if ok {
-				rest := analysis.NextChunk(text, p.End)
-				if rest.Start > p.End {
-					rest = analysis.Span{Start: p.End, End: p.End}
-				}
-				// A minus takes one chunk, as it does everywhere else.
-				if analysis.TrimMarks(rest.Of(text)) == "" && (!it.negated || rest.End == chunk.End) {
-					it.phone, it.text, chunk.End = new(p), text[start:rest.End], rest.End
-				}
+	default:
+		l.readBare(it, l.bareEnd(l.at))
+	}
+}
+
+// readSign reads a minus or a plus, but not those of --force or +1.
+func (l *lexer) readSign(it *item) {
+	sign, next := l.text[l.at], analysis.FirstRune(l.text[l.at+1:])
+	if (sign == '-' || sign == '+' && !unicode.IsDigit(next)) && next != rune(sign) && !analysis.IsSpace(next) {
+		it.negated, it.required = sign == '-', sign == '+'
+		l.at++
+	}
+}
+
+// readName reads the name of a field or a tag, and its colon.
+func (l *lexer) readName(it *item) {
+	rest := l.text[l.at:]
+	begins := func(name string) bool {
+		return name != "" && len(rest) > len(name) && rest[len(name)] == ':' && strings.EqualFold(rest[:len(name)], name) &&
+			!analysis.IsSpace(analysis.FirstRune(rest[len(name)+1:]))
+	}
+	if i := slices.IndexFunc(l.Fields, begins); i >= 0 {
+		it.name = l.Fields[i]
+	} else if i := slices.IndexFunc(l.Tags, begins); i >= 0 {
+		it.name, it.kind = l.Tags[i], tagged
+	} else {
+		return
+	}
+	l.at += len(it.name) + len(":")
+}
+
+func (l *lexer) readPhone(it item) bool {
+	if l.at < l.numbersEnd || !analysis.BeginsPhone(analysis.FirstRune(l.text[l.at:])) {
+		return false
+	}
+	p, ok := analysis.ReadPhone(l.text, l.at)
+	number := p.Of(l.text)
+	if !l.Literal && strings.Count(number, "(") != strings.Count(number, ")") {
+		return false // the bracket is the query's
+	}
+	l.numbersEnd = p.End
+	if !ok {
+		return false
+	}
+	end := l.bareEnd(p.End)
+	// A minus takes no more than it does anywhere else.
+	if strings.Trim(l.text[p.End:end], trailingMarks+")") != "" || it.negated && end != l.bareEnd(l.at) {
+		return false
+	}
+	it.phone = new(p)
+	l.readBare(it, end)
+	return true
+}
+
+func (l *lexer) readQuoted(it item) bool {
+	inside, end, ok := quotation(l.text[l.at:])
+	if !ok {
+		return false
+	}
+	l.at += end
+	it.text = inside
+	if it.kind == bare {
+		it.kind = quoted
+		if after, star := strings.CutPrefix(l.text[l.at:], "*"); star && !unicode.IsLetter(analysis.FirstRune(after)) {
+			it.text += "*"
+		}
+	}
+	l.items = append(l.items, it)
+	return true
+}
+
+// quotation reads the quotes that text begins with.
+func quotation(text string) (inside string, end int, ok bool) {
+	first, size := utf8.DecodeRuneInString(text)
+	if !isQuote(first) {
+		return "", 0, false
+	}
+	length := strings.IndexFunc(text[size:], isQuote)
+	if length < 0 {
+		return "", 0, false
+	}
+	end = size + length
+	return text[size:end], end + utf8.RuneLen(analysis.FirstRune(text[end:])), true
+}
+
+// CloseQuote returns a query that is still being typed with its last quotation closed, if it is open.
+func CloseQuote(text string) string {
+	open := false
+	for _, r := range text {
+		open = open != isQuote(r)
+	}
+	if open {
+		return text + `"`
+	}
+	return text
+}
+
+func isQuote(r rune) bool { return r == '"' || r >= utf8.RuneSelf && strings.ContainsRune(quotes, r) }
+
+// bareEnd returns the place of the next white space or quotation.
+func (l *lexer) bareEnd(from int) int {
+	for i, r := range l.text[from:] {
+		if analysis.IsSpace(r) {
+			return from + i
+		}
+		if !l.Literal && isQuote(r) {
+			if _, _, ok := quotation(l.text[from+i:]); ok {
+				return from + i
 			}
 		}
-		inner := analysis.TrimMarks(it.text)
-		it.prefix = !literal && strings.HasSuffix(inner, "*") && inner[0] != '*' // *this* is emphasis
-		items = append(items, it)
 	}
-	return items
+	return len(l.text)
+}
+
+// trailingMarks may follow a word or a bracket and mean nothing.
+const trailingMarks = ".,;:!?"
+
+// readBare reads up to end. Brackets that end the text close groups, unless it opened them: main().
+func (l *lexer) readBare(it item, end int) {
+	it.text, l.at = l.text[l.at:end], end
+	closed := 0
+	for most := min(l.depth, strings.Count(it.text, ")")-strings.Count(it.text, "(")); closed < most; closed++ {
+		before, ok := strings.CutSuffix(strings.TrimRight(it.text, trailingMarks), ")")
+		if !ok {
+			break
+		}
+		it.text = before
+	}
+	if it.text != "" {
+		l.items = append(l.items, it)
+	}
+	for range closed {
+		l.close()
+	}
+}
+
+func (l *lexer) close() {
+	if l.depth <= maxBrackets {
+		l.items = append(l.items, item{kind: closing})
+	}
+	l.depth--
+}
+
+// isPlain reports whether the item is bare text with no sign or name.
+func (it *item) isPlain() bool {
+	return it.kind == bare && !it.negated && !it.required && it.name == ""
+}
+
+// findOperators tells AND, OR and NOT from words. It turns NOT into a minus, and AND into a plus on
+// either side. Only "or" may be in lower case, as it may in Postgres.
+func findOperators(items []item) []item {
+	// Going backwards, what follows each item is already settled.
+	first := len(items) // of those that are
+	for i := len(items) - 1; i >= 0; i-- {
+		it := items[i]
+		if it.isPlain() && first < len(items) && items[first].kind != closing && items[first].kind < and {
+			follows := i > 0 && items[i-1].kind != opening
+			switch {
+			case it.text == "NOT":
+				items[first].negated = !items[first].negated
+				continue
+			case it.text == "AND" && follows:
+				it.kind = and
+			case strings.EqualFold(it.text, "or") && follows:
+				it.kind = or
+			}
+		}
+		first--
+		items[first] = it
+	}
+	items = items[first:]
+
+	var opened []int
+	operand := 0 // where the latest one begins
+	for i, it := range items {
+		switch it.kind {
+		case and:
+			items[operand].required, items[i+1].required = true, true
+		case opening:
+			opened = append(opened, i)
+		case closing:
+			operand, opened = opened[len(opened)-1], opened[:len(opened)-1]
+		default:
+			operand = i
+		}
+	}
+	return slices.DeleteFunc(items, func(it item) bool { return it.kind == and })
 }
