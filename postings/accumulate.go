@@ -1,7 +1,5 @@
 package postings
 
-import "math/bits"
-
 // score leaves live, with all its points, every document of the window that reaches the
 // threshold. Others may be live too, with fewer.
 func (w *maxScore) score(threshold points) {
@@ -9,45 +7,48 @@ func (w *maxScore) score(threshold points) {
 		t := &w.terms[i]
 		if reach := t.bound + t.later; reach < threshold {
 			if len(w.live) <= t.count { // else pruning would cost more than the term
-				w.prune(threshold - reach)
+				w.prune(threshold-reach, t.words|t.laterWords)
 			}
-			if len(w.live) == 0 {
+			if len(w.live) == 0 && reach+t.completion < threshold {
 				return
 			}
 		}
+		least := threshold - t.later - t.completion // what it must give a document that is not live yet
 		for j := range t.planes {
 			switch p := &t.planes[j]; {
 			case p.size == 0:
-			case p.bound+t.later >= threshold:
-				tooLong := w.add(w.entrants(i, p, threshold), t.weight, p.tf, threshold-t.later)
-				if len(tooLong) > 0 {
-					w.add(w.onlyLive(tooLong), t.weight, p.tf, 0)
+			case p.entrantBound >= least:
+				tooLong := w.add(w.entrants(i, p, threshold), t, p.tf, least)
+				if len(tooLong) > 0 && i > 0 {
+					w.add(w.onlyLive(tooLong), t, p.tf, 0)
 				}
-			case len(w.live) > 0:
-				w.add(w.liveIn(p), t.weight, p.tf, 0)
+			case len(w.live) > 0 && i > 0:
+				w.add(w.liveIn(p), t, p.tf, 0)
 			}
 		}
 	}
 }
 
 // add adds a term's contribution to each document, which makes it live. It stops at the first
-// that would gain less than least, and returns the documents from there on.
-func (w *maxScore) add(docs []uint16, weight float64, tf uint32, least points) (rest []uint16) {
+// that would gain less than least by it, and returns the documents from there on.
+func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32, least points) (rest []uint16) {
 	var runFirst, runDocs uint32
-	var gain points
-	n, base := len(w.live), w.base
+	var gain, pairs accumulator
+	n, base, words := len(w.live), w.base, t.words
 	for i, low := range docs {
 		if doc := base + uint32(low); doc-runFirst >= runDocs {
 			run := w.index.runOf(doc)
-			runFirst, runDocs, gain = doc, run.end-doc, w.contribution(weight, tf, run.length)
-			if gain < least {
+			c := w.contribution(t.weight, float64(tf), float64(run.length))
+			runFirst, runDocs, gain, pairs = doc, run.end-doc, accumulator(c)<<boundShift+t.formGain, w.pairGain(t.scoringTerm, c)
+			if gain.bound() < least {
 				rest = docs[i:]
 				break
 			}
 		}
 		before := w.scores[low]
-		w.scores[low], w.liveBuffer[n] = min(before+gain, maxPoints), low
-		n += isNegative(before - 1)
+		isNew := isNegative(points(before - 1))
+		w.scores[low], w.liveBuffer[n] = before.plus(gain+pairs&accumulator(isNew-1), words), low
+		n += isNew
 	}
 	w.live = w.liveBuffer[:n]
 	return rest
@@ -76,46 +77,46 @@ func (w *maxScore) unmark() {
 	w.marked = 0
 }
 
-// prune drops the live documents that have fewer points than least.
-func (w *maxScore) prune(least points) {
+// prune drops the live documents that have fewer points than least, counting the reward for
+// completeness if the words still to come would earn it.
+func (w *maxScore) prune(least points, toCome uint8) {
 	w.unmark()
-	n := 0
+	n, needed, reward := 0, w.allWords&^toCome, w.reward
 	for _, low := range w.live {
-		score := w.scores[low]
-		short := isNegative(score - least)
-		w.scores[low], w.liveBuffer[n] = score&points(short-1), low
+		a := w.scores[low]
+		complete := isNegative(points(needed&^a.words()) - 1)
+		short := isNegative(a.bound() + reward&-points(complete) - least)
+		w.scores[low], w.liveBuffer[n] = a&accumulator(short-1), low
 		n += 1 - short
 	}
 	w.live = w.liveBuffer[:n]
 }
 
-// collect ends a window by giving the collector the documents that reach its threshold.
-func (w *maxScore) collect() {
-	w.prune(w.best.threshold)
+// collect ends a window by offering the documents that reach the threshold and have the phrases.
+func (w *maxScore) collect(threshold points) {
+	w.prune(threshold, 0)
 	if len(w.live) == 0 {
 		return
 	}
-	found := w.best.extend(len(w.live))
-	for i, low := range w.live {
-		found[i] = candidate{points: w.scores[low], scope: w.scope, doc: w.base + uint32(low)}
+	for _, low := range w.live {
+		d := w.unconfirmed(w.scope, w.base+uint32(low), w.scores[low])
 		w.scores[low] = 0
-	}
-	w.live = w.live[:0]
-	w.best.count(found)
-	w.best.raiseThreshold()
-}
-
-// appendLive ends a window by appending its live documents in order.
-func (w *maxScore) appendLive(dst []Hit) []Hit {
-	live := w.liveMask()
-	for i := w.first / 64; i < (w.end+63)/64; i++ {
-		for word := live[i]; word != 0; word &= word - 1 {
-			low := uint16(i*64 + bits.TrailingZeros64(word))
-			dst = append(dst, Hit{Score: w.scoreOf(w.scores[low]), Scope: w.scope, Doc: w.base + uint32(low)})
-			w.scores[low] = 0
+		if len(w.unread) == 0 {
+			w.offer(d)
+		} else if w.reaches(&d) && w.hasPhrases(d.doc) {
+			w.offer(d)
+			w.best.raise()
 		}
 	}
-	w.unmark()
 	w.live = w.live[:0]
-	return dst
+	w.raise()
+}
+
+func (w *maxScore) hasPhrases(doc uint32) bool {
+	for i := range w.unread {
+		if !w.unread[i].in(doc, &w.scratch) {
+			return false
+		}
+	}
+	return true
 }

@@ -3,172 +3,195 @@ package postings
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/parallel"
 )
 
+// Field is one text of a document, as numbers from [Builder.Number].
+type Field struct {
+	Name string
+	// Weight is how many times each of its words counts, in frequency and in length. Zero means 1.
+	Weight int
+	// Words are its source words, in order. Each has a position, and adds to the document's length.
+	Words []uint32
+	// Derived are further terms that find it, such as the pieces of a word. No phrase has them.
+	Derived []uint32
+}
+
 // Builder gathers documents for an index. Its zero value is ready to use, by one goroutine at a time.
 type Builder struct {
-	numbers map[string]uint32
-	texts   []string // by number
+	vocabulary vocabulary
+	fields     []field
+	numbers    map[field]uint32 // of the fields
 
-	docs        []addedDoc
-	slabs       [][]uint32 // every document's terms; a full slab is never copied
-	occurrences int
-	unknown     bool // a document had a number that is no term's
+	docs []addedDoc
+	// The slabs hold each span as its field, its numbers of words and of derived terms, and those.
+	// A full slab is never copied.
+	slabs                 [][]uint32
+	slabBytes             int
+	occurrences, longOnes int
+	weighted              bool
+	err                   error
 }
 
 // An addedDoc has no pointer, which spares the garbage collector a visit to each.
 type addedDoc struct {
-	slab, first, end uint32
-	length           int
+	slab, first, end, length uint32
 }
 
 const (
-	maxSlab = 1 << 16
+	maxSlab    = 1 << 16
+	spanHeader = 3
 	// leastOccurrences is the smallest share of an index that is worth a processor.
 	leastOccurrences = 1 << 16
 )
 
-// Number returns the number by which [Builder.Add] knows a term. An analyser that remembers it
-// beside the word looks each word up once and not twice, and indexing is mostly that.
-func (b *Builder) Number(term string) uint32 {
-	number, known := b.numbers[term]
-	if !known {
-		if b.numbers == nil {
-			b.numbers = make(map[string]uint32, 32)
+// Number returns the number by which [Builder.Add] knows a term in one written form. The form of a
+// derived term may be empty. An analyser that remembers the number beside the word looks each word
+// up once and not twice, and indexing is mostly that.
+func (b *Builder) Number(term, form string) uint32 { return b.vocabulary.number(term, form) }
+
+// Add adds a document, and returns its length: the number of its source words, each times its field's weight.
+func (b *Builder) Add(fields ...Field) (length int) {
+	size, occurrences := spanHeader*max(1, len(fields)), 0
+	for i := range fields {
+		occurrences += len(fields[i].Words) + len(fields[i].Derived)
+	}
+	size += occurrences
+	last := len(b.slabs) - 1
+	if last < 0 || cap(b.slabs[last])-len(b.slabs[last]) < size {
+		last++
+		b.slabs = append(b.slabs, make([]uint32, 0, size+min(maxSlab, b.slabBytes/8)))
+		b.slabBytes += 4 * cap(b.slabs[last])
+	}
+	slab := b.slabs[last]
+	first := len(slab)
+	for i := range fields {
+		f := &fields[i]
+		if len(f.Words)+len(f.Derived) == 0 {
+			continue
 		}
-		number = uint32(len(b.texts))
-		b.numbers[term], b.texts = number, append(b.texts, term)
+		weight := max(f.Weight, 1)
+		if f.Weight < 0 || f.Weight > MaxWeight {
+			b.err = base.Errorf(base.ErrInvalid, "a field has the weight %d; give one from 1 to %d", f.Weight, MaxWeight)
+		}
+		slab = append(slab, b.fieldNumber(field{f.Name, uint32(weight)}), uint32(len(f.Words)), uint32(len(f.Derived)))
+		slab = append(append(slab, f.Words...), f.Derived...)
+		if added := slab[len(slab)-len(f.Words)-len(f.Derived):]; int64(slices.Max(added)) >= int64(len(b.vocabulary.words)) {
+			b.err = base.Errorf(base.ErrInvalid, "a document has a term that this builder did not number; take each from its Number method")
+		}
+		length += weight * len(f.Words)
+		b.weighted = b.weighted || weight > 1
+	}
+	if occurrences == 0 {
+		slab = append(slab, b.fieldNumber(field{"", 1}), 0, 0)
+	}
+	b.occurrences += occurrences
+	if length > maxShort {
+		b.longOnes += occurrences
+	}
+	if length > math.MaxInt32 || b.occurrences > math.MaxInt32 {
+		b.err = base.Errorf(base.ErrInvalid, "an index would pass 2^31 words; divide its documents among several")
+	}
+	if len(b.docs) == cap(b.docs) {
+		b.docs = slices.Grow(b.docs, len(b.docs)) // append would copy them far more often
+	}
+	b.slabs[last], b.docs = slab, append(b.docs, addedDoc{uint32(last), uint32(first), uint32(len(slab)), uint32(length)})
+	return length
+}
+
+func (b *Builder) fieldNumber(f field) uint32 {
+	if len(b.fields) > 0 && b.fields[0] == f {
+		return 0
+	}
+	number, known := b.numbers[f]
+	if !known {
+		number = uint32(len(b.fields))
+		b.fields = append(b.fields, f)
+		if number == 1 {
+			b.numbers = map[field]uint32{}
+		}
+		if number > 0 {
+			b.numbers[f] = number
+		}
 	}
 	return number
 }
 
-// Add adds a document: the numbers of its terms, with repeats, and the length that BM25 is to use for it.
-func (b *Builder) Add(terms []uint32, length int) {
-	last := len(b.slabs) - 1
-	if last < 0 || cap(b.slabs[last])-len(b.slabs[last]) < len(terms) {
-		b.slabs = append(b.slabs, make([]uint32, 0, len(terms)+min(maxSlab, 16*len(b.docs))))
-		last++
+func (b *Builder) appendSpans(spans []span, d addedDoc) []span {
+	for rest := b.slabs[d.slab][d.first:d.end]; len(rest) > 0; {
+		words, end := spanHeader+rest[1], spanHeader+rest[1]+rest[2]
+		spans = append(spans, span{field: rest[0], words: rest[spanHeader:words], derived: rest[words:end]})
+		rest = rest[end:]
 	}
-	first := len(b.slabs[last])
-	b.slabs[last] = append(b.slabs[last], terms...)
-	b.docs = append(b.docs, addedDoc{slab: uint32(last), first: uint32(first), end: uint32(first + len(terms)), length: length})
-	b.occurrences += len(terms)
-	b.unknown = b.unknown || len(terms) > 0 && int64(slices.Max(terms)) >= int64(len(b.texts))
+	return spans
 }
 
-// AppendIndex appends the encoded index to dst. Its document i is the one that was added at
-// position order[i], counting from zero. The order must put shorter documents first. Documents
-// that it leaves out leave no trace.
+// Size returns about the most bytes that the builder and [Builder.AppendIndex] will hold between them.
+func (b *Builder) Size() int {
+	// What encoding takes, the result included.
+	const (
+		perOccurrence = 12 // inverted, twice in a list, and as a cell
+		perPosition   = 4
+		perWord       = 130
+		perDocument   = 48
+	)
+	held := b.vocabulary.size() + b.slabBytes + 16*cap(b.docs)
+	return held + perOccurrence*b.occurrences + perPosition*b.longOnes + perWord*len(b.vocabulary.words) + 2*len(b.vocabulary.text) + perDocument*len(b.docs)
+}
+
+// AppendIndex appends the encoded index to dst. Its document i is the one that was added as number
+// order[i], counting from zero. The order must put shorter documents first. Documents that it
+// leaves out leave no trace.
 func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
-	if b.unknown {
-		return nil, base.Errorf(base.ErrInvalid, "a document has a term that this builder did not number; take each from its Number method")
+	if b.err != nil {
+		return nil, b.err
 	}
 	if _, err := renumber(order, len(b.docs)); err != nil {
 		return nil, err
 	}
-	docs, lengths := make([]addedDoc, len(order)), make([]int, len(order))
-	for doc, position := range order {
-		docs[doc], lengths[doc] = b.docs[position], b.docs[position].length
+	v, docs := &b.vocabulary, make([]addedDoc, len(order))
+	w := &writer{lengths: make([]uint32, len(order)), fields: b.fields, words: make([]wordUse, len(v.words))}
+	w.spans = func(spans []span, doc int) []span { return b.appendSpans(spans, docs[doc]) }
+	for doc, old := range order {
+		docs[doc], w.lengths[doc] = b.docs[old], b.docs[old].length
+	}
+	for number := range w.words {
+		_, form := v.word(uint32(number))
+		w.words[number].formless = len(form) == 0
 	}
 
-	// Each processor inverts a run of documents, and then encodes a run of terms.
-	parts := parallel.Parts(b.occurrences, max(leastOccurrences, len(b.texts)))
-	inverted := make(inversions, parts)
-	bounds := parallel.Bounds(len(docs), parts, func(doc int) int { return int(docs[doc].end - docs[doc].first) })
-	parallel.Run(parts, func(part int) { inverted[part] = b.invert(docs[bounds[part]:bounds[part+1]], uint32(bounds[part])) })
+	var words, termStarts []uint32
+	together(b.occurrences, w.survey, func() { words, termStarts = v.sorted() })
+	terms, termOf := len(termStarts)-1, make([]uint32, len(words))
+	for term := range terms {
+		for _, word := range words[termStarts[term]:termStarts[term+1]] {
+			termOf[word] = uint32(term)
+		}
+	}
+	lists, summaries := b.encodeLists(docs, termOf, terms)
 
-	terms, encoders := b.sortedTerms(), make([]indexEncoder, parts)
-	bounds = parallel.Bounds(len(terms), parts, func(i int) int { return inverted.occurrences(terms[i]) })
+	w.reserve(terms, len(v.text)+14*terms)
+	var forms []writtenForm
+	for term, summary := range summaries {
+		var text, form []byte
+		forms = forms[:0]
+		for _, word := range words[termStarts[term]:termStarts[term+1]] {
+			text, form = v.word(word)
+			forms = append(forms, writtenForm{form, word})
+		}
+		w.addTerm(text, forms, int(summary.size), summary.frequency)
+	}
+	return w.finish(dst, lists...)
+}
+
+// together does independent jobs, at once if there is enough work for more than one processor.
+func together(occurrences int, jobs ...func()) {
+	parts := min(len(jobs), parallel.Parts(occurrences, leastOccurrences))
 	parallel.Run(parts, func(part int) {
-		mine := terms[bounds[part]:bounds[part+1]]
-		e := indexEncoder{entries: make([]byte, 0, 2*b.occurrences/parts+16*len(mine))}
-		var postings []posting
-		for _, term := range mine {
-			postings = inverted.appendPostings(postings[:0], term)
-			e.add(b.texts[term], postings)
+		for i := part; i < len(jobs); i += parts {
+			jobs[i]()
 		}
-		encoders[part] = e
 	})
-	return finishIndex(dst, lengths, encoders...)
-}
-
-// sortedTerms returns the numbers of the terms in byte order.
-func (b *Builder) sortedTerms() []uint32 {
-	numbers := make([]uint32, len(b.texts))
-	for i := range numbers {
-		numbers[i] = uint32(i)
-	}
-	slices.SortFunc(numbers, func(i, j uint32) int { return strings.Compare(b.texts[i], b.texts[j]) })
-	return numbers
-}
-
-// An inversion has, for each term in turn, the document of each of its occurrences, in order.
-type inversion struct {
-	holders []uint32
-	bounds  []int // by term, and one more
-}
-
-// invert sorts by counting. The documents are numbered from first.
-func (b *Builder) invert(docs []addedDoc, first uint32) inversion {
-	// A term's count goes two places on. Summing makes the place between its start, and filling its end.
-	bounds := make([]int, len(b.texts)+2)
-	counts, next := bounds[2:], bounds[1:]
-	for _, d := range docs {
-		for _, term := range b.slabs[d.slab][d.first:d.end] {
-			counts[term]++
-		}
-	}
-	for term := range counts {
-		counts[term] += next[term]
-	}
-	holders := make([]uint32, next[len(counts)])
-	for i, d := range docs {
-		for _, term := range b.slabs[d.slab][d.first:d.end] {
-			holders[next[term]] = first + uint32(i)
-			next[term]++
-		}
-	}
-	return inversion{holders, bounds}
-}
-
-// inversions are those of consecutive runs of documents.
-type inversions []inversion
-
-func (all inversions) occurrences(term uint32) (n int) {
-	for _, in := range all {
-		n += in.bounds[term+1] - in.bounds[term]
-	}
-	return n
-}
-
-func (all inversions) appendPostings(postings []posting, term uint32) []posting {
-	for _, in := range all {
-		for _, doc := range in.holders[in.bounds[term]:in.bounds[term+1]] {
-			if last := len(postings) - 1; last >= 0 && postings[last].doc == doc {
-				postings[last].tf++
-			} else {
-				postings = append(postings, posting{doc: doc, tf: 1})
-			}
-		}
-	}
-	return postings
-}
-
-// dropped is the new number of a document that an order leaves out.
-const dropped = math.MaxUint32
-
-// renumber inverts an order over n positions.
-func renumber(order []uint32, n int) ([]uint32, error) {
-	numbers := slices.Repeat([]uint32{dropped}, n)
-	for doc, position := range order {
-		if int64(position) >= int64(n) || numbers[position] != dropped {
-			return nil, base.Errorf(base.ErrInvalid, "the order repeats a document or names one that does not exist; list each at most once")
-		}
-		numbers[position] = uint32(doc)
-	}
-	return numbers, nil
 }

@@ -21,9 +21,10 @@ type collector struct {
 	threshold   points // k documents are known to reach it, or it is zero
 	kept, spare []candidate
 
-	floor, summit int // the lowest bucket that matters, and the highest in use
-	held          int // candidates in those buckets
-	counts        [buckets]uint32
+	lowest, summit int // the buckets in use
+	floor          int // the lowest bucket that matters
+	held           int // the documents counted from there up
+	counts         [buckets]uint32
 
 	idA, idB []byte
 }
@@ -44,35 +45,35 @@ func leastIn(bucket int) points {
 	return points(math.Float64frombits(uint64(firstBucket+bucket) << bucketShift))
 }
 
-func (c *collector) reset(scopes []*Scope, k int, threshold points) {
-	c.scopes, c.k, c.threshold = scopes, k, threshold
-	c.empty()
+func (c *collector) reset(scopes []*Scope, k int) {
+	c.scopes, c.k, c.threshold, c.kept = scopes, k, 0, c.kept[:0]
+	c.forgetCounts()
 }
 
-func (c *collector) empty() {
-	clear(c.counts[:c.summit+1])
-	c.kept, c.floor, c.summit, c.held = c.kept[:0], 0, 0, 0
+func (c *collector) forgetCounts() {
+	clear(c.counts[min(c.lowest, c.summit) : c.summit+1])
+	c.lowest, c.floor, c.summit, c.held = buckets, 0, 0, 0
 }
 
-// extend makes room for n candidates that reach the threshold. Fill it, and then count it.
-func (c *collector) extend(n int) []candidate {
-	first := len(c.kept)
-	c.kept = slices.Grow(c.kept, n)[:first+n]
-	return c.kept[first:]
-}
-
-func (c *collector) count(found []candidate) {
-	summit := c.summit
-	for _, f := range found {
-		bucket := bucketOf(f.points)
+// count notes that a document has at least so many points. It need not be kept yet.
+func (c *collector) count(p points) {
+	if bucket := bucketOf(p); bucket >= c.floor {
 		c.counts[bucket]++
-		summit = max(summit, bucket)
+		c.lowest, c.summit, c.held = min(c.lowest, bucket), max(c.summit, bucket), c.held+1
 	}
-	c.summit, c.held = summit, c.held+len(found)
 }
 
-// raiseThreshold moves the threshold up to the highest bucket that k candidates reach.
-func (c *collector) raiseThreshold() {
+// recount notes that a document which was counted has more points.
+func (c *collector) recount(counted, p points) {
+	if bucket := bucketOf(counted); bucket >= c.floor {
+		c.counts[bucket]--
+		c.held--
+	}
+	c.count(p)
+}
+
+// raise moves the threshold up to the highest bucket that k documents reach.
+func (c *collector) raise() {
 	if c.held < c.k {
 		return
 	}
@@ -88,28 +89,40 @@ func (c *collector) raiseThreshold() {
 	if c.floor > 0 {
 		c.threshold = max(c.threshold, leastIn(c.floor))
 	}
-	const slack = 4096 // candidates that may gather beyond k before ties are settled
-	if len(c.kept)-c.k > max(c.k, slack) {
-		best := c.sorted()
-		c.empty()
-		c.kept, c.threshold = append(c.kept, best...), best[c.k-1].points
-		c.count(best)
+}
+
+// trim keeps only the best k. Every document that may be among them must have been kept.
+func (c *collector) trim() {
+	c.kept = append(c.kept[:0], c.sorted()...)
+	c.forgetCounts()
+	for _, f := range c.kept {
+		c.count(f.points)
+	}
+	if len(c.kept) == c.k {
+		c.threshold = c.kept[c.k-1].points
 	}
 }
 
-// sorted returns the best k candidates in order. It uses up the counts.
+// sorted returns the best k candidates in order, by a counting sort. It uses up the counts.
 func (c *collector) sorted() []candidate {
+	c.forgetCounts()
+	for _, f := range c.kept {
+		if f.points >= c.threshold {
+			c.kept[c.held] = f
+			c.count(f.points)
+		}
+	}
+	c.kept = c.kept[:c.held]
 	var total uint32
-	for bucket := c.summit; total < uint32(c.held); bucket-- {
+	for bucket := c.summit; bucket >= c.lowest; bucket-- {
 		c.counts[bucket], total = total, total+c.counts[bucket]
 	}
 	c.spare = slices.Grow(c.spare[:0], c.held)
 	sorted := c.spare[:c.held]
 	for _, f := range c.kept {
-		if bucket := bucketOf(f.points); bucket >= c.floor {
-			sorted[c.counts[bucket]] = f
-			c.counts[bucket]++
-		}
+		bucket := bucketOf(f.points)
+		sorted[c.counts[bucket]] = f
+		c.counts[bucket]++
 	}
 	for first := 0; first < min(c.k, len(sorted)); {
 		end := int(c.counts[bucketOf(sorted[first].points)])

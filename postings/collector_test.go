@@ -29,16 +29,15 @@ func BenchmarkBest200(b *testing.B) {
 		x := &Index{n: 1, runs: []run{{end: 1}}, firstRun: []uint32{0}}
 		c, scopes := new(collector), []*Scope{x.Scope(nil, nil)}
 		for round := 0; b.Loop(); round++ {
-			c.reset(scopes, k, 0)
+			c.reset(scopes, k)
 			for i := range windows {
 				for _, f := range window(round*windows + i) {
 					if f.points >= c.threshold {
-						slot := c.extend(1)
-						slot[0] = f
-						c.count(slot)
+						c.kept = append(c.kept, f)
+						c.count(f.points)
 					}
 				}
-				c.raiseThreshold()
+				c.raise()
 			}
 			c.sorted()
 		}

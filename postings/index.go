@@ -1,12 +1,8 @@
 package postings
 
 import (
-	"bytes"
-	"encoding/binary"
-	"hash/maphash"
-	"iter"
 	"math"
-	"sort"
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -19,26 +15,27 @@ import (
 //	version  one byte
 //	runs     uvarint; then, for each distinct length in ascending order, the length and the
 //	         number of documents that have it, as uvarints
-//	terms    uvarint
-//	ends     for each term, a little-endian uint32: where its entry ends, from the first entry
-//	entries  for each term, in byte order: its size as a uvarint, its bytes and its list
+//	fields   uvarint; then, for each, the size of its name as a uvarint, the name, and its
+//	         weight as a uvarint
+//	arrays   those of [dictionary], then of [forward], and last the positions
+//	padding  see [array]
 //
 // Documents are numbered by length. That stores exact lengths in a few hundred bytes, and makes
 // the first document of any range the one that a term can do most for.
-const formatVersion = 1
+const formatVersion = 2
 
 // Index maps terms to the documents that hold them. It is immutable and may be shared.
 type Index struct {
 	n           int
 	totalLength uint64
 	runs        []run
-	firstRun    []uint32 // for each 64 documents, the run of the first
+	firstRun    []uint32 // for each 1<<runShift documents, the run of the first
+	runShift    uint
+	firstLong   uint32 // the first document that is longer than maxShort
 
-	ends, entries []byte
-
-	// A hash table of the terms. A search of the entries would miss the cache at every step.
-	seed  maphash.Seed
-	table hashtable.Table
+	dictionary
+	forward
+	positions array
 }
 
 // A run is the documents of one length. It starts where the one before ends.
@@ -46,9 +43,8 @@ type run struct {
 	end, length uint32
 }
 
-// Open reads an index of n documents in place: b must not change afterwards. It checks the
-// structure of all of b, so that no later call can fail. It is no checksum: a change that keeps the
-// structure gives other answers.
+// Open reads an index of n documents in place: b must not change afterwards. It checks enough of
+// b that no later call can fail. It is no checksum: a change that keeps the structure gives other answers.
 func Open(b []byte, n int) (*Index, error) {
 	if len(b) > 0 && b[0] > formatVersion {
 		return nil, base.Errorf(base.ErrNewerFormat, "postings are of version %d, and this release reads %d; upgrade", b[0], formatVersion)
@@ -56,82 +52,72 @@ func Open(b []byte, n int) (*Index, error) {
 	if len(b) == 0 || b[0] != formatVersion || n < 0 || n > math.MaxInt32 {
 		return nil, malformed("the header of an index")
 	}
-	x := &Index{n: n}
-	at, ok := x.readRuns(b, 1)
-	if !ok {
+	x, r := &Index{n: n}, &reader{rest: b[1:]}
+	if !x.readRuns(r) {
 		return nil, malformed("the table of lengths")
 	}
-	if !x.readTerms(b, at) || !x.validLists() {
+	fieldsOK := x.readFields(r)
+	for _, a := range []*array{&x.recordStarts, &x.listStarts, &x.records, &x.lists, &x.firstSpans, &x.spanStarts, &x.spanFields, &x.cells, &x.positions} {
+		*a = r.array()
+	}
+	switch {
+	case !fieldsOK || r.failed || string(r.rest) != string(make([]byte, arrayPadding)):
+		return nil, malformed("the header of an index")
+	case !x.validForward(uint32(n)) || x.positions.count > x.cells.count:
+		return nil, malformed("the forward index")
+	case !x.readDictionary(x.positions.count):
+		return nil, malformed("the dictionary")
+	case !x.validLists():
 		return nil, malformed("a posting list")
 	}
 	return x, nil
 }
 
-func (x *Index) readRuns(b []byte, at int) (next int, ok bool) {
-	runs, at := checkedUvarint(b, at)
+func (x *Index) readRuns(r *reader) bool {
 	end := int64(0)
-	for i := range runs {
-		var length, count uint32
-		length, at = checkedUvarint(b, at)
-		count, at = checkedUvarint(b, at)
+	for i := range r.uvarint() {
+		length, count := r.uvarint(), r.uvarint()
 		end += int64(count)
 		if count == 0 || end > int64(x.n) || i > 0 && length <= x.runs[i-1].length {
-			return 0, false
+			return false
 		}
 		x.runs = append(x.runs, run{end: uint32(end), length: length})
 		x.totalLength += uint64(length) * uint64(count)
+		if length <= maxShort {
+			x.firstLong = uint32(end)
+		}
 	}
-	if end != int64(x.n) {
-		return 0, false
-	}
-	x.firstRun = make([]uint32, 0, (end+63)/64)
+	x.indexRuns()
+	return end == int64(x.n)
+}
+
+// indexRuns gives the average run several entries of firstRun, so that runOf seldom takes a step.
+func (x *Index) indexRuns() {
+	const entriesPerRun, maxShift = 8, 6
+	x.runShift = uint(min(maxShift, bits.Len(uint(x.n/(entriesPerRun*len(x.runs)+1)))))
 	for i, run := range x.runs {
-		for int64(len(x.firstRun))*64 < int64(run.end) {
+		for int64(len(x.firstRun))<<x.runShift < int64(run.end) {
 			x.firstRun = append(x.firstRun, uint32(i))
 		}
 	}
-	return at, true
-}
-
-func (x *Index) readTerms(b []byte, at int) (ok bool) {
-	terms, at := checkedUvarint(b, at)
-	x.ends, x.entries, ok = cut(b, at, 4*uint64(terms))
-	if !ok {
-		return false
-	}
-	x.seed, x.table = maphash.MakeSeed(), hashtable.New(x.terms())
-	var start uint32
-	var previous []byte
-	for i := range x.terms() {
-		end := binary.LittleEndian.Uint32(x.ends[4*i:])
-		if end < start || uint64(end) > uint64(len(x.entries)) {
-			return false
-		}
-		size, at := checkedUvarint(x.entries[start:end], 0)
-		term, _, ok := cut(x.entries[start:end], at, uint64(size))
-		if !ok || i > 0 && bytes.Compare(previous, term) >= 0 {
-			return false
-		}
-		x.table.Add(maphash.Bytes(x.seed, term), uint32(i))
-		start, previous = end, term
-	}
-	return int(start) == len(x.entries)
 }
 
 // validLists checks the lists. That is most of what opening a large index costs, so it is shared
-// among the processors, each taking the entries that end in its part of the bytes.
+// among the processors, each taking the lists that start in its part of the bytes.
 func (x *Index) validLists() bool {
 	const leastPart = 1 << 20
-	parts := parallel.Parts(len(x.entries), leastPart)
+	lists := x.lists.bytes()
+	parts := parallel.Parts(len(lists), leastPart)
+	firstOf := func(part int) uint32 {
+		if part == parts {
+			return x.terms()
+		}
+		return x.listStarts.search(0, x.terms(), uint32(len(lists)/parts*part))
+	}
 	var invalid atomic.Bool
 	parallel.Run(parts, func(part int) {
-		after, upTo := len(x.entries)/parts*part, len(x.entries)/parts*(part+1)
-		if part == parts-1 {
-			upTo = len(x.entries)
-		}
-		for i := sort.Search(x.terms(), func(i int) bool { return x.end(i) > after }); i < x.terms() && x.end(i) <= upTo; i++ {
-			_, list := x.entry(i)
-			if beyond := len(x.entries) - x.end(i); !validList(list.encoded[:len(list.encoded)-beyond], x.n) {
+		for term, end := firstOf(part), firstOf(part+1); term < end; term++ {
+			if !validList(x.list(term).encoded, x.n) {
 				invalid.Store(true)
 			}
 		}
@@ -139,10 +125,10 @@ func (x *Index) validLists() bool {
 	return !invalid.Load()
 }
 
-func (x *Index) end(term int) int { return int(binary.LittleEndian.Uint32(x.ends[4*term:])) }
-
-// Size returns the bytes of memory that the index takes besides its encoding.
-func (x *Index) Size() int { return 8*cap(x.runs) + 4*len(x.firstRun) + hashtable.Size(x.terms()) }
+// Size returns the bytes of memory that the index takes besides its encoding, once every method has been used.
+func (x *Index) Size() int {
+	return 8*cap(x.runs) + 4*cap(x.firstRun) + hashtable.Size(int(x.terms())) + x.lexicon.size()
+}
 
 // Length returns the length of a document, and zero if there is none of that number.
 func (x *Index) Length(doc uint32) int {
@@ -153,53 +139,9 @@ func (x *Index) Length(doc uint32) int {
 }
 
 func (x *Index) runOf(doc uint32) run {
-	i := x.firstRun[doc/64]
+	i := x.firstRun[doc>>(x.runShift&31)]
 	for doc >= x.runs[i].end {
 		i++
 	}
 	return x.runs[i]
-}
-
-// Term returns the documents that hold a term.
-func (x *Index) Term(text string) List {
-	i, ok := x.table.Find(maphash.String(x.seed, text), func(i uint32) bool {
-		term, _ := x.entry(int(i))
-		return string(term) == text
-	})
-	if !ok {
-		return List{}
-	}
-	_, list := x.entry(int(i))
-	return list
-}
-
-func (x *Index) terms() int { return len(x.ends) / 4 }
-
-// Terms yields the terms that begin with prefix, in byte order.
-func (x *Index) Terms(prefix string) iter.Seq2[string, List] {
-	return func(yield func(string, List) bool) {
-		first := sort.Search(x.terms(), func(i int) bool {
-			term, _ := x.entry(i)
-			return string(term) >= prefix
-		})
-		for i := first; i < x.terms(); i++ {
-			term, list := x.entry(i)
-			if len(term) < len(prefix) || string(term[:len(prefix)]) != prefix || !yield(string(term), list) {
-				return
-			}
-		}
-	}
-}
-
-func (x *Index) entry(i int) (term []byte, list List) {
-	if i == 0 {
-		return x.entryAt(0)
-	}
-	return x.entryAt(uint32(x.end(i - 1)))
-}
-
-// entryAt returns a list that runs on into later entries, which its directory keeps it from reading.
-func (x *Index) entryAt(start uint32) (term []byte, list List) {
-	size, rest := uvarint(x.entries[start:])
-	return rest[:size], List{rest[size:]}
 }

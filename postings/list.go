@@ -3,7 +3,6 @@ package postings
 import (
 	"encoding/binary"
 	"iter"
-	"math"
 	"slices"
 )
 
@@ -19,7 +18,8 @@ import (
 
 // List is the documents that hold one term. The zero List is empty.
 type List struct {
-	encoded []byte
+	encoded  []byte
+	maxArray uint32 // the most documents in a container that is not a bitmap
 }
 
 // Count returns the number of documents.
@@ -42,9 +42,30 @@ func (l List) All() iter.Seq[uint32] {
 
 // AddTo adds the documents to s.
 func (l List) AddTo(s *Set) {
-	for p := range l.planes {
-		p.addTo(s)
+	if l.Count() < len(s.words) || l.end() > s.n { // counting afresh would cost more, or s is too small
+		for p := range l.planes {
+			for doc := range p.each {
+				s.Add(doc)
+			}
+		}
+		return
 	}
+	for p := range l.planes {
+		p.addTo(s.wordsOfChunk(p.chunk))
+	}
+	s.recount()
+}
+
+// end returns a number that every document is below.
+func (l List) end() (end int) {
+	for p := range l.planes {
+		last := int(lowAt(p.data, len(p.data)/2-1))
+		if p.dense {
+			last = lastIn(p.bitmap())
+		}
+		end = max(end, int(p.chunk)<<chunkBits+last+1)
+	}
+	return end
 }
 
 // countIn returns how many of the documents are in s. A nil s stands for every document.
@@ -79,6 +100,7 @@ func (l List) planes(yield func(plane) bool) {
 // A cursor is the planes of a valid list that have not been read yet.
 type cursor struct {
 	directory, containers []byte
+	maxArray              uint32
 }
 
 func (l List) cursor() cursor {
@@ -87,7 +109,7 @@ func (l List) cursor() cursor {
 	}
 	_, rest := uvarint(l.encoded)
 	size, rest := uvarint(rest)
-	return cursor{directory: rest[:size], containers: rest[size:]}
+	return cursor{directory: rest[:size], containers: rest[size:], maxArray: l.maxArray}
 }
 
 // at reports whether the next plane is of this chunk.
@@ -103,62 +125,28 @@ func (c *cursor) next() plane {
 	chunk, rest := uvarint(c.directory)
 	tf, rest := uvarint(rest)
 	count, rest := uvarint(rest)
-	size := containerBytes(int(count))
+	size := containerBytes(count, c.maxArray)
 	data := c.containers[:size]
 	c.directory, c.containers = rest, c.containers[size:]
-	return plane{data: data, chunk: chunk, tf: tf, count: count, dense: count > maxArray}
-}
-
-// uvarint reads a number that is known to be well formed.
-func uvarint(b []byte) (value uint32, rest []byte) {
-	for i := 0; ; i++ {
-		value |= uint32(b[i]&0x7f) << (7 * i & 31)
-		if b[i] < 0x80 {
-			return value, b[i+1:]
-		}
-	}
-}
-
-// checkedUvarint reads a number at an offset of bytes that are not trusted yet, and returns the
-// offset after it. From its first failure on it returns an offset past the end.
-func checkedUvarint(b []byte, at int) (value uint32, next int) {
-	var wide uint64
-	for shift := 0; at < len(b) && shift < 32; at, shift = at+1, shift+7 {
-		wide |= uint64(b[at]&0x7f) << (shift & 31)
-		if b[at] < 0x80 && wide <= math.MaxUint32 {
-			return uint32(wide), at + 1
-		}
-	}
-	return 0, len(b) + 1
-}
-
-// cut returns size bytes from an offset, and what follows them.
-func cut(b []byte, at int, size uint64) (part, rest []byte, ok bool) {
-	if uint64(at)+size > uint64(len(b)) {
-		return nil, nil, false
-	}
-	return b[at:][:size], b[at:][size:], true
+	return plane{data: data, chunk: chunk, tf: tf, count: count, dense: count > c.maxArray}
 }
 
 // validList reports whether b is a list of an index of n documents, so that nothing else need check.
 func validList(b []byte, n int) bool {
-	total, at := checkedUvarint(b, 0)
-	size, at := checkedUvarint(b, at)
-	directory, containers, ok := cut(b, at, uint64(size))
+	containers := reader{rest: b}
+	total := containers.uvarint()
+	directory := reader{rest: containers.bytes(uint64(containers.uvarint()))}
 	var previous, counted uint64
-	for at = 0; ok && at < len(directory); {
-		var chunk, tf, count uint32
-		chunk, at = checkedUvarint(directory, at)
-		tf, at = checkedUvarint(directory, at)
-		count, at = checkedUvarint(directory, at)
-		place, size := uint64(chunk)<<32|uint64(tf), containerBytes(int(min(count, chunkDocs)))
-		if place <= previous || tf == 0 || count == 0 || size > len(containers) {
+	for len(directory.rest) > 0 {
+		chunk, tf, count := directory.uvarint(), directory.uvarint(), directory.uvarint()
+		place, data := uint64(chunk)<<32|uint64(tf), containers.bytes(uint64(containerBytes(count, maxArray)))
+		if place <= previous || tf == 0 || count == 0 || containers.failed {
 			return false
 		}
-		var last int
-		last, ok = checkContainer(containers[:size], count)
-		ok = ok && int64(chunk)<<chunkBits+int64(last) < int64(n)
-		containers, previous, counted = containers[size:], place, counted+uint64(count)
+		if last, ok := checkContainer(data, count); !ok || int64(chunk)<<chunkBits+int64(last) >= int64(n) {
+			return false
+		}
+		previous, counted = place, counted+uint64(count)
 	}
-	return ok && total > 0 && counted == uint64(total) && len(containers) == 0
+	return total > 0 && counted == uint64(total) && len(containers.rest) == 0
 }

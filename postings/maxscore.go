@@ -11,13 +11,15 @@ import (
 // decides plane by plane. A plane may bring in new documents only if one of them could still reach the
 // threshold with the help of the later terms. Otherwise it only adds to those already live.
 type maxScore struct {
-	*Scorer
-	scope uint32
-	index *Index
-	best  collector
+	ranking
+	scope  uint32
+	index  *Index
+	reward points   // for having all the words
+	unread []phrase // that a document must be found to have
 
-	terms  []termCursor
-	planes []planeCursor // of the current chunk, term by term
+	terms      []termCursor
+	planes     []planeCursor // of the current chunk, term by term
+	mostPlanes int
 
 	base       uint32 // the first document of the chunk
 	first, end int    // the window, within the chunk
@@ -26,7 +28,7 @@ type maxScore struct {
 
 	// The live documents are those that have points. Between windows there are none.
 	live   []uint16
-	scores [chunkDocs]points
+	scores [chunkDocs]accumulator
 	seen   mask // of live[:marked]; see liveMask
 	marked int
 
@@ -35,12 +37,16 @@ type maxScore struct {
 }
 
 type termCursor struct {
+	*scoringTerm
 	cursor
-	weight float64
-	planes []planeCursor
-	bound  points // the most that it adds to a document of the window
-	later  points // the sum of the bounds of the terms after it
-	count  int    // about how many documents of the window hold it
+	formGain accumulator
+	planes   []planeCursor
+	bound    points // the most that it adds to a document of the window
+	later    points // the sum of the bounds of the terms after it
+	count    int    // about how many documents of the window hold it
+
+	laterWords uint8  // those of the terms after it that are in the window
+	completion points // the reward, if a document that holds no earlier term could earn it
 }
 
 // A planeCursor is a plane and its part in the window. An array's data shrinks as windows pass.
@@ -48,7 +54,8 @@ type planeCursor struct {
 	plane
 	array []byte
 	size  int // its documents in the window; an estimate for a bitmap
-	bound points
+	// The most that it adds to a document of the window, and to one that holds no heavier term.
+	bound, entrantBound points
 }
 
 // Narrow windows give tight bounds and wide ones cost less to set up, so the width is chosen to
@@ -61,44 +68,42 @@ const (
 
 var maxScores = sync.Pool{New: func() any { return new(maxScore) }}
 
-func newMaxScore(s *Scorer) *maxScore {
-	w := maxScores.Get().(*maxScore)
-	w.Scorer, w.live = s, w.liveBuffer[:0]
-	return w
-}
-
-func (w *maxScore) release() {
-	w.Scorer, w.index, w.best.scopes = nil, nil, nil
-	maxScores.Put(w)
-}
-
-// windows moves through each window of a scope in which a term occurs.
-func (w *maxScore) windows(scope int, candidates *Set) func(yield func() bool) {
-	return func(yield func() bool) {
-		if !w.enterScope(scope) || candidates != nil && candidates.count == 0 {
-			return
-		}
-		for base := 0; base < w.index.n; base += chunkDocs {
-			width := w.enterChunk(uint32(base>>chunkBits), candidates)
-			docs := min(w.index.n-base, chunkDocs)
-			for first := 0; first < docs && len(w.planes) > 0; first += width {
-				w.enterWindow(first, width, docs)
-				if !yield() {
-					return
-				}
-			}
+// scoreScope scores each window of a scope in which a term occurs.
+func (w *maxScore) scoreScope(scope int, candidates *Set) {
+	w.scope, w.index, w.terms, w.live = uint32(scope), w.scopes[scope].index, w.terms[:0], w.liveBuffer[:0]
+	var words uint8
+	for i := range w.scoring {
+		t := &w.scoring[i]
+		if l := w.lookup(scope, t.place); len(l.list.encoded) > 0 {
+			w.terms = append(w.terms, termCursor{scoringTerm: t, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
+			words |= t.words
 		}
 	}
-}
-
-func (w *maxScore) enterScope(scope int) bool {
-	w.scope, w.index, w.terms = uint32(scope), w.scopes[scope].index, w.terms[:0]
-	for _, term := range w.scoring {
-		if c := w.list(scope, term.position).cursor(); len(c.directory) > 0 {
-			w.terms = append(w.terms, termCursor{cursor: c, weight: term.weight})
+	// To require every word is to reward them beyond any score, and to raise the threshold as much.
+	var requirement points
+	if w.required {
+		requirement = 2 * maxPoints
+	}
+	w.reward = w.allBonus + requirement
+	possible := len(w.terms) > 0 && (!w.required || words == w.allWords)
+	if possible {
+		candidates, w.unread, possible = w.confine(scope, candidates, w.unread)
+	}
+	for base := 0; possible && base < w.index.n; base += chunkDocs {
+		width := w.enterChunk(uint32(base>>chunkBits), candidates)
+		docs := min(w.index.n-base, chunkDocs)
+		for first := 0; first < docs && len(w.planes) > 0; first += width {
+			w.enterWindow(first, width, docs)
+			threshold := w.least() + requirement
+			w.score(threshold)
+			w.collect(threshold)
 		}
 	}
-	return len(w.terms) > 0
+	// What lies in the pool must not keep a segment in memory.
+	clear(w.terms)
+	clear(w.planes[:w.mostPlanes])
+	clear(w.unread)
+	w.unread, w.mostPlanes = w.unread[:0], 0
 }
 
 // enterChunk reads the planes of a chunk, and returns the width of its windows.
@@ -114,7 +119,7 @@ func (w *maxScore) enterChunk(chunk uint32, candidates *Set) (width int) {
 		}
 		t.planes = w.planes[first:] // if w.planes grows again, t keeps the old array to itself
 	}
-	w.restricted = false
+	w.restricted, w.mostPlanes = false, max(w.mostPlanes, len(w.planes))
 	for _, set := range [...]*Set{w.scopes[w.scope].eligible, candidates} {
 		if set == nil || postings == 0 {
 			continue
@@ -139,9 +144,10 @@ func (w *maxScore) enterWindow(first, width, docs int) {
 	w.first, w.end = first, end
 	shortest := w.index.runOf(w.base + uint32(first)).length
 	var later points
+	var laterWords uint8
 	for i := len(w.terms) - 1; i >= 0; i-- {
 		t := &w.terms[i]
-		t.bound, t.later, t.count = 0, later, 0
+		t.bound, t.later, t.laterWords, t.count, t.completion = 0, later, laterWords, 0, 0
 		for j := range t.planes {
 			p, length := &t.planes[j], shortest
 			if p.dense {
@@ -157,9 +163,17 @@ func (w *maxScore) enterWindow(first, width, docs int) {
 				p.array, p.data = p.data[:2*p.size], p.data[2*p.size:]
 				length = w.index.runOf(w.base + uint32(lowAt(p.array, 0))).length
 			}
-			p.bound = w.contribution(t.weight, p.tf, length)
+			c := w.contribution(t.weight, float64(p.tf), float64(length))
+			p.entrantBound = c + t.formGain.bound()
+			p.bound = p.entrantBound + w.pairGain(t.scoringTerm, c).bound()
 			t.bound, t.count = max(t.bound, p.bound), t.count+p.size
 		}
 		later += t.bound
+		if t.count > 0 {
+			laterWords |= t.words
+		}
+		if laterWords == w.allWords {
+			t.completion = w.reward
+		}
 	}
 }

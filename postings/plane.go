@@ -3,6 +3,7 @@ package postings
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // As in any Roaring bitmap, documents are split into chunks by their high 16 bits, and a
@@ -28,7 +29,12 @@ type mask [chunkWords]uint64
 
 func (m *mask) bit(low uint16) int { return int(m[low/64] >> (low % 64) & 1) }
 
-func containerBytes(count int) int { return min(2*count, bitmapBytes) }
+func containerBytes(count, maxArray uint32) int {
+	if count > maxArray {
+		return bitmapBytes
+	}
+	return 2 * int(count)
+}
 
 // lowAt returns entry i of an array container.
 func lowAt(array []byte, i int) uint16 { return binary.LittleEndian.Uint16(array[2*i:]) }
@@ -82,6 +88,31 @@ func (p *plane) each(yield func(uint32) bool) {
 	}
 }
 
+// appendDocs appends the plane's documents that are in s, or all of them if it is nil.
+func (p *plane) appendDocs(docs []uint32, s *Set) []uint32 {
+	base, words := p.chunk<<chunkBits, everything[:]
+	if s != nil {
+		words = s.wordsOfChunk(p.chunk)
+	}
+	n := len(docs)
+	docs = slices.Grow(docs, int(p.count)+1)[:n+int(p.count)+1]
+	if !p.dense {
+		for array := p.data; len(array) >= 2; array = array[2:] {
+			low := lowAt(array, 0)
+			docs[n] = base | uint32(low)
+			n += int(words[low/64] >> (low % 64) & 1)
+		}
+		return docs[:n]
+	}
+	for i, word := range words {
+		for word &= wordAt(p.bitmap(), i); word != 0; word &= word - 1 {
+			docs[n] = base | uint32(i*64+bits.TrailingZeros64(word))
+			n++
+		}
+	}
+	return docs[:n]
+}
+
 // wordsOfChunk returns the part of a set that covers a chunk.
 func (s *Set) wordsOfChunk(chunk uint32) []uint64 {
 	words := s.words[min(int(chunk)*chunkWords, len(s.words)):]
@@ -105,18 +136,19 @@ func (p *plane) countIn(s *Set) (count int) {
 	return count
 }
 
-func (p *plane) addTo(s *Set) {
-	if !p.dense {
-		for i := range int(p.count) {
-			s.Add(p.chunk<<chunkBits | uint32(lowAt(p.data, i)))
+// addTo sets the bits of the plane's documents, given the words of its chunk.
+func (p *plane) addTo(words []uint64) {
+	if p.dense {
+		bitmap := p.bitmap()
+		for i := range words {
+			words[i] |= wordAt(bitmap, i)
 		}
 		return
 	}
-	words := s.wordsOfChunk(p.chunk)
-	for i := range words {
-		words[i] |= wordAt(p.bitmap(), i)
+	for array := p.data; len(array) >= 2; array = array[2:] {
+		low := lowAt(array, 0)
+		words[low/64] |= 1 << (low % 64)
 	}
-	s.recount()
 }
 
 // checkContainer returns the greatest value in a container, and whether it is well formed.
@@ -128,11 +160,15 @@ func checkContainer(data []byte, count uint32) (last int, ok bool) {
 	for i := range chunkWords {
 		set += bits.OnesCount64(wordAt(bitmap, i))
 	}
+	return lastIn(bitmap), uint32(set) == count
+}
+
+func lastIn(bitmap *[bitmapBytes]byte) int {
 	i := chunkWords - 1
 	for i > 0 && wordAt(bitmap, i) == 0 {
 		i--
 	}
-	return i*64 + bits.Len64(wordAt(bitmap, i)) - 1, uint32(set) == count
+	return i*64 + bits.Len64(wordAt(bitmap, i)) - 1
 }
 
 // ascending reports whether each entry of an array container is greater than the one before.
@@ -152,7 +188,7 @@ func ascending(array []byte) bool {
 }
 
 // appendContainer appends the container of some ascending low values.
-func appendContainer(b []byte, lows []uint16) []byte {
+func appendContainer(b []byte, lows []uint16, maxArray int) []byte {
 	if len(lows) <= maxArray {
 		for _, low := range lows {
 			b = binary.LittleEndian.AppendUint16(b, low)

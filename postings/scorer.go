@@ -2,222 +2,260 @@ package postings
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
-	"strings"
 )
-
-// Term is one term of a query.
-type Term struct {
-	Text string
-	// Weight multiplies the term's score. A term whose weight is not positive neither scores nor
-	// makes a document match, and serves only [Scorer.Having].
-	Weight float64
-	// Prefix makes the term stand for every term that begins with Text, and Also names further
-	// terms that it stands for. Such a group is scored as one term, with its frequencies summed.
-	Prefix bool
-	Also   []string
-}
-
-// Query is what a [Scorer] scores. A document matches when it holds any term that has a weight.
-type Query struct {
-	Terms []Term
-	// NoStatistics scores each document by its own words alone: every term is taken to be equally
-	// rare, and the average length to be 32.
-	NoStatistics bool
-	// K1 and B are BM25's constants: how long repeats of a term go on counting, and how much
-	// length discounts them (at most 1). Zero means 1.2 and 0.75.
-	K1, B float64
-}
-
-// Hit is a document and its score.
-type Hit struct {
-	Score float64
-	// Scope is the position of the document's scope among those given to [NewScorer].
-	Scope uint32
-	Doc   uint32
-}
 
 // Scorer scores one query by BM25. The number of documents, their average length and each term's
 // rarity are taken over the eligible documents of its scopes. All its methods give a document the
 // same score. It is immutable and may be shared.
 type Scorer struct {
 	bm25
+	query   Query
 	scopes  []*Scope
-	terms   int
-	lists   []List // for each scope, that of each term
-	scoring []scoringTerm
+	lookups []lookup // for each scope, that of each term
+
+	scoring   []scoringTerm // heaviest first
+	pairs     []scoringPair
+	slackUnit points
+	allWords  uint8  // the Words that a complete document has
+	allBonus  points // what it gains
+	boost     float64
+	plan
 }
 
-// A scoringTerm is a term that has a weight and that some eligible document holds.
+// A scoringTerm is a term that has a weight and that the statistics know.
 type scoringTerm struct {
-	position int     // in the query
-	weight   float64 // the points that its contribution tends to as its frequency grows
+	place     int     // in the query
+	weight    float64 // the points that its contribution tends to as its frequency grows
+	formBonus points
+	pairSlack float64 // the slack of the pairs in which it is the lighter, for each point of its contribution
+	paired    bool
+	words     uint8
 }
 
-// NewScorer looks up the terms of a query in each scope and takes their statistics.
+// A scoringPair is two places in Scorer.scoring.
+type scoringPair struct {
+	heavier, lighter int
+	weight           float64
+}
+
+// maxBonuses bounds the terms that have slack, so that its sum fits an accumulator.
+const maxBonuses = 64
+
+// NewScorer looks up the terms of a query in each scope and takes their statistics. It keeps q's
+// slices, which must not change afterwards.
 func NewScorer(scopes []*Scope, q Query) *Scorer {
-	s := &Scorer{
-		scopes:  scopes,
-		terms:   len(q.Terms),
-		lists:   make([]List, 0, len(scopes)*len(q.Terms)),
-		scoring: make([]scoringTerm, 0, len(q.Terms)),
-	}
-	var documents int
-	var totalLength uint64
-	for _, scope := range scopes {
-		documents, totalLength = documents+scope.count, totalLength+scope.totalLength
-		s.lists = scope.appendLists(s.lists, q.Terms)
-	}
-
-	k1, b, totalWeight := setting(q.K1, defaultK1, maxK1), setting(q.B, defaultB, 1), 0.0
-	for i, term := range q.Terms {
-		if !(term.Weight > 0) {
-			continue
+	s := &Scorer{query: q, scopes: scopes, lookups: make([]lookup, len(scopes)*len(q.Terms))}
+	members := make([]member, len(s.lookups)) // most terms have one
+	for i := range s.lookups {
+		scope, place := scopes[i/len(q.Terms)], i%len(q.Terms)
+		s.lookups[i] = scope.resolve(&q.Terms[place], members[i:i:i+1])
+		if place >= maxBonuses || !(q.FormBonus > 0) {
+			s.lookups[i].written = 0
 		}
-		weight := min(term.Weight, maxWeight) * (k1 + 1)
-		if !q.NoStatistics {
-			df := s.documentFrequency(i)
-			if df == 0 {
-				continue
-			}
-			weight = float64(weight * idf(df, documents))
-		}
-		s.scoring = append(s.scoring, scoringTerm{position: i, weight: weight})
-		totalWeight += float64(weight)
 	}
-	slices.SortFunc(s.scoring, func(a, b scoringTerm) int { return cmp.Compare(b.weight, a.weight) })
-
-	averageLength := float64(referenceLength)
-	if !q.NoStatistics && totalLength > 0 {
-		averageLength = float64(totalLength) / float64(documents)
-	}
-	s.bm25 = newBM25(k1, b, averageLength, totalWeight)
-	for i := range s.scoring {
-		s.scoring[i].weight /= s.unit
-	}
+	s.weigh()
+	s.makePlan()
 	return s
 }
 
-func (s *Scorer) list(scope, term int) List { return s.lists[scope*s.terms+term] }
+func (s *Scorer) lookup(scope, term int) *lookup { return &s.lookups[scope*len(s.query.Terms)+term] }
+
+// Statistics returns those of the eligible documents, whichever the query is scored by.
+func (s *Scorer) Statistics() Statistics {
+	statistics := s.totals()
+	statistics.Frequencies = make([]int, len(s.query.Terms))
+	for term := range statistics.Frequencies {
+		statistics.Frequencies[term] = s.documentFrequency(term)
+	}
+	return statistics
+}
+
+func (s *Scorer) totals() (statistics Statistics) {
+	var totalLength uint64
+	for _, scope := range s.scopes {
+		statistics.Documents += scope.count
+		totalLength += scope.totalLength
+	}
+	statistics.AverageLength = float64(totalLength) / float64(max(statistics.Documents, 1))
+	return statistics
+}
 
 func (s *Scorer) documentFrequency(term int) (df int) {
 	for i, scope := range s.scopes {
-		df += s.list(i, term).countIn(scope.eligible)
+		df += s.lookup(i, term).list.countIn(scope.eligible)
 	}
 	return df
 }
 
-// appendLists appends the list of each term. That of a group is made for the occasion.
-func (s *Scope) appendLists(lists []List, terms []Term) []List {
-	var union *tally
-	for _, term := range terms {
-		if s.count == 0 {
-			lists = append(lists, List{})
-			continue
+// rarity returns a term's IDF, or zero if it does not score.
+func (s *Scorer) rarity(term, documents int) float64 {
+	var df int
+	switch given := s.query.Statistics; {
+	case s.query.NoStatistics:
+		return 1
+	case given == nil:
+		df = s.documentFrequency(term)
+	case term < len(given.Frequencies):
+		df = given.Frequencies[term]
+	}
+	if df <= 0 {
+		return 0
+	}
+	return IDF(df, documents)
+}
+
+// weigh chooses the unit of the query's scores, and puts each weight and bonus in those units.
+// Conversions between products and sums forbid fused multiply-adds, as in contribution.
+func (s *Scorer) weigh() {
+	q, statistics := &s.query, s.totals()
+	if q.Statistics != nil {
+		statistics = *q.Statistics
+	}
+	if q.NoStatistics || !(statistics.AverageLength > 1.0/maxWeight) {
+		statistics.AverageLength = referenceLength
+	}
+	k1, b := setting(q.K1, defaultK1, maxK1), setting(q.B, defaultB, 1)
+	formShare := func(t *scoringTerm) float64 {
+		if t.place >= maxBonuses || q.Terms[t.place].Written == "" {
+			return 0
 		}
-		if !term.Prefix && len(term.Also) == 0 {
-			lists = append(lists, s.index.Term(term.Text))
-			continue
-		}
-		if union == nil {
-			union = newTally(s.index.n)
-		}
-		for _, member := range s.index.group(term) {
-			for p := range member.planes {
-				for doc := range p.each {
-					union.add(doc, p.tf)
-				}
+		return setting(q.FormBonus, 0, 1) / (k1 + 1)
+	}
+
+	s.scoring = make([]scoringTerm, 0, len(q.Terms))
+	for i := range q.Terms {
+		if term := &q.Terms[i]; term.Weight > 0 {
+			if idf := s.rarity(i, statistics.Documents); idf > 0 {
+				s.scoring = append(s.scoring, scoringTerm{place: i, weight: min(term.Weight, maxWeight) * (k1 + 1) * idf, words: term.Words})
 			}
 		}
-		lists = append(lists, List{new(listEncoder).append(nil, union.drain())})
 	}
-	return lists
+	slices.SortStableFunc(s.scoring, func(a, b scoringTerm) int { return cmp.Compare(b.weight, a.weight) })
+	var terms, bonuses float64
+	for i := range s.scoring {
+		t := &s.scoring[i]
+		terms += t.weight
+		bonuses += float64(t.weight * formShare(t))
+		s.allWords |= t.words
+	}
+	bonuses += s.choosePairs()
+	var allBonus float64
+	if bits.OnesCount8(s.allWords) >= 2 {
+		allBonus = float64(setting(q.AllBonus, 0, maxAllBonus) * (terms + bonuses))
+	}
+	s.boost = max(setting(q.Boost, 1, maxBoost), 1)
+
+	s.bm25 = newBM25(k1, b, statistics.AverageLength, (terms+bonuses+allBonus)*s.boost)
+	s.allBonus = points(allBonus / s.unit)
+	// Each term's slack is rounded up by three units at most.
+	s.slackUnit = points(bonuses/s.unit)/(1<<slackBits-4*maxBonuses) + maxBonuses + 1
+	for i := range s.scoring {
+		t := &s.scoring[i]
+		t.weight /= s.unit
+		t.formBonus = points(t.weight * formShare(t))
+		t.pairSlack /= float64(s.slackUnit)
+	}
+	for i := range s.pairs {
+		s.pairs[i].weight /= s.unit
+	}
 }
 
-// group returns the lists of the distinct terms that a term stands for.
-func (x *Index) group(term Term) []List {
-	var lists []List
-	if term.Prefix {
-		for _, list := range x.Terms(term.Text) {
-			lists = append(lists, list)
-		}
-	} else {
-		lists = append(lists, x.Term(term.Text))
+// choosePairs keeps the pairs of two terms that score, and returns the most that they can earn.
+func (s *Scorer) choosePairs() (greatest float64) {
+	q := &s.query
+	proximity := setting(q.Proximity, 0, 1)
+	if proximity == 0 || len(q.Pairs) == 0 {
+		return 0
 	}
-	for _, also := range slices.Compact(slices.Sorted(slices.Values(term.Also))) {
-		if also != term.Text && (!term.Prefix || !strings.HasPrefix(also, term.Text)) {
-			lists = append(lists, x.Term(also))
+	find := func(place int) int {
+		if place < 0 || place >= min(maxBonuses, len(q.Terms)) || q.Terms[place].Field != "" {
+			return -1
 		}
+		return slices.IndexFunc(s.scoring, func(t scoringTerm) bool { return t.place == place })
 	}
-	return lists
+	s.pairs = make([]scoringPair, 0, min(len(q.Pairs), maxBonuses))
+	for _, pair := range q.Pairs[:cap(s.pairs)] {
+		a, b := find(pair.A), find(pair.B)
+		if a < 0 || b < 0 || a == b {
+			continue
+		}
+		lighter := &s.scoring[max(a, b)]
+		s.scoring[a].paired, s.scoring[b].paired = true, true
+		lighter.pairSlack += proximity
+		weight := float64(proximity * lighter.weight)
+		s.pairs = append(s.pairs, scoringPair{min(a, b), max(a, b), weight})
+		greatest += weight
+	}
+	return greatest
 }
 
-// Top returns the best k matching documents, best first. A set in candidates confines the hits of
+// Top returns the best k documents that have a score, best first. A set in candidates confines the hits of
 // the scope at the same position, and leaves the statistics alone. A nil or absent one confines nothing.
-func (s *Scorer) Top(k int, candidates []*Set) []Hit {
+func (s *Scorer) Top(k int, candidates []*Set) []Hit { return s.TopAfter(k, candidates, nil) }
+
+// TopAfter is [Scorer.Top] of the documents that follow a position, or of all if that is nil.
+func (s *Scorer) TopAfter(k int, candidates []*Set, after *Position) []Hit {
 	if k <= 0 || len(s.scoring) == 0 || len(s.scopes) == 0 {
 		return nil
 	}
-	w := newMaxScore(s)
-	defer w.release()
-	w.best.reset(s.scopes, k, s.firstThreshold(k, candidates))
+	if s.query.Threads != nil {
+		return s.topInThreads(k, candidates, after)
+	}
+	w := maxScores.Get().(*maxScore)
+	w.begin(s, k, after)
+	if after == nil && s.query.Where == nil {
+		w.best.threshold = s.firstThreshold(k, candidates)
+	}
 	for scope := range s.scopes {
-		var within *Set
-		if scope < len(candidates) {
-			within = candidates[scope].resized(s.scopes[scope].index.n)
-		}
-		for range w.windows(scope, within) {
-			w.score(w.best.threshold)
-			w.collect()
-		}
+		w.scoreScope(scope, s.candidatesOf(candidates, scope))
 	}
-	best := w.best.sorted()
-	hits := make([]Hit, len(best))
-	for i, c := range best {
-		hits[i] = Hit{Score: s.scoreOf(c.points), Scope: c.scope, Doc: c.doc}
-	}
+	hits := w.finish()
+	w.index = nil
+	maxScores.Put(w) // not after a panic, which may leave it dirty
 	return hits
 }
 
-// AppendAll appends every matching document of one scope, in order of document.
-func (s *Scorer) AppendAll(dst []Hit, scope int) []Hit {
-	if scope < 0 || scope >= len(s.scopes) {
-		return dst
+func (s *Scorer) candidatesOf(candidates []*Set, scope int) *Set {
+	if scope >= len(candidates) {
+		return nil
 	}
-	w := newMaxScore(s)
-	defer w.release()
-	for range w.windows(scope, nil) {
-		w.score(0)
-		dst = w.appendLive(dst)
+	return candidates[scope].resized(s.scopes[scope].index.n)
+}
+
+// AppendAll appends every document of one scope that has a score, in order of document.
+func (s *Scorer) AppendAll(dst []Hit, scope int) []Hit {
+	for doc := range s.Matching(scope).All() {
+		if score := s.Score(scope, doc); score > 0 {
+			dst = append(dst, Hit{Score: score, Scope: uint32(scope), Doc: doc})
+		}
 	}
 	return dst
 }
 
-// Score returns the score of one document, which is zero unless it is eligible and matches.
+// Score returns the score of one document, which is zero unless [Scorer.Top] could return it.
 func (s *Scorer) Score(scope int, doc uint32) float64 {
 	if scope < 0 || scope >= len(s.scopes) || !s.scopes[scope].contains(doc) {
 		return 0
 	}
-	var sum points
-	length := s.scopes[scope].index.runOf(doc).length
-	for _, term := range s.scoring {
-		if tf := s.list(scope, term.position).frequency(doc); tf > 0 {
-			sum += s.contribution(term.weight, tf, length)
+	var sum accumulator
+	if s.query.Threads != nil {
+		sum = s.accumulateInThread(scope, doc)
+	} else if s.admits(scope, doc) {
+		length := float64(s.scopes[scope].index.runOf(doc).length)
+		for i := range s.scoring {
+			t := &s.scoring[i]
+			l := s.lookup(scope, t.place)
+			if tf := l.list.frequency(doc); tf > 0 {
+				c := s.contribution(t.weight, float64(tf), length)
+				sum = sum.plus(s.gainOf(c, 0)+s.formGain(t, l)+s.pairGain(t, c), t.words)
+			}
 		}
 	}
-	return s.scoreOf(sum)
-}
-
-// Having returns a new set of the eligible documents of one scope that hold the query's term at
-// the given position.
-func (s *Scorer) Having(scope, term int) *Set {
-	if scope < 0 || scope >= len(s.scopes) || term < 0 || term >= s.terms {
-		return NewSet(0)
+	if sum == 0 {
+		return 0
 	}
-	set := NewSet(s.scopes[scope].index.n)
-	s.list(scope, term).AddTo(set)
-	if eligible := s.scopes[scope].eligible; eligible != nil {
-		set.And(eligible)
-	}
-	return set
+	d := s.unconfirmed(uint32(scope), doc, sum)
+	return s.scoreOf(s.confirm(&d, new(scratch)))
 }

@@ -1,6 +1,9 @@
 package postings
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // These choose which documents of a plane MaxScore scores. Each result lasts until the next call.
 
@@ -12,7 +15,7 @@ const (
 
 // entrants returns the documents of a plane of term i that are live or deserve to become so.
 func (w *maxScore) entrants(i int, p *planeCursor, threshold points) []uint16 {
-	if p.bound < threshold && w.narrow(i, p, threshold-p.bound) {
+	if p.entrantBound < threshold && w.narrow(i, p, threshold-p.entrantBound) {
 		return w.within(p, &w.admitted)
 	}
 	if w.restricted {
@@ -46,12 +49,33 @@ func (w *maxScore) narrow(i int, p *planeCursor, need points) bool {
 	if len(helpers) > maxHelpers {
 		return false
 	}
-	first, end := w.first/64, (w.end+63)/64
-	cost, required := 2*(end-first), false
+	// A helper must give its share, even if the others give all they can. It must give something
+	// if the document has to be complete, and no other term stands for its word.
+	var shares [maxHelpers]points
+	mustBeComplete := need > later
+	need -= w.terms[i].completion
 	for j := range helpers {
-		// A helper must give at least this, even if the others give all they can.
-		share := need - (later - helpers[j].bound)
-		required = required || share > 0
+		shares[j] = need - (later - helpers[j].bound)
+		others := w.terms[i].words
+		for k := range helpers {
+			if k != j {
+				others |= helpers[k].words
+			}
+		}
+		if mustBeComplete && others != w.allWords && w.reward > 0 {
+			shares[j] = max(shares[j], 1)
+		}
+	}
+	required := slices.Max(shares[:]) > 0
+	if !required && need <= 0 && w.terms[i].words == w.allWords { // the reward is enough, and needs no helper
+		return false
+	}
+	first, end := w.first/64, (w.end+63)/64
+	cost := 2 * (end - first)
+	for j, share := range shares[:len(helpers)] {
+		if required && share <= 0 {
+			continue
+		}
 		for k := range helpers[j].planes {
 			if q := &helpers[j].planes[k]; q.size > 0 && q.bound >= share {
 				if q.dense {
@@ -74,7 +98,7 @@ func (w *maxScore) narrow(i int, p *planeCursor, need points) bool {
 	}
 	clear(support)
 	for j := range helpers {
-		share := need - (later - helpers[j].bound)
+		share := shares[j]
 		if required && share <= 0 {
 			continue
 		}

@@ -78,6 +78,31 @@ func (s *Set) Count() int {
 	return s.count
 }
 
+// AnyOf reports whether the set holds one of count documents from first on. The count is at most 64.
+func (s *Set) AnyOf(first, count uint32) bool {
+	words := s.bits()
+	if int(first/64) >= len(words) {
+		return false
+	}
+	window := words[first/64] >> (first % 64)
+	if int(first/64)+1 < len(words) {
+		window |= words[first/64+1] << 1 << (63 - first%64)
+	}
+	return window<<(64-count) != 0
+}
+
+// Skip returns the first number that is not in the set, going from doc by steps of 1 or -1.
+func (s *Set) Skip(doc, step int) int {
+	for doc >= 0 && s.Contains(uint32(doc)) {
+		if s.words[doc/64] == ^uint64(0) {
+			doc = doc&^63 + max(64*step, -1)
+		} else {
+			doc += step
+		}
+	}
+	return doc
+}
+
 // Size returns the bytes of memory that the set takes.
 func (s *Set) Size() int { return 8 * len(s.bits()) }
 

@@ -23,7 +23,7 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 	}
 	scope, tried := s.scopes[largest], 0
 	for _, term := range s.scoring {
-		list := s.list(largest, term.position)
+		list := s.lookup(largest, term.place).list
 		if list.Count() < k {
 			continue
 		}
@@ -40,7 +40,7 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 			passed[p.tf] += count
 			if passed[p.tf] == k {
 				length := scope.index.runOf(p.chunk<<chunkBits | uint32(low)).length
-				threshold = max(threshold, s.contribution(term.weight, p.tf, length))
+				threshold = max(threshold, s.contribution(term.weight, float64(p.tf), float64(length)))
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package segment
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -16,12 +15,8 @@ type Document struct {
 	Time int64
 	// Version is the caller's own, such as a fingerprint of the record that was indexed.
 	Version uint32
-	// Sketch is the caller's own too, such as a filter that says which phrases may be present.
-	Sketch uint64
-	// Terms are the document's terms, with repeats, each from [Builder.Number].
-	Terms []uint32
-	// Length is the number of source words, by which BM25 discounts long documents.
-	Length int
+	// Fields are its texts, as numbers from [Builder.Number].
+	Fields []postings.Field
 	Tags   map[string][]string
 }
 
@@ -31,6 +26,7 @@ type Builder struct {
 	entries     []entry
 	terms, tags postings.Builder
 	tagTerms    []uint32
+	idBytes     int
 }
 
 // An entry is a document on its way into a segment.
@@ -39,33 +35,43 @@ type entry struct {
 	row      row
 	position uint32 // as postings counts them
 	length   int
-	sketch   uint64
 }
 
-func (d *Document) entry(position uint32) entry {
-	return entry{id: d.ID, row: newRow(d.Time, d.Version, keyOf(d.ID)), position: position, length: d.Length, sketch: d.Sketch}
+func (d *Document) entry(position uint32, length int) entry {
+	return entry{id: d.ID, row: newRow(d.Time, d.Version, keyOf(d.ID)), position: position, length: length}
 }
 
 // NewBuilder returns an empty builder. The segment records the name of the analyser that made its terms.
 func NewBuilder(analyser string) *Builder { return &Builder{analyser: analyser} }
 
-// Number returns the number by which this builder knows a term.
-func (b *Builder) Number(term string) uint32 { return b.terms.Number(term) }
+// Number returns the number by which this builder knows a term in one written form. The form of a
+// derived term may be empty.
+func (b *Builder) Number(term, form string) uint32 { return b.terms.Number(term, form) }
 
 // Add adds a document, in place of any earlier one with its ID. It keeps none of d's slices or maps.
 func (b *Builder) Add(d Document) {
 	if len(b.entries) == cap(b.entries) {
 		b.entries = slices.Grow(b.entries, len(b.entries)) // append would copy them far more often
 	}
-	b.entries = append(b.entries, d.entry(uint32(len(b.entries))))
-	b.terms.Add(d.Terms, d.Length)
+	length := b.terms.Add(d.Fields...)
+	b.entries = append(b.entries, d.entry(uint32(len(b.entries)), length))
+	b.idBytes += len(d.ID)
 	b.tagTerms = b.tagTerms[:0]
 	for name, values := range d.Tags {
 		for _, value := range values {
-			b.tagTerms = append(b.tagTerms, b.tags.Number(tagTerm(name, value)))
+			b.tagTerms = append(b.tagTerms, b.tags.Number(tagTerm(name, value), ""))
 		}
 	}
-	b.tags.Add(b.tagTerms, 0)
+	b.tags.Add(postings.Field{Derived: b.tagTerms})
+}
+
+// entryBytes is about what a document takes while its segment is made: its entry, in a slice that
+// may be half empty, its place in the sort, and its row, twice.
+const entryBytes = 256
+
+// Size returns about the most bytes that the builder and [Builder.Build] will hold between them.
+func (b *Builder) Size() int64 {
+	return int64(b.terms.Size() + b.tags.Size() + entryBytes*len(b.entries) + 3*b.idBytes)
 }
 
 // Build returns a segment of the documents added so far. Its bytes depend on those documents
@@ -79,6 +85,15 @@ type Part struct {
 	Segment *Segment
 	// Deleted may be nil.
 	Deleted *postings.Set
+}
+
+// MergeSize returns about the most bytes that [Merge] will hold, its result included.
+func MergeSize(parts []Part) (size int64) {
+	for _, part := range parts {
+		s := part.Segment
+		size += int64(s.terms.MergeSize() + s.tags.MergeSize() + entryBytes*s.Len() + 3*len(s.longIDs))
+	}
+	return size
 }
 
 // Merge returns the segment that a [Builder] would make of the documents of the parts, taken in
@@ -98,8 +113,8 @@ func Merge(parts []Part) (*Segment, error) {
 		entries = slices.Grow(entries, s.Len())
 		for doc := range uint32(s.Len()) {
 			if !part.Deleted.Contains(doc) {
-				d := Document{ID: s.ID(doc), Time: s.Time(doc), Version: s.Version(doc), Sketch: s.Sketch(doc), Length: s.terms.Length(doc)}
-				entries = append(entries, d.entry(position+doc))
+				d := Document{ID: s.ID(doc), Time: s.Time(doc), Version: s.Version(doc)}
+				entries = append(entries, d.entry(position+doc, s.Length(doc)))
 			}
 		}
 		position += uint32(s.Len())
@@ -114,33 +129,38 @@ type appendIndex func(dst []byte, order []uint32) ([]byte, error)
 
 func assemble(analyser string, entries []entry, appendTerms, appendTags appendIndex) (*Segment, error) {
 	places := numbered(entries)
-	order, rows, sketches := make([]uint32, len(places)), make([]byte, len(places)*rowSize), make([]byte, len(places)*sketchSize)
+	b := binary.LittleEndian.AppendUint32(append(make([]byte, 0, headerSize+len(analyser)+len(places)*rowSize), magic...), Version)
+	b = b[:headerSize]
+	section, start := 0, headerSize
+	endSection := func() {
+		binary.LittleEndian.PutUint32(b[len(magic)+4+4*section:], uint32(len(b)-start))
+		section, start = section+1, len(b)
+	}
+	b = append(b, analyser...)
+	endSection()
+
+	order := make([]uint32, len(places))
 	var longIDs []byte
 	for doc, p := range places {
-		e, r := &entries[p.entry], (*row)(rows[doc*rowSize:])
-		*r, order[doc] = e.row, e.position
-		binary.LittleEndian.PutUint64(sketches[doc*sketchSize:], e.sketch)
-		if e.row.key().form() == longForm {
+		e := &entries[p.entry]
+		r := e.row
+		if r.key().form() == longForm {
 			r.key().setSpan(len(longIDs), len(e.id))
 			longIDs = append(longIDs, e.id...)
 		}
+		b, order[doc] = append(b, r[:]...), e.position
 	}
-	terms, err := appendTerms(nil, order)
-	if err != nil {
-		return nil, err
-	}
-	tags, err := appendTags(nil, order)
-	if err != nil {
-		return nil, err
-	}
+	endSection()
+	b = append(b, longIDs...)
+	endSection()
 
-	header := binary.LittleEndian.AppendUint32([]byte(magic), Version)
-	parts := [][]byte{[]byte(analyser), rows, longIDs, sketches, terms, tags}
-	for _, part := range parts {
-		if uint64(len(part)) > math.MaxUint32 {
-			return nil, base.Errorf(base.ErrInvalid, "a segment would pass 4 GiB; divide its documents among several")
+	// Each index copies what precedes it, so the larger goes last. It fails if b would pass 4 GiB.
+	for _, appendIndex := range []appendIndex{appendTags, appendTerms} {
+		var err error
+		if b, err = appendIndex(b, order); err != nil {
+			return nil, err
 		}
-		header = binary.LittleEndian.AppendUint32(header, uint32(len(part)))
+		endSection()
 	}
-	return Open(slices.Concat(slices.Insert(parts, 0, header)...))
+	return Open(b)
 }

@@ -41,13 +41,8 @@ func (s *Segment) Time(doc uint32) int64 { return s.row(doc).time() }
 // Version returns the version of a document.
 func (s *Segment) Version(doc uint32) uint32 { return s.row(doc).version() }
 
-// Sketch returns the sketch of a document.
-func (s *Segment) Sketch(doc uint32) uint64 {
-	if start := uint64(doc) * sketchSize; start < uint64(len(s.sketches)) {
-		return binary.LittleEndian.Uint64(s.sketches[start:])
-	}
-	return 0
-}
+// Length returns the length of a document, by which BM25 discounts it.
+func (s *Segment) Length(doc uint32) int { return s.terms.Length(doc) }
 
 // ID returns the ID of a document.
 func (s *Segment) ID(doc uint32) string {

@@ -20,25 +20,23 @@ import (
 )
 
 // Version is the version of the format that this package writes.
-const Version = 1
+const Version = 2
 
 // A segment is encoded as
 //
 //	magic     "SDXS"
 //	version   uint32
-//	sizes     six uint32s: the bytes of each section that follows
+//	sizes     five uint32s: the bytes of each section that follows
 //	analyser  its name, so that a change of rules is noticed
 //	rows      one for each document
 //	long IDs  those that do not fit in a row
-//	sketches  a uint64 for each document, apart from the rows since few queries read them
-//	terms     a postings index
-//	tags      another, whose terms are made by tagTerm
+//	tags      a postings index, whose terms are made by tagTerm
+//	terms     another, of the documents' texts
 //
 // Integers are little-endian.
 const (
 	magic      = "SDXS"
-	sections   = 6
-	sketchSize = 8
+	sections   = 5
 	headerSize = len(magic) + 4 + 4*sections
 )
 
@@ -50,7 +48,6 @@ type Segment struct {
 	encoded       []byte
 	analyser      string
 	rows, longIDs []byte
-	sketches      []byte
 	terms, tags   *postings.Index
 	whole         *postings.Scope
 
@@ -70,15 +67,15 @@ func Open(b []byte) (*Segment, error) {
 		return nil, base.Errorf(base.ErrNewerFormat, "a segment is of version %d, and this release reads %d; upgrade", version, Version)
 	}
 	parts, ok := split(b)
-	if version != Version || !ok || len(parts[1])%rowSize != 0 || len(parts[3]) != len(parts[1])/rowSize*sketchSize {
+	if version != Version || !ok || len(parts[1])%rowSize != 0 {
 		return nil, malformed("header")
 	}
-	s := &Segment{encoded: b, analyser: string(parts[0]), rows: parts[1], longIDs: parts[2], sketches: parts[3]}
+	s := &Segment{encoded: b, analyser: string(parts[0]), rows: parts[1], longIDs: parts[2]}
 	var err error
 	if s.terms, err = postings.Open(parts[4], s.Len()); err != nil {
 		return nil, err
 	}
-	if s.tags, err = postings.Open(parts[5], s.Len()); err != nil {
+	if s.tags, err = postings.Open(parts[3], s.Len()); err != nil {
 		return nil, err
 	}
 	if !s.validRows() {

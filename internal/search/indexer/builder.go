@@ -11,12 +11,12 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/nanos"
 	"github.com/sealdex/sealdex/internal/search/analysis"
+	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
 
-// documentVersion changes with the way a record becomes a document: with Version, VectorTag
-// or analysis.Pairs.
-const documentVersion = 1
+// documentVersion changes with the way a record becomes a document, such as Version and VectorTag.
+const documentVersion = 2
 
 // ReservedTags begins the names of the engine's own tags. No record's tag name may hold it.
 const ReservedTags = "\x00"
@@ -28,16 +28,18 @@ func VectorTag(model string) string { return ReservedTags + "vector:" + model }
 // Builder turns records into a segment. Use it from one goroutine at a time.
 type Builder struct {
 	indexer   *Indexer
-	tokenizer *analysis.Tokenizer
-	numbering analysis.Numbering
+	numbering *analysis.Numbering
 	segment   *segment.Builder
-	terms     []uint32
+
+	// The record in hand. Its fields are slices of the other two.
+	fields         []postings.Field
+	words, derived []uint32
 }
 
 // NewBuilder returns an empty builder.
 func (x *Indexer) NewBuilder() *Builder {
-	b := &Builder{indexer: x, tokenizer: x.Tokenizer(), segment: segment.NewBuilder(x.analyzer.Name())}
-	b.numbering = b.tokenizer.Numbering(b.segment.Number)
+	b := &Builder{indexer: x, segment: segment.NewBuilder(x.analyzer.Name())}
+	b.numbering = x.analyzer.Numbering(b.segment.Number)
 	return b
 }
 
@@ -48,17 +50,26 @@ func (b *Builder) Add(rec search.Record) {
 		doc.Tags = search.Tags{VectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
 		maps.Copy(doc.Tags, rec.Tags)
 	}
-	var pairs analysis.Pairs
-	b.terms, doc.Length, pairs = b.numbering.Terms(b.terms[:0], rec.Text)
-	doc.Terms, doc.Sketch = b.terms, uint64(pairs)
+	b.fields, b.words, b.derived = b.fields[:0], b.words[:0], b.derived[:0]
+	for name, text := range rec.Texts() {
+		f, words, derived := b.indexer.field(name), len(b.words), len(b.derived)
+		b.words, b.derived = b.numbering.Append(b.words, b.derived, text, f.format)
+		b.fields = append(b.fields, postings.Field{Name: name, Weight: f.weight, Words: b.words[words:], Derived: b.derived[derived:]})
+	}
+	doc.Fields = b.fields
 	b.segment.Add(doc)
+}
+
+// Size returns about the most bytes that the builder will have held, if it builds now.
+func (b *Builder) Size() int64 {
+	return b.segment.Size() + b.numbering.Size() + 4*int64(cap(b.words)+cap(b.derived))
 }
 
 // Build returns the segment, and ends the builder's use.
 func (b *Builder) Build() (*segment.Segment, error) {
-	b.indexer.Release(b.tokenizer)
-	b.tokenizer, b.numbering = nil, analysis.Numbering{}
-	return b.segment.Build()
+	built := b.segment
+	*b = Builder{}
+	return built.Build()
 }
 
 // Version fingerprints all of a record that a search depends on, which is all but its Data.
@@ -72,6 +83,9 @@ func Version(rec *search.Record) uint32 {
 		}
 	}
 	sum := hashPair(hashPair(xxhash.Sum64String(rec.Text), uint64(nanos.Clamp(rec.Time))), tags)
+	for _, f := range rec.Fields {
+		sum = hashPair(sum, hashPair(xxhash.Sum64String(f.Name), xxhash.Sum64String(f.Text)))
+	}
 	if len(rec.Vector) > 0 {
 		sum = hashPair(hashPair(sum, xxhash.Sum64String(rec.Model)), hashVector(rec.Vector))
 	}

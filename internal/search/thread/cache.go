@@ -1,7 +1,7 @@
-// Package thread finds a message's neighbours in its thread, and lets it gain from their scores.
+// Package thread finds a message's neighbours in its thread.
 //
-// A [Cache] gives the [Overlay] of a view of an index, which finds neighbours. [Scores] explains
-// and does the scoring.
+// A [Cache] gives the [Overlay] of a view of an index, which finds neighbours. [postings.Threads]
+// explains how they are scored.
 package thread
 
 import (

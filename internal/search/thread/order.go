@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync/atomic"
 
+	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -76,13 +78,18 @@ func (n *numbering) compare(a, b uint32) int {
 	return sx.CompareIDs(x.Doc, sy, y.Doc)
 }
 
-// An order is the thread order. It lays the threads of some segments end to end, so that a neighbour is one step away.
-// Deleted documents keep their places, so it serves until one of the segments goes.
+// An order is the thread order. It lays the threads of some segments end to end, so that a
+// neighbour is one step away. A document in no thread is one by itself. Deleted documents keep
+// their places, so an order serves until one of the segments goes.
 type order struct {
 	numbering
 	numbers []uint32 // thread after thread, with a gap before and after each
 	gaps    []uint32 // where those are
-	places  []uint32 // where each number is in numbers; 0 for a document in no thread
+	places  []uint32 // where each number is in numbers
+
+	lengths     []uint32 // by place
+	lentLengths []uint16 // see [postings.Threads]
+	hidings     atomic.Pointer[[]hiding]
 }
 
 // gap is no document's number.
@@ -119,7 +126,31 @@ func newOrder(n numbering) *order {
 			o.places[number] = uint32(place)
 		}
 	}
+	for number, place := range o.places {
+		if place == 0 {
+			o.places[number], o.gaps = uint32(len(o.numbers)), append(o.gaps, uint32(len(o.numbers)+1))
+			o.numbers = append(o.numbers, uint32(number), gap)
+		}
+	}
+	o.measure()
 	return o
+}
+
+func (o *order) measure() {
+	o.lengths, o.lentLengths = make([]uint32, len(o.numbers)), make([]uint16, len(o.numbers))
+	for part, seg := range o.segments {
+		for doc, place := range o.places[o.firsts[part]:][:seg.Len()] {
+			o.lengths[place] = uint32(seg.Length(uint32(doc)))
+		}
+	}
+	var n postings.Neighbourhood
+	for place, number := range o.numbers {
+		o.lentLengths[place] = math.MaxUint16
+		if number != gap {
+			o.neighbourhood(place, &n)
+			o.lentLengths[place] = uint16(min(n.Length(), math.MaxUint16))
+		}
+	}
 }
 
 // thread returns the range of numbers that a thread fills, which is empty for an unknown one.
@@ -137,5 +168,6 @@ func (o *order) size() int64 {
 	if o == nil {
 		return 0
 	}
-	return int64(4 * (cap(o.numbers) + cap(o.gaps) + cap(o.places)))
+	hidings := keptHidings * len(o.numbers) / 4 // each with the sets that it was made from
+	return int64(4*(cap(o.numbers)+cap(o.gaps)+cap(o.places)) + 6*len(o.lengths) + hidings)
 }

@@ -16,15 +16,15 @@ type Overlay struct {
 	early *order
 
 	// A late document's place follows the order's, in order of number.
-	late    []links
-	spliced *postings.Set // the places of the order that have a late neighbour
-	splices map[int]links // their links
+	late       []links
+	latePlaces []uint32
+	spliced    *postings.Set // the places of the order that have a late neighbour
+	splices    map[int]links // their links
 }
 
 // links are the places of a document's neighbours, with 0 for none.
 type links struct {
 	before, after int
-	threaded      bool
 }
 
 // Linking a document costs about as much as laying out lateShare of them.
@@ -54,6 +54,9 @@ func newOverlay(n numbering, early *order) *Overlay {
 	if len(o.late) == 0 {
 		return o
 	}
+	for i := range o.late {
+		o.latePlaces = append(o.latePlaces, uint32(len(early.numbers)+i))
+	}
 	o.spliced, o.splices = postings.NewSet(len(early.numbers)), map[int]links{}
 	for name, late := range n.gather(func(part int) bool { return part >= len(early.segments) }) {
 		start, end := early.thread(name)
@@ -79,7 +82,7 @@ func (o *Overlay) link(late []uint32, start, end int) {
 		if start < end {
 			next = start
 		}
-		o.late[place-len(numbers)] = links{previous, next, true}
+		o.late[place-len(numbers)] = links{previous, next}
 		o.relink(previous, func(l *links) { l.after = place })
 		o.relink(next, func(l *links) { l.before = place })
 		previous = place
@@ -112,14 +115,11 @@ func (o *Overlay) size() int64 {
 // places returns a number that every place is below.
 func (o *Overlay) places() int { return len(o.early.numbers) + len(o.late) }
 
-// Place returns 0 for a document in no thread.
+// Place returns the place of a document, which is never 0.
 func (o *Overlay) Place(d Doc) int {
 	number := o.firsts[d.Part] + d.Doc
 	if int(number) < len(o.early.places) {
 		return int(o.early.places[number])
-	}
-	if !o.late[int(number)-o.early.total].threaded {
-		return 0
 	}
 	return o.latePlace(number)
 }
