@@ -13,7 +13,7 @@ import (
 type Index struct {
 	handle
 	name    store.Index
-	vectors *store.Index
+	vectors string // the corpus that holds the embeddings, if it is another
 	invalid error
 }
 

@@ -2,6 +2,7 @@ package fuzz_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -17,8 +18,8 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// FuzzCursor checks that a cursor, which comes back from a host's client, is either refused or
-// leads to the end of the true answer: no bytes widen a search or reorder it.
+// FuzzCursor checks that a cursor, which comes back from a host's client, is refused unless it is
+// the very one that this query gave.
 func FuzzCursor(f *testing.F) {
 	ranker, err := rank.New(schema.Corpus{Thread: "thread"})
 	if err != nil {
@@ -36,35 +37,35 @@ func FuzzCursor(f *testing.F) {
 		f.Fatal(err)
 	}
 	source := &rank.Source{Ranker: ranker, View: rank.NewView([]segment.Part{{Segment: seg}}, nil)}
+	source.Blind = func(_ context.Context, purpose string, value []byte) ([]byte, error) {
+		sum := sha256.Sum256(append([]byte(purpose), value...))
+		return sum[:], nil
+	}
 	queries := []search.Query{
-		{}, {Text: "grub"}, {Text: "grub or -error"}, {Text: "grub", Check: allowOddIDs},
+		{}, {Text: "grub"}, {Text: "grub or -error"}, {Text: "grub error", Check: allowOddIDs},
 		{Text: "error", NoStatistics: true, Check: allowOddIDs}, {Text: "grub", Rescore: search.Recency(time.Unix(20, 0), time.Second)},
 	}
-	for i, q := range queries {
+	given := make([]string, len(queries))
+	for i := range queries {
+		q := &queries[i]
 		q.Filter, q.Limit, q.MaxCandidates = search.Tag("thread", "0", "1"), 3, 4
-		queries[i].Filter = q.Filter
-		first, err := rank.Rank(f.Context(), source, nil, q)
+		first, err := rank.Rank(f.Context(), *q, source)
 		raw, _ := base64.RawURLEncoding.DecodeString(first.Next)
 		if err != nil || len(raw) == 0 {
 			f.Fatalf("query %d gave no cursor: %v", i, err)
 		}
+		given[i] = first.Next
 		f.Add(raw, uint8(i))
+		f.Add(raw, uint8(i+1))
 	}
 
 	f.Fuzz(func(t *testing.T, raw []byte, which uint8) {
-		q := queries[int(which)%len(queries)]
-		q.Limit = 100
-		whole, err := rank.Rank(t.Context(), source, nil, q)
-		if err != nil {
-			t.Fatal(err)
-		}
+		i := int(which) % len(queries)
+		q := queries[i]
 		q.After = base64.RawURLEncoding.EncodeToString(raw)
-		rest, err := rank.Rank(t.Context(), source, nil, q)
-		if invalid := rank.Validate(q); errors.Is(invalid, base.ErrInvalid) && errors.Is(err, base.ErrInvalid) {
-			return
-		}
-		if skipped := len(whole.Hits) - len(rest.Hits); err != nil || skipped < 0 || !slices.Equal(rest.Hits, whole.Hits[skipped:]) {
-			t.Fatalf("got %v, %v; the whole answer is %v", rest.Hits, err, whole.Hits)
+		_, err := rank.Rank(t.Context(), q, source)
+		if genuine := q.After == "" || q.After == given[i]; genuine && err != nil || !genuine && !errors.Is(err, base.ErrInvalid) {
+			t.Fatalf("genuine %t: got %v", genuine, err)
 		}
 	})
 }

@@ -15,8 +15,8 @@ func init() { register(groupStart, evalCommand) }
 type evaluation struct {
 	*app
 	eval.Options
-	postgres   string
-	unthreaded bool
+	postgres              string
+	unthreaded, noAuthors bool
 }
 
 func evalCommand(a *app) *cobra.Command {
@@ -28,7 +28,7 @@ func evalCommand(a *app) *cobra.Command {
 
 DIR holds corpus.jsonl (_id, title, text), queries.jsonl (_id, text) and qrels.tsv (query ID,
 document ID, grade). Documents that have a conversation are ranked as its messages, and a query
-that has one is searched only within it.
+that has one is searched only within it. A document's speaker is its author.
 
 With --postgres, the set also goes through Postgres full-text search, and the best of its rankers
 is shown. That sends the documents to the server in the clear, to a temporary table.`,
@@ -41,7 +41,9 @@ is shown. That sends the documents to the server in the clear, to a temporary ta
 	flags.StringVar(&e.postgres, "postgres", "", "compare with full-text search in the database at `URL`")
 	flags.StringVar(&e.Language, "language", "english", "the documents' language, by its Snowball `NAME`, or none")
 	flags.BoolVar(&e.unthreaded, "unthreaded", false, "rank each message without its neighbours")
-	flags.BoolVar(&e.Operators, "operators", false, `read "phrase", or, -word and prefix* in queries, as search does`)
+	flags.BoolVar(&e.noAuthors, "no-authors", false, "tell neither engine who wrote each document")
+	flags.BoolVar(&e.Check, "check", false, "rank as under a host's Check, with one that allows everything")
+	flags.BoolVar(&e.Operators, "operators", false, "read the operators in queries, as search does")
 	a.jsonFlag(cmd)
 	return cmd
 }
@@ -87,6 +89,7 @@ func (e *evaluation) measure(ctx context.Context, set *eval.Set) ([]eval.Result,
 	defer func() { _ = bar.Finish() }() // a bar that cannot draw is no failure
 	e.Searched = func() { _ = bar.Add(1) }
 	e.Threaded = set.HasConversations() && !e.unthreaded
+	e.Authors = set.HasSpeakers() && !e.noAuthors
 
 	ours, err := eval.Sealdex(ctx, set, e.Options)
 	if err != nil || e.postgres == "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -20,11 +21,14 @@ const (
 )
 
 type jsonRecord struct {
-	ID    string      `json:"id"`
-	Score *float64    `json:"score,omitempty"`
-	Text  string      `json:"text"`
-	Time  time.Time   `json:"time"`
-	Tags  search.Tags `json:"tags"`
+	ID        string            `json:"id"`
+	Namespace string            `json:"namespace,omitempty"` // in a search with --in
+	Corpus    string            `json:"corpus,omitempty"`
+	Score     *float64          `json:"score,omitempty"`
+	Text      string            `json:"text"`
+	Fields    map[string]string `json:"fields,omitempty"`
+	Time      time.Time         `json:"time"`
+	Tags      search.Tags       `json:"tags"`
 
 	Before []jsonRecord `json:"before,omitempty"`
 	After  []jsonRecord `json:"after,omitempty"`
@@ -37,6 +41,10 @@ func jsonRecords(records ...search.Record) []jsonRecord {
 		out[i] = jsonRecord{ID: rec.ID, Text: rec.Text, Time: rec.Time, Tags: rec.Tags}
 		if rec.Tags == nil {
 			out[i].Tags = search.Tags{}
+		}
+		out[i].Fields = map[string]string{}
+		for _, field := range rec.Fields {
+			out[i].Fields[field.Name] = field.Text
 		}
 	}
 	return out
@@ -51,6 +59,7 @@ func (a *app) printHits(res search.Results) error {
 		}
 		line := jsonRecords(hit.Record)[0]
 		line.Score, line.Before, line.After = &hit.Score, jsonRecords(hit.Before...), jsonRecords(hit.After...)
+		line.Namespace, line.Corpus = hit.Namespace, hit.Corpus
 		if i == len(res.Hits)-1 {
 			line.Next = res.Next
 		}
@@ -76,6 +85,9 @@ func (p painter) paint(style, s string) string {
 }
 
 func (p painter) hit(w io.Writer, hit search.Hit) {
+	if hit.Namespace != "" {
+		fmt.Fprint(w, p.paint(styleFaint, oneLine(hit.Namespace+" "+hit.Corpus+"  ")))
+	}
 	fmt.Fprintln(w, p.heading(hit.Record))
 	neighbours := func(records []search.Record) {
 		for _, rec := range records {
@@ -86,11 +98,20 @@ func (p painter) hit(w io.Writer, hit search.Hit) {
 	if len(hit.Before)+len(hit.After) > 0 {
 		margin = "  > "
 	}
-	if hit.Snippet == (search.Span{}) {
-		hit.Snippet = opening(hit.Text)
-	}
 	neighbours(hit.Before)
-	fmt.Fprintln(w, margin+p.excerpt(hit.Text, hit.Snippet, hit.Matches))
+	for name, text := range hit.Texts() {
+		label, shown := "", search.Highlight{Matches: hit.Matches, Snippet: hit.Snippet}
+		if name != "" {
+			shown = hit.Highlights[name]
+		}
+		// A table's only text column needs no name.
+		if name != "" && text != hit.Text {
+			label = p.paint(styleFaint, oneLine(name)+": ")
+		}
+		if text != "" || len(hit.Fields) == 0 {
+			fmt.Fprintln(w, margin+label+p.excerpt(text, cmp.Or(shown.Snippet, opening(text)), shown.Matches))
+		}
+	}
 	neighbours(hit.After)
 }
 

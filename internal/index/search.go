@@ -2,72 +2,134 @@ package index
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/search/filter"
 	"github.com/sealdex/sealdex/internal/search/rank"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
 // Request is a query and where to run it.
 type Request struct {
-	Index store.Index
-	// Vectors, when set, is another index that holds the embeddings under the same IDs.
-	Vectors *store.Index
 	Query   search.Query
+	Targets []Target
+	// Named makes each hit say which index it is of.
+	Named bool
+}
+
+// Target is one index of a request.
+type Target struct {
+	search.Target
+	// Grant is all that the reader may see of the namespace. It binds the corpus of vectors too.
+	Grant search.Filter
 	// Opened, when set, learns the ID of every record that is opened for the query.
 	Opened func(id string)
 }
 
 // Search ranks and opens.
-func (m *Manager) Search(ctx context.Context, req *Request) (res search.Results, err error) {
-	err = m.run(ctx, req, func(text, vectors *rank.Source) (err error) {
-		res, err = rank.Search(ctx, text, vectors, req.Query)
-		return err
-	})
-	return res, err
+func (m *Manager) Search(ctx context.Context, req *Request) (search.Results, error) {
+	return run(ctx, m, req, func(sources []*rank.Source) (search.Results, error) { return rank.Search(ctx, req.Query, sources...) })
 }
 
-// Rank only ranks.
-func (m *Manager) Rank(ctx context.Context, req *Request) (res search.Ranking, err error) {
-	err = m.run(ctx, req, func(text, vectors *rank.Source) (err error) {
-		res, err = rank.Rank(ctx, text, vectors, req.Query)
-		return err
+// CountMatches only counts.
+func (m *Manager) CountMatches(ctx context.Context, req *Request) (search.Counts, error) {
+	return run(ctx, m, req, func(sources []*rank.Source) (search.Counts, error) {
+		return rank.CountMatches(ctx, req.Query, sources...)
 	})
-	return res, err
 }
 
-// Withheld counts the matches that within admits and the query's filter does not.
-func (m *Manager) Withheld(ctx context.Context, req *Request, within search.Filter) (n int, err error) {
-	err = m.run(ctx, req, func(text, _ *rank.Source) (err error) {
-		n, err = rank.Withheld(ctx, text, req.Query, within)
-		return err
+// Rank only ranks, in one index.
+func (m *Manager) Rank(ctx context.Context, req *Request) (search.Ranking, error) {
+	return run(ctx, m, req, func(sources []*rank.Source) (search.Ranking, error) { return rank.Rank(ctx, req.Query, sources[0]) })
+}
+
+// Complete finishes the query's last word, in one index.
+func (m *Manager) Complete(ctx context.Context, req *Request) ([]search.Completion, error) {
+	return run(ctx, m, req, func(sources []*rank.Source) ([]search.Completion, error) {
+		return rank.Complete(ctx, req.Query, sources[0])
 	})
-	return n, err
+}
+
+// Withheld counts the matches in one index that the grant admits and the query's filter does not.
+func (m *Manager) Withheld(ctx context.Context, req *Request) (int, error) {
+	return run(ctx, m, req, func(sources []*rank.Source) (int, error) { return rank.Withheld(ctx, req.Query, sources[0]) })
 }
 
 // Count returns how many records the filter admits.
-func (m *Manager) Count(ctx context.Context, name store.Index, f search.Filter) (n int, err error) {
-	err = m.run(ctx, &Request{Index: name, Query: search.Query{Filter: f}}, func(text, _ *rank.Source) (err error) {
-		n, err = text.Count(f)
-		return err
-	})
-	return n, err
+func (m *Manager) Count(ctx context.Context, name store.Index, f search.Filter) (int, error) {
+	req := Request{Query: search.Query{Filter: f}, Targets: []Target{{Target: search.Target{Namespace: name.Namespace, Corpus: name.Corpus}}}}
+	return run(ctx, m, &req, func(sources []*rank.Source) (int, error) { return sources[0].Count(f) })
 }
 
-// run calls query on fresh sources, and again when a record that it fetched had changed.
-func (m *Manager) run(ctx context.Context, req *Request, query func(text, vectors *rank.Source) error) error {
-	if err := rank.Validate(req.Query); err != nil {
+// run calls query with a fresh source for each target, and again when a record that it fetched had changed.
+func run[T any](ctx context.Context, m *Manager, req *Request, query func([]*rank.Source) (T, error)) (answer T, err error) {
+	if err := m.validate(req); err != nil {
+		return answer, err
+	}
+	names := make([]store.Index, len(req.Targets))
+	for i, t := range req.Targets {
+		names[i] = store.Index{Namespace: t.Namespace, Corpus: t.Corpus}
+	}
+	for _, t := range req.Targets {
+		if t.Vectors != "" {
+			names = append(names, store.Index{Namespace: t.Namespace, Corpus: t.Vectors})
+		}
+	}
+	err = m.withSources(ctx, names, req.Query.MaxStaleness, func(sources []*source, lastAttempt bool) (err error) {
+		texts, vectors := make([]*rank.Source, len(req.Targets)), sources[len(req.Targets):]
+		for i, src := range sources {
+			src.Namespace, src.Corpus, src.LastAttempt = names[i].Namespace, names[i].Corpus, lastAttempt
+		}
+		for i, t := range req.Targets {
+			src := sources[i]
+			src.Named, src.Filter, src.Check, src.opened = req.Named, rank.Both(t.Grant, t.Filter), t.Check, t.Opened
+			if t.Vectors != "" {
+				src.Vectors, vectors = &vectors[0].Source, vectors[1:]
+				src.Vectors.Filter = t.Grant
+			}
+			texts[i] = &src.Source
+		}
+		answer, err = query(texts)
+		return err
+	})
+	return answer, err
+}
+
+func (m *Manager) validate(req *Request) error {
+	var filters []search.Filter
+	for _, t := range req.Targets {
+		filters = append(filters, t.Grant, t.Filter)
+	}
+	if err := rank.Validate(req.Query, filters...); err != nil {
 		return err
 	}
-	names := []store.Index{req.Index}
-	if req.Vectors != nil {
-		names = append(names, *req.Vectors)
-	}
-	return m.withSources(ctx, names, req.Query.MaxStaleness, func(sources []*source, lastAttempt bool) error {
-		ranked := make([]*rank.Source, 2)
-		for i, src := range sources {
-			src.DropStale, src.opened, ranked[i] = lastAttempt, req.Opened, &src.Source
+	for _, t := range req.Targets {
+		if err := m.checkTags(&req.Query, t.Target); err != nil {
+			return err
 		}
-		return query(ranked[0], ranked[1])
-	})
+	}
+	return nil
+}
+
+// checkTags refuses a query of a tracked table that tests or counts a tag which the table does not
+// declare. No row has it, so under Not a misspelling would admit them all. A grant is not held to
+// this, since it covers every corpus of its namespaces.
+func (m *Manager) checkTags(q *search.Query, t search.Target) error {
+	for _, table := range m.Schema.Tables {
+		if table.Index == nil || table.Index.Corpus != t.Corpus {
+			continue
+		}
+		declared := slices.AppendSeq(slices.Clone(table.Index.Tags), maps.Keys(table.Index.TagExpressions))
+		slices.Sort(declared)
+		named := slices.Concat(filter.Filter(q.Filter).Tags(), filter.Filter(t.Filter).Tags(), q.Facets, q.AllowTags)
+		for _, tag := range named {
+			if !slices.Contains(declared, tag) {
+				return base.Errorf(base.ErrInvalid, "corpus %q has no tag %q; use one of %q, or declare it in the table's index", t.Corpus, tag, declared)
+			}
+		}
+	}
+	return nil
 }

@@ -93,7 +93,7 @@ func (m *Manager) sources(ctx context.Context, indexes []*Index, staleness time.
 			return nil, err
 		}
 		src := &source{index: ix, state: st}
-		src.Source = rank.Source{Ranker: ix.ranker, View: st.view, Fetch: src.fetch, Embeddings: src.embeddings}
+		src.Source = rank.Source{Ranker: ix.ranker, View: st.view, Fetch: src.fetch, Embeddings: src.embeddings, Blind: ix.sealer.Blind}
 		sources[i] = src
 	}
 	return sources, nil

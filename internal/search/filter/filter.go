@@ -76,3 +76,17 @@ func (n *Node) InRange(value string) bool {
 	x, err := strconv.ParseFloat(value, 64)
 	return err == nil && !math.IsInf(x, 0) && n.Min <= x && x <= n.Max
 }
+
+// Tags returns the names of the tags that the filter tests.
+func (f Filter) Tags() (names []string) {
+	if f.root == nil {
+		return nil
+	}
+	if f.root.Op == Tag || f.root.Op == Range {
+		return []string{f.root.Name}
+	}
+	for _, child := range f.root.Children {
+		names = append(names, Filter{child}.Tags()...)
+	}
+	return names
+}

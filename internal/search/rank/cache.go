@@ -17,6 +17,10 @@ type segmentCache struct {
 	mu      sync.Mutex
 	filters []preparedFilter // the most recently used first
 	joins   joins            // replaced, and never changed
+
+	columns     sync.Map // a tag's name to its *column
+	authorsOnce sync.Once
+	authors     authors
 }
 
 var cacheSerials atomic.Uint64

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (d dice) word() string     { return vocabulary[d.IntN(1+d.IntN(len(vocabula
 func (d dice) time() time.Time  { return epoch.Add(time.Duration(d.IntN(40)) * time.Hour) }
 func (d dice) id() string       { return idOf(d.IntN(idSpace)) }
 func (d dice) corpus() schema.Corpus {
-	return pick(d, plain, chat)
+	return schema.Corpus{Thread: pick(d, "", "thread"), Author: pick(d, "", "author"), Fields: articles.Fields}
 }
 
 // idOf mixes UUIDs with other IDs, since segments store the two differently.
@@ -52,12 +53,17 @@ func (d dice) vector() []float32 {
 }
 
 func (d dice) thread() string   { return pick(d, "a", "a", "b", "c") }
+func (d dice) number() string   { return pick(d, "-2", "0", "1.5", "9", "10", "1e2", "many") }
 func (d dice) audience() string { return fmt.Sprint("team", d.IntN(12)) }
 
 func (d dice) record() search.Record {
 	rec := search.Record{
 		ID: d.id(), Text: strings.Join(d.several(7, d.word), " "), Time: d.time(),
 		Tags: search.Tags{"thread": {d.thread()}, "audience": d.several(3, d.audience)},
+	}
+	rec.Tags["author"], rec.Tags["size"] = []string{pick(d, "Anna", "Anna Friday", "ben")}, d.several(2, d.number)
+	if d.oneIn(3) {
+		rec.Fields = []search.Field{{Name: "title", Text: strings.Join(d.several(3, d.word), " ")}}
 	}
 	if d.oneIn(8) {
 		rec.Tags["thread"] = d.several(2, d.thread)
@@ -105,6 +111,13 @@ func (d dice) rule(depth int) rule {
 		ids := d.several(2*idSpace, d.id)
 		return rule{search.IDs(ids...), func(rec search.Record) bool { return slices.Contains(ids, rec.ID) }}
 	case 3:
+		if d.oneIn(2) {
+			least, most := pick(d, math.Inf(-1), 0, 1.5), pick(d, 9, 10, math.Inf(1))
+			numbers := map[string]float64{"-2": -2, "0": 0, "1.5": 1.5, "9": 9, "10": 10, "1e2": 100, "many": math.NaN()}
+			return rule{search.Range("size", least, most), func(rec search.Record) bool {
+				return slices.ContainsFunc(rec.Tags["size"], func(v string) bool { return least <= numbers[v] && numbers[v] <= most })
+			}}
+		}
 		t := d.time()
 		return rule{search.Since(t), func(rec search.Record) bool { return !rec.Time.Before(t) }}
 	case 4:
@@ -129,7 +142,7 @@ func (d dice) rule(depth int) rule {
 }
 
 func (d dice) queryPart() string {
-	switch d.IntN(14) {
+	switch d.IntN(18) {
 	case 0:
 		return `"` + d.word() + " " + d.word() + `"`
 	case 1:
@@ -140,6 +153,12 @@ func (d dice) queryPart() string {
 		return pick(d, "boo*", "dr*", "err*", "-dri*", "zz*")
 	case 4:
 		return pick(d, `-"boot error"`, "absent", "?!", `"grub`)
+	case 5:
+		return pick(d, "*oot", "*riv*", "-*ing", `"booting"`, `"grub dr*"`, "+disk", "anna", "ben")
+	case 6:
+		return pick(d, "title:boot", `title:"boot error"`, "-title:grub", "thread:a", "-audience:team1", "AND", "NOT")
+	case 7:
+		return pick(d, "kernal", "eror", "bootign", "("+d.word()+" OR "+d.word()+")")
 	}
 	return d.word()
 }
@@ -150,15 +169,27 @@ func (d dice) query() search.Query {
 		Text:     strings.Join(d.several(4, d.queryPart), " "),
 		AllWords: d.oneIn(6), Literal: d.oneIn(8), NoStatistics: d.oneIn(6),
 		Limit: pick(d, 0, 1, 3, 7, 500), Snippet: pick(d, 0, 15), Context: pick(d, 0, 0, 1, 3),
-		Pool: pick(d, 0, 5, 30),
+		Pool: pick(d, 0, 5, 30), Typos: d.oneIn(5), AllowTags: []string{"thread", "audience"},
 	}
 	if d.oneIn(4) {
 		q.Vector, q.Model = d.vector(), pick(d, "", "", "next")
-		q.Text = pick(d, "", q.Text)
+		q.Text, q.MinSimilarity, q.VectorWeight = pick(d, "", q.Text), pick(d, 0, 0.31), pick(d, 0, 0.8)
 	}
 	if d.oneIn(6) {
 		q.Rescore = search.Recency(d.time(), 5*time.Hour)
+	} else if d.oneIn(4) {
+		q.Sort = pick(d, search.Newest, search.Oldest)
 	}
+	if d.oneIn(4) {
+		q.Facets, q.Period = []string{"audience"}, search.Hour
+	}
+	return q
+}
+
+// queryOf is query with the options that only some corpora have.
+func (d dice) queryOf(corpus schema.Corpus) search.Query {
+	q := d.query()
+	q.OnePerThread = corpus.Thread != "" && d.oneIn(5)
 	return q
 }
 
@@ -183,6 +214,7 @@ func (ix *index) where(passes func(search.Record) bool) (records []search.Record
 }
 
 func describe(q search.Query) string {
-	return fmt.Sprintf("%q all=%t literal=%t nostats=%t vector=%v limit=%d pool=%d rescore=%t context=%d check=%t cap=%d",
-		q.Text, q.AllWords, q.Literal, q.NoStatistics, q.Vector, q.Limit, q.Pool, q.Rescore != nil, q.Context, q.Check != nil, q.MaxCandidates)
+	return fmt.Sprintf("%q all=%t literal=%t nostats=%t vector=%v limit=%d pool=%d rescore=%t context=%d check=%t cap=%d typos=%t sort=%d collapse=%t",
+		q.Text, q.AllWords, q.Literal, q.NoStatistics, q.Vector, q.Limit, q.Pool, q.Rescore != nil, q.Context, q.Check != nil, q.MaxCandidates,
+		q.Typos, q.Sort, q.OnePerThread)
 }

@@ -30,6 +30,33 @@ func (e eligibility) sets() []*postings.Set {
 	return sets
 }
 
+func (e eligibility) scopes() []*postings.Scope {
+	scopes := make([]*postings.Scope, len(e))
+	for part, docs := range e {
+		scopes[part] = docs.scope
+	}
+	return scopes
+}
+
+// countForm returns how many of the documents have a written form.
+func (e eligibility) countForm(form postings.Form) (n int) {
+	for _, docs := range e {
+		if docs.scope.Count() > 0 {
+			n += docs.scope.CountForm(form)
+		}
+	}
+	return n
+}
+
+// eligibility keeps its sets, which must not change afterwards.
+func (v *View) eligibility(sets []*postings.Set) eligibility {
+	e := make(eligibility, len(sets))
+	for part, set := range sets {
+		e[part] = eligibleDocs{set, v.parts[part].Segment.Scope(set)}
+	}
+	return e
+}
+
 func (e eligibility) count() (n int) {
 	for _, docs := range e {
 		n += docs.scope.Count()

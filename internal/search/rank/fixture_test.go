@@ -2,6 +2,8 @@ package rank
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -24,9 +26,10 @@ import (
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 var (
-	plain = schema.Corpus{}
-	chat  = schema.Corpus{Thread: "thread"}
-	epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	plain    = schema.Corpus{}
+	chat     = schema.Corpus{Thread: "thread"}
+	articles = schema.Corpus{Fields: map[string]schema.Field{"title": {Weight: 2}}}
+	epoch    = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
 // An index is a Source over records in a map.
@@ -46,11 +49,19 @@ func newIndex(t testing.TB, corpus schema.Corpus, records ...search.Record) *ind
 	ranker, err := New(corpus)
 	must(t, err)
 	ix := &index{stored: map[string]search.Record{}, damaged: map[string]bool{}, indexed: map[version]search.Record{}}
-	ix.Source = Source{Ranker: ranker, View: NewView(nil, nil), Fetch: ix.reader(&ix.fetched), Embeddings: ix.embeddings}
+	ix.Source = Source{Ranker: ranker, View: NewView(nil, nil), Fetch: ix.reader(&ix.fetched), Embeddings: ix.embeddings, Blind: keyedBy("key")}
 	if len(records) > 0 {
 		ix.put(t, records...)
 	}
 	return ix
+}
+
+func keyedBy(key string) func(context.Context, string, []byte) ([]byte, error) {
+	return func(_ context.Context, purpose string, value []byte) ([]byte, error) {
+		mac := hmac.New(sha256.New, []byte(key+purpose))
+		mac.Write(value)
+		return mac.Sum(nil), nil
+	}
 }
 
 func (ix *index) reader(log *[]string) func(context.Context, []string) (Fetched, error) {
@@ -137,11 +148,12 @@ func (ix *index) search(t testing.TB, q search.Query) search.Results {
 func searchBoth(t testing.TB, text, vectors *index, q search.Query) search.Results {
 	t.Helper()
 	must(t, Validate(q))
-	var second *Source
+	source := &text.Source
 	if vectors != nil {
-		second = &vectors.Source
+		source = new(text.Source)
+		source.Vectors = &vectors.Source
 	}
-	res, err := Search(t.Context(), &text.Source, second, q)
+	res, err := Search(t.Context(), q, source)
 	must(t, err)
 	return res
 }
@@ -149,7 +161,7 @@ func searchBoth(t testing.TB, text, vectors *index, q search.Query) search.Resul
 func (ix *index) rank(t testing.TB, q search.Query) search.Ranking {
 	t.Helper()
 	must(t, Validate(q))
-	res, err := Rank(t.Context(), &ix.Source, nil, q)
+	res, err := Rank(t.Context(), q, &ix.Source)
 	must(t, err)
 	return res
 }

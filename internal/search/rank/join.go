@@ -1,6 +1,8 @@
 package rank
 
 import (
+	"cmp"
+
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -19,10 +21,10 @@ func (j joins) size() (size int64) {
 	return size
 }
 
-// embeddingsOf returns, for each part of s, the live documents that have the ID of an eligible
-// record of another index.
+// embeddingsOf returns, for each part of s, the documents within its filter that have the ID of an
+// eligible record of another index.
 func (s *Source) embeddingsOf(text *Source, eligible eligibility) []*postings.Set {
-	sets := make([]*postings.Set, len(s.View.parts))
+	sets, granted := make([]*postings.Set, len(s.View.parts)), s.eligible(s.Filter)
 	for i, part := range s.View.parts {
 		cache := s.Ranker.cache(part.Segment)
 		cache.mu.Lock()
@@ -44,7 +46,7 @@ func (s *Source) embeddingsOf(text *Source, eligible eligibility) []*postings.Se
 				}
 			}
 		}
-		set.AndNot(part.Deleted)
+		set.And(cmp.Or(granted[i].set, set))
 		sets[i] = set
 
 		cache.mu.Lock()

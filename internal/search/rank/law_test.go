@@ -31,13 +31,17 @@ func TestRecordsOutsideTheFilterHaveNoEffect(t *testing.T) {
 				equal(t, "Admits", filter.Filter(within.filter).Admits(rec.ID, rec.Time, rec.Tags), within.admits(rec))
 			}
 			for range 8 {
-				q := d.query()
+				q := d.queryOf(corpus)
 				if d.oneIn(3) {
 					q.Check, q.MaxCandidates = rejecting(d.rejected()), pick(d, 0, 0, 9)
 				}
 				want := alone.search(t, q)
 				q.Filter, ix.fetched = within.filter, nil
-				equal(t, describe(q), ix.search(t, q), want)
+				got := ix.search(t, q)
+				if want.Capped && want.Next != "" && got.Next != "" {
+					got.Next = want.Next // it is bound to the filter
+				}
+				equal(t, describe(q), got, want)
 				for _, id := range ix.fetched {
 					if !within.admits(ix.stored[id]) {
 						t.Fatalf("%s: opened %s, which is outside the filter", describe(q), id)
@@ -48,19 +52,64 @@ func TestRecordsOutsideTheFilterHaveNoEffect(t *testing.T) {
 	})
 }
 
-func TestWithoutStatisticsTheLawCoversCheck(t *testing.T) {
-	forSeeds(t, 20, func(t *testing.T, d dice) {
+// The answer under a Check, page after page and with its cursors, must be that of an index which
+// never held what the Check rejects or the grant leaves out.
+func TestRecordsThatCheckRejectsHaveNoEffect(t *testing.T) {
+	forSeeds(t, 25, func(t *testing.T, d dice) {
 		corpus := d.corpus()
 		ix := newIndex(t, corpus)
 		d.churn(t, ix, 5)
-		within, rejected := d.rule(1), d.rejected()
-		alone := newIndex(t, corpus, ix.where(func(rec search.Record) bool { return within.admits(rec) && !rejected(rec.ID) })...)
-		for range 15 {
-			q := d.query()
-			q.NoStatistics = true
-			want := alone.search(t, q)
+		grant, within, rejected := d.rule(1), d.rule(1), d.rejected()
+		if d.oneIn(2) { // so that samples and pools fill
+			grant, within = everything, everything
+		}
+		alone := newIndex(t, corpus, ix.where(func(rec search.Record) bool { return grant.admits(rec) && within.admits(rec) && !rejected(rec.ID) })...)
+		ix.Filter = grant.filter
+		for range 12 {
+			clean := d.queryOf(corpus)
+			clean.Check = denying()
+			q := clean
 			q.Filter, q.Check = within.filter, rejecting(rejected)
-			equal(t, describe(q), ix.search(t, q), want)
+			for page := 0; page == 0 || page < 3 && q.After != ""; page++ {
+				want := alone.search(t, clean)
+				equal(t, describe(q), ix.search(t, q), want)
+				clean.After, q.After = want.Next, want.Next
+			}
+			q.Text = pick(d, "b", "grub dr", `"boot e`)
+			clean.Text = q.Text
+			want, err := Complete(t.Context(), clean, &alone.Source)
+			must(t, err)
+			got, err := Complete(t.Context(), q, &ix.Source)
+			must(t, err)
+			equal(t, "completions of "+q.Text, got, want)
+		}
+	})
+}
+
+var everything = rule{admits: func(search.Record) bool { return true }}
+
+func TestOnlyAllStatisticsTellOfARejectedRecord(t *testing.T) {
+	score := func(hidden string, all bool) float64 {
+		ix := newIndex(t, plain, messages("merger", hidden)...)
+		return ix.rank(t, search.Query{Text: "merger", Check: denying("m001"), AllStatistics: all}).Hits[0].Score
+	}
+	equal(t, "by default", score("merger", false), score("lunch", false))
+	if score("merger", true) >= score("lunch", true) {
+		t.Error("AllStatistics does not count the rejected record")
+	}
+}
+
+func TestAGrantBindsTheSecondIndexToo(t *testing.T) {
+	forSeeds(t, 10, func(t *testing.T, d dice) {
+		text, vectors, grant := newIndex(t, plain), newIndex(t, plain), d.rule(1)
+		d.churn(t, text, 3)
+		d.churn(t, vectors, 3)
+		granted := newIndex(t, plain, vectors.where(grant.admits)...)
+		vectors.Filter = grant.filter
+		for range 5 {
+			q := d.query()
+			q.Vector = d.vector()
+			equal(t, describe(q), searchBoth(t, text, vectors, q), searchBoth(t, text, granted, q))
 		}
 	})
 }

@@ -7,77 +7,35 @@ import (
 	"github.com/sealdex/sealdex/internal/search/thread"
 )
 
-// A side is the walk away from one hit in one direction.
-type side struct {
-	place, direction int
-	seen             []ref // not yet judged
-	found            []ref // the nearest first
-}
-
-// addNeighbours fills in Before and After.
-func (r *run) addNeighbours(page []hit, hits []search.Hit) error {
-	w := r.source.Ranker.threads.Overlay(r.view.parts)
-	sides := make([]side, 0, 2*len(page))
-	for _, h := range page {
-		place := w.Place(refOf(h))
-		sides = append(sides, side{place: place, direction: thread.Earlier}, side{place: place, direction: thread.Later})
+// addContext fills in Before and After.
+func (r *run) addContext(page []hit, hits []search.Hit) error {
+	around := make(map[ref][2][]ref, len(page))
+	var all []ref
+	for _, t := range r.targets {
+		own := t.own(refsOf(page))
+		sides, err := t.neighbours(own, r.q.Context)
+		if err != nil {
+			return err
+		}
+		for _, side := range sides {
+			for i, d := range side {
+				side[i] = t.shared(d)
+			}
+			all = append(all, side...)
+		}
+		for i, d := range own {
+			around[t.shared(d)] = [2][]ref(sides[2*i:])
+		}
 	}
-	if err := r.walk(w, sides); err != nil {
+	if err := r.open(all, asNeighbour); err != nil {
 		return err
 	}
-	var docs []ref
-	for _, s := range sides {
-		docs = append(docs, s.found...)
-	}
-	if err := r.open(docs); err != nil {
-		return err
-	}
-	for i := range hits {
-		hits[i].Before, hits[i].After = r.opened(sides[2*i].found), r.opened(sides[2*i+1].found)
+	for i, h := range page {
+		sides := around[refOf(h)]
+		hits[i].Before, hits[i].After = r.opened(sides[0]), r.opened(sides[1])
 		slices.Reverse(hits[i].Before)
 	}
 	return nil
-}
-
-// walk finds the nearest eligible records on each side, and keeps those that Check allows.
-// Without statistics a record that Check rejects must leave no trace, not even a hole, so the
-// walk then goes on past it, as far as the cap.
-func (r *run) walk(w *thread.Overlay, sides []side) error {
-	want, allowed, eligible := r.q.Context, r.maxCandidates(0), r.eligible.sets()
-	for stride := want; ; stride *= 2 {
-		var docs []ref
-		for i := range sides {
-			s := &sides[i]
-			for s.seen = s.seen[:0]; len(s.found) < want && len(s.seen) < stride; {
-				s.place = w.Step(s.place, s.direction, eligible)
-				if s.place == 0 {
-					break
-				}
-				s.seen = append(s.seen, w.At(s.place))
-			}
-			docs = append(docs, s.seen...)
-		}
-		if stride > want {
-			allowed -= len(docs)
-			if allowed < 0 {
-				r.capped = true
-				return nil
-			}
-		}
-		if err := r.check(docs); err != nil {
-			return err
-		}
-		for i := range sides {
-			for _, d := range sides[i].seen {
-				if r.allows(d) && len(sides[i].found) < want {
-					sides[i].found = append(sides[i].found, d)
-				}
-			}
-		}
-		if !r.q.NoStatistics || len(docs) == 0 {
-			return nil
-		}
-	}
 }
 
 func (r *run) opened(docs []ref) []search.Record {
@@ -88,4 +46,66 @@ func (r *run) opened(docs []ref) []search.Record {
 		}
 	}
 	return records
+}
+
+// neighbours returns two lists for each document: the nearest allowed ones before it and after it,
+// each with the nearest first. A record that Check rejects must leave no trace, not even a hole,
+// so the walk goes on past it, as far as the cap.
+func (t *target) neighbours(docs []ref, want int) ([][]ref, error) {
+	if len(docs) == 0 {
+		return nil, nil
+	}
+	overlay, eligible := t.source.Ranker.threads.Overlay(t.view.parts), t.eligible.sets()
+	found, places := make([][]ref, 2*len(docs)), make([]int, 2*len(docs))
+	for side := range places {
+		places[side] = overlay.Place(docs[side/2])
+	}
+	directions, room := [2]int{thread.Earlier, thread.Later}, t.maxCandidates(0)
+	for stride := want; ; stride *= 2 {
+		var met []ref
+		ends := make([]int, len(places))
+		for side := range places {
+			for steps := 0; len(found[side]) < want && steps < stride; steps++ {
+				places[side] = overlay.Step(places[side], directions[side%2], eligible)
+				if places[side] == 0 {
+					break
+				}
+				met = append(met, overlay.At(places[side]))
+			}
+			ends[side] = len(met)
+		}
+		if len(met) == 0 {
+			return found, nil
+		}
+		if stride > want {
+			room -= t.unknown(met)
+		}
+		if room < 0 {
+			t.capped = true
+			return found, nil
+		}
+		if err := t.check(met); err != nil {
+			return nil, err
+		}
+		start := 0
+		for side, end := range ends {
+			for _, d := range met[start:end] {
+				if t.allows(d) && len(found[side]) < want {
+					found[side] = append(found[side], d)
+				}
+			}
+			start = end
+		}
+	}
+}
+
+// unknown returns how many distinct documents among these have no verdict yet.
+func (t *target) unknown(docs []ref) int {
+	fresh := map[ref]bool{}
+	for _, d := range docs {
+		if _, known := t.verdicts[d]; !known {
+			fresh[d] = true
+		}
+	}
+	return len(fresh)
 }

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"context"
 	"slices"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -9,81 +8,68 @@ import (
 	"github.com/sealdex/sealdex/internal/search/indexer"
 )
 
-// A reading is the outcome of asking for some documents' records.
-type reading struct {
-	records        []*search.Record // one for each document: nil if it is corrupt or stale
-	corrupt, stale []string
-}
+// fetchBatch is the most IDs in one Fetch.
+const fetchBatch = 256
 
-// read gets the records of documents. One that is not the version that was indexed is stale, and
-// so is one that the filter no longer admits: access must not rest on a 32-bit fingerprint.
-func (v *View) read(
-	ctx context.Context, get func(context.Context, []string) (Fetched, error), docs []ref, within search.Filter,
-) (reading, error) {
-	out := reading{records: make([]*search.Record, 0, len(docs))}
-	for batch := range slices.Chunk(docs, fetchBatch) {
-		if err := ctx.Err(); err != nil {
-			return reading{}, err
-		}
-		ids := v.ids(batch)
-		fetched, err := get(ctx, slices.Clone(ids))
-		if err != nil {
-			return reading{}, err
-		}
-		byID := make(map[string]*search.Record, len(fetched.Records))
-		for i := range fetched.Records {
-			byID[fetched.Records[i].ID] = &fetched.Records[i]
-		}
-		for i, d := range batch {
-			rec := byID[ids[i]]
-			switch {
-			case rec == nil && slices.Contains(fetched.Corrupt, ids[i]):
-				out.corrupt = append(out.corrupt, ids[i])
-			case rec == nil || indexer.Version(rec) != v.parts[d.Part].Segment.Version(d.Doc) ||
-				!filter.Filter(within).StillAdmits(rec.ID, rec.Time, rec.Tags):
-				rec, out.stale = nil, append(out.stale, ids[i])
-			}
-			out.records = append(out.records, rec)
-		}
+// fetch opens documents that have passed Check. It gives nil for one that cannot be shown.
+func (t *target) fetch(docs []ref, as role) ([]*search.Record, error) {
+	if err := t.ctx.Err(); err != nil {
+		return nil, err
 	}
-	return out, nil
-}
-
-// staleError is nil unless the reading must fail the search.
-func (s *Source) staleError(got reading) error {
-	if len(got.stale) == 0 || s.DropStale {
-		return nil
-	}
-	return &StaleError{Source: s, IDs: got.stale}
-}
-
-// fetch opens documents that have passed Check.
-func (r *run) fetch(docs []ref) ([]*search.Record, error) {
-	got, err := r.view.read(r.ctx, r.source.Fetch, docs, r.q.Filter)
+	ids := t.view.ids(docs)
+	fetched, err := t.source.Fetch(t.ctx, slices.Clone(ids))
 	if err != nil {
 		return nil, err
 	}
-	r.corrupt = append(r.corrupt, got.corrupt...)
-	return got.records, r.source.staleError(got)
+	byID := make(map[string]*search.Record, len(fetched.Records))
+	for i := range fetched.Records {
+		byID[fetched.Records[i].ID] = &fetched.Records[i]
+	}
+	records := make([]*search.Record, len(docs))
+	var stale []string
+	var edited []int
+	for i, d := range docs {
+		switch rec := byID[ids[i]]; {
+		case rec == nil && slices.Contains(fetched.Corrupt, ids[i]):
+			t.corrupt = append(t.corrupt, ids[i])
+		// The filter is asked again, since access must not rest on a 32-bit fingerprint.
+		case rec == nil || !filter.Filter(t.filter).StillAdmits(rec.ID, rec.Time, rec.Tags):
+			stale = append(stale, ids[i])
+		case indexer.Version(rec) != t.view.parts[d.Part].Segment.Version(d.Doc):
+			records[i], stale, edited = rec, append(stale, ids[i]), append(edited, i)
+		default:
+			records[i] = rec
+		}
+	}
+	if len(stale) > 0 && !t.source.LastAttempt {
+		return nil, &StaleError{Source: t.source, IDs: stale}
+	}
+	return records, t.judgeEdited(docs, records, edited, as)
 }
 
-// open puts the documents' records in r.records, with nil for any that cannot be shown.
-func (r *run) open(docs []ref) error {
+// open puts the records of the run's documents in r.records, with nil for any that cannot be shown.
+func (r *run) open(docs []ref, as role) error {
 	fresh := make([]ref, 0, len(docs))
 	for _, d := range docs {
 		if _, known := r.records[d]; !known {
-			r.records[d] = nil
-			fresh = append(fresh, d)
+			r.records[d], fresh = nil, append(fresh, d)
 		}
 	}
-	records, err := r.fetch(fresh)
-	for i, rec := range records {
-		r.records[fresh[i]] = rec
+	for _, t := range r.targets {
+		for batch := range slices.Chunk(t.own(fresh), fetchBatch) {
+			records, err := t.fetch(batch, as)
+			if err != nil {
+				return err
+			}
+			for i, rec := range records {
+				r.records[t.shared(batch[i])] = rec
+			}
+		}
 	}
-	return err
+	return nil
 }
 
-// openPage takes hits until a page of them has opened. Unlike a postFilter, it opens none to spare.
+// openPage takes hits until a page of them has opened. Unlike a postFilter, it takes none to spare.
 func (r *run) openPage(from stream) ([]hit, error) {
 	var page []hit
 	for len(page) < r.limit {
@@ -92,7 +78,7 @@ func (r *run) openPage(from stream) ([]hit, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := r.open(refsOf(hits)); err != nil {
+		if err := r.open(refsOf(hits), asHit); err != nil {
 			return nil, err
 		}
 		page = slices.Grow(page, len(hits))
@@ -106,12 +92,4 @@ func (r *run) openPage(from stream) ([]hit, error) {
 		}
 	}
 	return page, nil
-}
-
-func (r *run) highlight(h *search.Hit) {
-	matches, snippet := r.matcher().Highlight(h.Text, r.q.Snippet)
-	for _, m := range matches {
-		h.Matches = append(h.Matches, search.Span(m))
-	}
-	h.Snippet = search.Span(snippet)
 }

@@ -1,8 +1,10 @@
 package rank
 
 import (
+	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,36 +12,62 @@ import (
 	"github.com/sealdex/sealdex/internal/search/indexer"
 )
 
-func TestARecordThatChangedAfterRankingIsNotReturned(t *testing.T) {
-	changes := map[string]func(*index, search.Record){
-		"deleted":      func(ix *index, rec search.Record) { delete(ix.stored, rec.ID) },
-		"edited":       func(ix *index, rec search.Record) { rec.Text += "!"; ix.stored[rec.ID] = rec },
-		"made private": func(ix *index, rec search.Record) { rec.Tags = search.Tags{"thread": {"two"}}; ix.stored[rec.ID] = rec },
-		"moved":        func(ix *index, rec search.Record) { rec.Time = rec.Time.Add(1); ix.stored[rec.ID] = rec },
-	}
+func TestARecordThatChangedAfterRankingIsJudgedAsItIs(t *testing.T) {
 	queries := map[string]search.Query{
 		"hit": {Text: "next", Limit: 1}, "phrase": {Text: `"next friday"`}, "neighbour": {Text: "lunch", Context: 1},
-		"vector": {Vector: []float32{1, 0}, Limit: 1},
+		"vector": {Vector: []float32{1, 0}, MinSimilarity: 0.5, Limit: 1}, "hybrid": {Text: `-"not now"`, Vector: []float32{1, 0}},
 	}
-	for how, change := range changes {
+	for how, c := range map[string]struct {
+		change func(*search.Record)
+		kept   string
+	}{
+		"deleted":      {nil, ""},
+		"made private": {func(rec *search.Record) { rec.Tags = search.Tags{"thread": {"two"}} }, ""},
+		"extended":     {func(rec *search.Record) { rec.Text += " at ten" }, "hit phrase neighbour vector hybrid"},
+		"reordered":    {func(rec *search.Record) { rec.Text = "friday next, not now" }, "hit neighbour vector"},
+		"rewritten":    {func(rec *search.Record) { rec.Text, rec.Vector = "never", []float32{0, 1} }, "neighbour hybrid"},
+	} {
 		for role, q := range queries {
 			records := messages("next friday", "next friday", "lunch")
 			records[0].Vector, records[1].Vector = []float32{1, 1}, []float32{1, 0}
 			ix := newIndex(t, plain, records...)
-			change(ix, records[1])
+			delete(ix.stored, "m001")
+			if c.change != nil {
+				c.change(&records[1])
+				ix.stored["m001"] = records[1]
+			}
 
-			_, err := Search(t.Context(), &ix.Source, nil, q)
+			q.Filter = search.Tag("thread", "one")
+			_, err := Search(t.Context(), q, &ix.Source)
 			stale, ok := errors.AsType[*StaleError](err)
 			if !ok || stale.Source != &ix.Source || !slices.Equal(stale.IDs, []string{"m001"}) {
 				t.Fatalf("%s %s: got %v", how, role, err)
 			}
-			ix.DropStale = true
-			hits := ix.search(t, q).Hits
-			if len(hits) != 1 || hits[0].ID == "m001" || hits[0].Before != nil {
-				t.Fatalf("%s %s, dropped: got %+v", how, role, hits)
+			ix.LastAttempt = true
+			first := ix.search(t, q).Hits[0]
+			shown := slices.DeleteFunc(append(first.Before, first.Record), func(rec search.Record) bool { return rec.ID != "m001" })
+			if strings.Contains(c.kept, role) {
+				equal(t, how+" "+role, shown, records[1:2])
+			} else {
+				equal(t, how+" "+role, len(shown), 0)
 			}
 		}
 	}
+}
+
+func TestAnEditedRecordMustPassCheckAgain(t *testing.T) {
+	records := messages("grub")
+	ix := newIndex(t, plain, records...)
+	ix.LastAttempt = true
+	check := func(_ context.Context, ids []string) ([]string, error) {
+		if ix.stored["m000"].Text != "grub" {
+			return nil, nil
+		}
+		records[0].Text = "grub, and now a secret"
+		ix.stored["m000"] = records[0]
+		return ids, nil
+	}
+	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Text: "grub", Check: check}).Hits), "")
 }
 
 func TestACollidingVersionDoesNotOpenTheFilter(t *testing.T) {
@@ -54,7 +82,7 @@ func TestACollidingVersionDoesNotOpenTheFilter(t *testing.T) {
 	}
 	ix := newIndex(t, plain, rec)
 	rec.Tags["audience"] = []string{private}
-	_, err := Search(t.Context(), &ix.Source, nil, search.Query{Text: "grub", Filter: search.Tag("audience", public)})
+	_, err := Search(t.Context(), search.Query{Text: "grub", Filter: search.Tag("audience", public)}, &ix.Source)
 	if _, ok := errors.AsType[*StaleError](err); !ok {
 		t.Fatalf("got %v", err)
 	}

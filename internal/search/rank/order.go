@@ -9,7 +9,8 @@ import (
 )
 
 // A hit is a scored document. Its Scope is the number of a part of the view.
-// Every ranking has one order: the higher score, then the newer record, then the smaller ID.
+// Every ranking has one order: the higher score, then the newer record, then the smaller ID,
+// then the earlier index.
 type hit = postings.Hit
 
 func refOf(h hit) ref { return ref{Part: h.Scope, Doc: h.Doc} }
@@ -35,7 +36,7 @@ func (v *View) compare(a, b hit) int {
 	if c := cmp.Compare(v.time(refOf(b)), v.time(refOf(a))); c != 0 {
 		return c
 	}
-	return v.compareIDs(refOf(a), refOf(b))
+	return cmp.Or(v.compareIDs(refOf(a), refOf(b)), v.owner(refOf(a))-v.owner(refOf(b)))
 }
 
 // A position is a place in that order, which means the same in any view.
@@ -43,10 +44,11 @@ type position struct {
 	score float64
 	time  int64
 	id    string
+	owner int
 }
 
 func (v *View) position(h hit) *position {
-	return &position{h.Score, v.time(refOf(h)), v.id(refOf(h))}
+	return &position{h.Score, v.time(refOf(h)), v.id(refOf(h)), v.owner(refOf(h))}
 }
 
 // follows reports whether h ranks after p. Everything follows nil.
@@ -60,7 +62,7 @@ func (v *View) follows(h hit, p *position) bool {
 	if t := v.time(refOf(h)); t != p.time {
 		return t < p.time
 	}
-	return strings.Compare(v.id(refOf(h)), p.id) > 0
+	return cmp.Or(strings.Compare(v.id(refOf(h)), p.id), v.owner(refOf(h))-p.owner) > 0
 }
 
 // following returns the end of a sorted list that ranks after p.
@@ -86,7 +88,7 @@ type listed struct {
 	hits []hit
 }
 
-func (l listed) top(k int, after *position) ([]hit, error) {
+func (l *listed) top(k int, after *position) ([]hit, error) {
 	hits := l.view.following(l.hits, after)
 	return slices.Clip(hits[:min(k, len(hits))]), nil
 }

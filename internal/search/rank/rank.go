@@ -1,18 +1,26 @@
-// Package rank answers one query over an immutable view of an index's segments.
+// Package rank answers one query over immutable views of one index or several.
 //
 // Start at [Search]. A query is a short pipeline, and each stage pulls from the one before:
 //
 //	filter   the eligible documents of each segment          eligible.go
-//	rank     by text,  thread, vector or time                text.go, threaded.go, vector.go, time.go
-//	check    the host's Check, then phrases                  stream.go, check.go, rescoring.go
-//	pool     only to fuse two rankings, or to rescore        pool.go
-//	open     the hits, their neighbours and their snippets   open.go, neighbours.go
+//	compile  the query's terms, conditions and typos         compile.go, typos.go, author.go
+//	weigh    the rarity of words, from what may be seen      statistics.go, sample.go
+//	rank     by text, thread, vector or time                 text.go, threaded.go, vector.go, time.go
+//	combine  indexes, text with vectors, one for a thread    merge.go, pool.go, collapse.go
+//	check    the host's Check                                stream.go, check.go
+//	open     the hits, their neighbours and their snippets   open.go, edited.go, neighbours.go, highlight.go
 //
-// No stage after the first looks at a document that is not eligible, or at which segment holds one
-// that is. That is the law: a record outside the filter has no effect on the answer.
+// Counts (counts.go) and completions (complete.go) leave it after the second stage.
+//
+// The law is that a record which the reader may not see has no effect on the answer. For the
+// filter it holds because no later stage looks at a document that is not eligible, or at which
+// segment holds one that is. For Check it holds because whatever depends on more than one document
+// is taken from the first few that pass, in an order that depends on each document alone.
 package rank
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/sealdex/sealdex/engine/schema"
@@ -26,6 +34,7 @@ import (
 type Ranker struct {
 	*indexer.Indexer
 	corpus  schema.Corpus
+	fields  []string // the names that a query may put before a colon
 	threads thread.Cache
 
 	mu       sync.RWMutex
@@ -39,5 +48,8 @@ func New(corpus schema.Corpus) (*Ranker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Ranker{Indexer: x, corpus: corpus, threads: thread.Cache{Tag: corpus.Thread}, caches: map[*segment.Segment]*segmentCache{}}, nil
+	return &Ranker{
+		Indexer: x, corpus: corpus, fields: slices.Sorted(maps.Keys(corpus.Fields)),
+		threads: thread.Cache{Tag: corpus.Thread}, caches: map[*segment.Segment]*segmentCache{},
+	}, nil
 }

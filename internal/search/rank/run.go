@@ -3,151 +3,199 @@ package rank
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
 	"github.com/sealdex/sealdex/internal/search/query"
-	"github.com/sealdex/sealdex/internal/search/thread"
+	"github.com/sealdex/sealdex/postings"
 )
 
-const (
-	defaultLimit = 20
-	// defaultRejections is how many candidates may fail Check or a phrase before a search gives up.
-	defaultRejections = 10000
-)
+const defaultLimit = 20
 
-// A run is the state of one query.
+// A run is the state of one query, over one index or several.
 type run struct {
-	ctx             context.Context
-	q               search.Query
-	source, vectors *Source
-	view            *View // the source's
-	eligible        eligibility
-	limit           int
+	ctx     context.Context
+	q       search.Query
+	limit   int
+	targets []*target
+	view    *View // the parts of each target in turn
+
+	records map[ref]*search.Record // nil unless the hits are wanted as records
+	capped  bool
+}
+
+// A target is one index in a run. Its refs and hits count parts within its own view.
+type target struct {
+	*run
+	source   *Source
+	view     *View
+	first    uint32 // where its parts begin in the run's view
+	filter   search.Filter
+	eligible eligibility
 
 	tokenizer *analysis.Tokenizer
 	query     query.Query
-	prepared  *query.Matcher
-	threaded  *threadRanking
+	plan      postings.Query   // query, in the scorer's terms
+	counter   *postings.Scorer // of plan before it had statistics, for sets of documents
+	typos     []typo
+	vectors   *vectorRanking
+	corrected []string // the terms of the corrections that the page has
+	matcher   *query.Matcher
 
+	allow    func(context.Context, []string) ([]string, error) // the host's Check, or nil
 	verdicts map[ref]bool
-	records  map[ref]*search.Record // nil unless the hits are wanted as records
 	// Both lists are of eligible records that do not open. Those in corrupt have passed Check.
 	corrupt, unchecked []string
-	capped             bool
 }
 
 // newRun must be followed by end.
-func newRun(ctx context.Context, source, vectors *Source, q *search.Query) *run {
-	r := &run{
-		ctx: ctx, q: *q, source: source, vectors: vectors, view: source.View,
-		eligible: source.eligible(q.Filter), limit: cmp.Or(q.Limit, defaultLimit),
-		tokenizer: source.Ranker.Tokenizer(),
+func newRun(ctx context.Context, q *search.Query, sources []*Source) *run {
+	r := &run{ctx: ctx, q: *q, limit: cmp.Or(q.Limit, defaultLimit), targets: make([]*target, len(sources))}
+	for i, s := range sources {
+		r.targets[i] = r.newTarget(s)
 	}
-	r.query = query.Parse(r.tokenizer, q.Text, query.Options{AllWords: q.AllWords, Literal: q.Literal})
+	if len(sources) == 1 {
+		r.view = r.targets[0].view
+		return r
+	}
+	r.view = &View{oldestFirst: q.Sort == search.Oldest}
+	for i, t := range r.targets {
+		t.first = uint32(len(r.view.parts))
+		r.view.parts = append(r.view.parts, t.view.parts...)
+		r.view.owners = append(r.view.owners, slices.Repeat([]int{i}, len(t.view.parts))...)
+	}
 	return r
 }
 
+func (r *run) newTarget(s *Source) *target {
+	t := &target{run: r, source: s, view: s.View, filter: Both(s.Filter, r.q.Filter), allow: s.Check, tokenizer: s.Ranker.Tokenizer()}
+	if t.allow == nil {
+		t.allow = r.q.Check
+	}
+	if r.q.Sort == search.Oldest {
+		t.view = &View{parts: s.View.parts, unreadable: s.View.unreadable, oldestFirst: true}
+	}
+	t.eligible = s.eligible(t.filter)
+	t.query = query.Parse(t.tokenizer, r.q.Text, query.Options{
+		AllWords: r.q.AllWords, Literal: r.q.Literal,
+		Fields: s.Ranker.fields, Tags: slices.Concat(s.Ranker.corpus.AllowTags, r.q.AllowTags),
+	})
+	return t
+}
+
+// Both is search.And, except that it makes no new filter where one will do, since what an old
+// one admits is in the cache.
+func Both(a, b search.Filter) search.Filter {
+	if a == (search.Filter{}) || b == (search.Filter{}) {
+		return cmp.Or(a, b)
+	}
+	return search.And(a, b)
+}
+
 func (r *run) end() {
-	r.source.Ranker.Release(r.tokenizer)
-	if r.threaded != nil {
-		r.threaded.scores.Release()
+	for _, t := range r.targets {
+		t.source.Ranker.Release(t.tokenizer)
 	}
 }
 
-func (r *run) hasText() bool { return strings.TrimSpace(r.q.Text) != "" }
+func (r *run) hasText() bool   { return strings.TrimSpace(r.q.Text) != "" }
+func (r *run) hasVector() bool { return len(r.q.Vector) > 0 }
 
-func (r *run) matcher() *query.Matcher {
-	if r.prepared == nil {
-		r.prepared = query.NewMatcher(r.tokenizer, r.query)
-	}
-	return r.prepared
+// owner returns the target of a document of the run's view, and the document as the target knows it.
+func (r *run) owner(d ref) (*target, ref) {
+	t := r.targets[r.view.owner(d)]
+	return t, ref{Part: d.Part - t.first, Doc: d.Doc}
 }
 
-// rankings appends the query's ranking, or for a hybrid query its two.
-func (r *run) rankings(list []ranking) ([]ranking, error) {
-	hasVector, forVector := len(r.q.Vector) > 0, r.eligible
+// own returns those of the run's documents that are the target's, as it knows them.
+func (t *target) own(docs []ref) (own []ref) {
+	if len(t.targets) == 1 {
+		return docs
+	}
+	for _, d := range docs {
+		if owner, local := t.owner(d); owner == t {
+			own = append(own, local)
+		}
+	}
+	return own
+}
+
+// shared is the reverse of owner.
+func (t *target) shared(d ref) ref { return ref{Part: d.Part + t.first, Doc: d.Doc} }
+
+// prepare readies every target to say which documents match.
+func (r *run) prepare() error {
+	for _, t := range r.targets {
+		if err := t.prepare(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) prepare() (err error) {
+	if err := t.compile(); err != nil {
+		return err
+	}
+	if t.hasVector() {
+		t.vectors, err = t.newVectorRanking(t.unexcluded())
+	}
+	return err
+}
+
+// ranking returns the run's documents in their final order, before Check has had its last word.
+func (r *run) ranking() (ranking, error) {
+	if r.q.Sort != search.Best || !r.hasText() && !r.hasVector() {
+		byTime, err := r.merged(func(t *target) (ranking, error) {
+			matches, err := t.matches()
+			return timeRanking{t.view, matches}, err
+		})
+		if err != nil || r.q.Rescore == nil {
+			return byTime, err
+		}
+		return r.pool(byTime, nil)
+	}
+
+	var text, vectors ranking
+	var err error
+	if r.hasVector() {
+		vectors, _ = r.merged(func(t *target) (ranking, error) { return t.vectors, nil })
+	}
+	if vectors == nil || slices.ContainsFunc(r.targets, (*target).hasScoredTerm) {
+		text, err = r.textRanking()
+	}
 	switch {
-	case len(r.query.Terms) > 0:
-		w := r.newTextRanking()
-		// Without statistics a record is scored by its own words alone.
-		if ranker := r.source.Ranker; ranker.corpus.Thread != "" && !r.q.NoStatistics && !w.wordless {
-			r.threaded = &threadRanking{w, thread.NewScores(ranker.threads.Overlay(r.view.parts), r.eligible.sets(), r.query.Strict, w.appendScored)}
-			list = append(list, r.threaded)
-		} else {
-			list = append(list, w)
-		}
-		if hasVector {
-			forVector = w.unexcluded()
-		}
-	case hasVector:
-	case r.hasText():
-		list = append(list, listed{view: r.view})
-	default:
-		list = append(list, timeRanking{r.view, r.eligible.sets()})
+	case err != nil:
+		return nil, err
+	case text != nil && vectors != nil:
+		return r.pool(text, vectors)
+	case r.q.Rescore != nil:
+		return r.pool(cmp.Or(text, vectors), nil)
 	}
-	if !hasVector {
-		return list, nil
-	}
-	n, err := r.newVectorRanking(forVector)
-	return append(list, n), err
-}
-
-func (r *run) maxCandidates(wanted int) int {
-	return min(cmp.Or(r.q.MaxCandidates, wanted+defaultRejections), maxSkip)
-}
-
-// verifies reports whether a ranking's candidates must be opened to be held to phrases.
-func (r *run) verifies(ranking ranking) bool {
-	switch ranking.(type) {
-	case *textRanking, *threadRanking:
-		return r.query.Verify
-	}
-	return false
-}
-
-func (r *run) candidates(ranking ranking, from cursor, wanted int) *candidates {
-	c := &candidates{ctx: r.ctx, view: r.view, ranking: ranking, from: from, allowed: maxSkip}
-	if _, pooled := ranking.(listed); !pooled && (r.q.Check != nil || r.verifies(ranking)) {
-		c.allowed = r.maxCandidates(wanted)
-	}
-	return c
-}
-
-// screened puts candidates through Check, and those that pass through the phrases.
-func (r *run) screened(from *candidates) stream {
-	var passed stream = from
-	if t, ok := from.ranking.(*threadRanking); ok && r.q.Check != nil {
-		passed = &neighbourCheck{run: r, threaded: t, from: from}
-	} else if r.q.Check != nil {
-		passed = &postFilter{from: from, keep: r.keepAllowed, largest: checkBatch}
-	}
-	if r.verifies(from.ranking) {
-		passed = &postFilter{from: passed, keep: r.keepVerified, largest: fetchBatch}
-	}
-	return passed
+	return cmp.Or(text, vectors), nil
 }
 
 // page returns the query's hits, and the cursor for the next page if there may be one.
 func (r *run) page() (hits []hit, next string, err error) {
-	after, err := decodeCursor(r.q.After)
+	after, err := r.openCursor()
 	if err != nil {
 		return nil, "", err
 	}
-	rankings, err := r.rankings(make([]ranking, 0, 2))
+	if err := r.prepare(); err != nil {
+		return nil, "", err
+	}
+	final, err := r.ranking()
+	if err == nil && r.q.OnePerThread {
+		final, err = r.onePerThread(final)
+	}
 	if err != nil {
 		return nil, "", err
 	}
-	final := rankings[0]
-	if len(rankings) > 1 || r.q.Rescore != nil {
-		final, err = r.pool(rankings)
-		if err != nil {
-			return nil, "", err
-		}
-	}
-	from := r.candidates(final, after, r.limit)
-	passed := r.screened(from)
+	from := r.candidates(r.view, final, r.limit)
+	from.from = after
+	passed := r.checked(from)
 	if r.records != nil {
 		hits, err = r.openPage(passed)
 	} else {
@@ -159,13 +207,14 @@ func (r *run) page() (hits []hit, next string, err error) {
 
 	if len(hits) < r.limit {
 		if from.capped {
-			r.capped, next = true, from.resume(hits).encode()
+			r.capped = true
+			next, err = r.sealCursor(from.resume(hits))
 		}
-		return hits, next, nil
+		return hits, next, err
 	}
 	more, err := passed.next(1)
-	if len(more) > 0 || from.capped {
-		next = cursor{shown: r.view.position(hits[len(hits)-1])}.encode()
+	if err == nil && (len(more) > 0 || from.capped) {
+		next, err = r.sealCursor(cursor{shown: r.view.position(hits[len(hits)-1])})
 	}
 	return hits, next, err
 }

@@ -9,48 +9,84 @@ import (
 	"github.com/sealdex/sealdex/internal/base/nanos"
 )
 
-// Search returns one page of opened hits. vectors is nil unless a second index holds the
-// embeddings, under the same IDs.
-func Search(ctx context.Context, text, vectors *Source, q search.Query) (search.Results, error) {
-	r := newRun(ctx, text, vectors, &q)
+// Search returns one page of opened hits, from one index or several.
+func Search(ctx context.Context, q search.Query, sources ...*Source) (search.Results, error) {
+	r := newRun(ctx, &q, sources)
 	defer r.end()
 	r.records = make(map[ref]*search.Record, r.limit)
 	page, next, err := r.page()
 	if err != nil {
 		return search.Results{}, err
 	}
-	hits := make([]search.Hit, len(page))
+	res := search.Results{Hits: make([]search.Hit, len(page)), Next: next, Corrections: r.corrections(page)}
 	for i, h := range page {
-		hits[i] = search.Hit{Record: *r.records[refOf(h)], Score: h.Score}
+		res.Hits[i] = search.Hit{Record: *r.records[refOf(h)], Score: h.Score}
+		t, _ := r.owner(refOf(h))
+		if t.source.Named {
+			res.Hits[i].Namespace, res.Hits[i].Corpus = t.source.Namespace, t.source.Corpus
+		}
 		if q.Snippet > 0 {
-			r.highlight(&hits[i])
+			t.highlight(&res.Hits[i])
 		}
 	}
-	if q.Context > 0 && len(page) > 0 {
-		if err := r.addNeighbours(page, hits); err != nil {
+	if q.Context > 0 {
+		if err := r.addContext(page, res.Hits); err != nil {
 			return search.Results{}, err
 		}
 	}
-	corrupt, err := r.corruptIDs()
+	res.Counts, res.Corrupt, err = r.summary()
 	if err != nil {
 		return search.Results{}, err
 	}
-	return search.Results{Hits: hits, Next: next, Corrupt: corrupt, Capped: r.capped}, nil
+	res.Capped = r.capped
+	return res, nil
 }
 
-// Rank returns one page of IDs. It opens records only to verify phrases and to load vectors.
-func Rank(ctx context.Context, text, vectors *Source, q search.Query) (search.Ranking, error) {
-	r := newRun(ctx, text, vectors, &q)
+// Rank returns one page of IDs.
+func Rank(ctx context.Context, q search.Query, source *Source) (search.Ranking, error) {
+	r := newRun(ctx, &q, []*Source{source})
 	defer r.end()
 	page, next, err := r.page()
 	if err != nil {
 		return search.Ranking{}, err
 	}
-	corrupt, err := r.corruptIDs()
+	counts, corrupt, err := r.summary()
 	if err != nil {
 		return search.Ranking{}, err
 	}
-	return search.Ranking{Hits: r.view.ranked(page), Next: next, Corrupt: corrupt, Capped: r.capped}, nil
+	return search.Ranking{
+		Hits: r.view.ranked(page), Next: next, Counts: counts, Corrections: r.corrections(page), Corrupt: corrupt, Capped: r.capped,
+	}, nil
+}
+
+// summary returns what an answer says of more than its page.
+func (r *run) summary() (counts search.Counts, corrupt []string, err error) {
+	counts, err = r.counts()
+	if err != nil {
+		return counts, nil, err
+	}
+	corrupt, err = r.corruptIDs()
+	return counts, corrupt, err
+}
+
+// CountMatches returns a query's counts, and ranks nothing. They are exact, whatever the cap.
+func CountMatches(ctx context.Context, q search.Query, sources ...*Source) (search.Counts, error) {
+	q.Total, q.MaxCandidates = true, 0
+	r := newRun(ctx, &q, sources)
+	defer r.end()
+	if err := r.prepare(); err != nil {
+		return search.Counts{}, err
+	}
+	return r.counts()
+}
+
+// Withheld counts the records that match the query's text by their own words, and that the
+// source's filter admits and the query's does not. Blank text matches every record.
+func Withheld(ctx context.Context, q search.Query, source *Source) (int, error) {
+	counts, err := CountMatches(ctx, search.Query{
+		Text: q.Text, AllWords: q.AllWords, Literal: q.Literal, Typos: q.Typos, AllowTags: q.AllowTags, Filter: search.Not(q.Filter),
+	}, source)
+	return counts.Total, err
 }
 
 // An idBuffer gathers IDs, so that they cost one allocation between them.
@@ -83,44 +119,4 @@ func (v *View) ranked(hits []hit) []search.Ranked {
 		r.ID, r.Score, r.Time, start = ids[start:end], hits[i].Score, nanos.Time(times[i]), end
 	}
 	return ranked
-}
-
-// Withheld counts the records that match the query's text by their own words, and that within
-// admits and the query's filter does not. Blank text matches every record. Nothing else in the
-// query applies but MaxCandidates: a record past that cap counts if it has a phrase's words.
-func Withheld(ctx context.Context, text *Source, q search.Query, within search.Filter) (int, error) {
-	if err := validateFilter(within); err != nil {
-		return 0, err
-	}
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	q.Filter = search.And(within, search.Not(q.Filter))
-	r := newRun(ctx, text, nil, &q)
-	defer r.end()
-	if !r.hasText() {
-		return r.eligible.count(), nil
-	}
-	if len(r.query.Terms) == 0 {
-		return 0, nil
-	}
-	w, count := r.newTextRanking(), 0
-	for part := range r.eligible {
-		count += w.matching(part).Count()
-	}
-	if !r.query.Verify || count == 0 {
-		return count, nil
-	}
-	best, err := w.top(min(count, r.maxCandidates(0)), nil)
-	if err != nil {
-		return 0, err
-	}
-	for batch := range slices.Chunk(best, fetchBatch) {
-		verified, err := r.keepVerified(batch)
-		if err != nil {
-			return 0, err
-		}
-		count -= len(batch) - len(verified)
-	}
-	return count, nil
 }

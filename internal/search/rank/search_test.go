@@ -49,24 +49,25 @@ func TestSnippetsShowTheMatches(t *testing.T) {
 	}
 }
 
-func TestRankOpensOnlyForPhrases(t *testing.T) {
-	// The pairs of words rule out the second message, and cannot rule out the last.
+func TestOnlyHitsAreOpened(t *testing.T) {
 	ix := newIndex(t, plain, messages("next friday then", "friday then next", "next week", "next friday then again", "friday then or next friday")...)
-	ix.rank(t, search.Query{Text: "next friday"})
-	equalIDs(t, "opened for words", ix.fetched, "")
-	res := ix.rank(t, search.Query{Text: `"next friday then"`, Check: denying("m003")})
-	equal(t, "hits", len(res.Hits), 1)
-	equalIDs(t, "opened for a phrase", ix.fetched, "m004 m000")
-
-	ix.fetched = nil
+	equal(t, "hits", len(ix.rank(t, search.Query{Text: `"next friday then"`}).Hits), 2)
+	equalIDs(t, "opened to rank", ix.fetched, "")
 	ix.search(t, search.Query{Text: `"next friday then"`})
-	equalIDs(t, "a hit is opened once", slices.Sorted(slices.Values(ix.fetched)), "m000 m003 m004")
+	equalIDs(t, "opened to search", ix.fetched, "m000 m003")
+}
+
+func TestAPhraseIsFoundAmongAnyNumberOfRecordsWithItsWords(t *testing.T) {
+	ix := newIndex(t, plain, messages(append([]string{"a longer note about next friday"}, slices.Repeat([]string{"friday next"}, 500)...)...)...)
+	res := ix.search(t, search.Query{Text: `"next friday"`, MaxCandidates: 10})
+	equalIDs(t, "hits", hitIDs(res.Hits), "m000")
+	equal(t, "Capped", res.Capped, false)
 }
 
 func TestCheckIsBatchedAndCapped(t *testing.T) {
 	ix := newIndex(t, plain, messages(slices.Repeat([]string{"grub"}, 900)...)...)
 	var calls, asked int
-	q := search.Query{Text: "grub", Check: func(_ context.Context, ids []string) ([]string, error) {
+	q := search.Query{Text: "grub", AllStatistics: true, Check: func(_ context.Context, ids []string) ([]string, error) {
 		calls, asked = calls+1, asked+len(ids)
 		return nil, nil
 	}}
@@ -83,12 +84,17 @@ func TestCheckIsBatchedAndCapped(t *testing.T) {
 		t.Fatalf("a pool of %d IDs gave %+v", asked, res)
 	}
 
+	q.Rescore, q.AllStatistics, asked = nil, false, 0
+	if res = ix.search(t, q); !res.Capped || asked > 200 {
+		t.Fatalf("a sample and a page of %d IDs gave %+v", asked, res)
+	}
+
 	calls = 0
 	ix.search(t, search.Query{Text: "grub", Check: func(_ context.Context, ids []string) ([]string, error) {
 		calls++
 		return ids, nil
 	}})
-	equal(t, "calls when all pass", calls, 1)
+	equal(t, "calls when all pass: the sample and the page", calls, 2)
 }
 
 func TestCheckCanOnlyRemove(t *testing.T) {
@@ -103,19 +109,19 @@ func TestCheckCanOnlyRemove(t *testing.T) {
 func TestFailuresFailTheSearch(t *testing.T) {
 	broken := errors.New("broken")
 	for _, ix := range []*index{newIndex(t, plain, messages("grub")...), newIndex(t, chat, messages("grub")...)} {
-		res, err := Search(t.Context(), &ix.Source, nil, search.Query{
+		res, err := Search(t.Context(), search.Query{
 			Text: "grub", Check: func(_ context.Context, ids []string) ([]string, error) { return ids, broken },
-		})
+		}, &ix.Source)
 		if !errors.Is(err, broken) || res.Hits != nil || ix.fetched != nil {
 			t.Fatalf("Check failed, and the search gave %+v, %v", res, err)
 		}
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
-		if _, err := Rank(cancelled, &ix.Source, nil, search.Query{Text: "grub"}); !errors.Is(err, context.Canceled) {
+		if _, err := Rank(cancelled, search.Query{Text: "grub"}, &ix.Source); !errors.Is(err, context.Canceled) {
 			t.Fatalf("cancelled: %v", err)
 		}
 		ix.Fetch = func(context.Context, []string) (Fetched, error) { return Fetched{}, broken }
-		if _, err := Search(t.Context(), &ix.Source, nil, search.Query{Text: "grub"}); !errors.Is(err, broken) {
+		if _, err := Search(t.Context(), search.Query{Text: "grub"}, &ix.Source); !errors.Is(err, broken) {
 			t.Fatalf("Fetch failed: %v", err)
 		}
 	}
@@ -130,7 +136,7 @@ func TestRescoreReordersThePool(t *testing.T) {
 	equalIDs(t, "with recency", hitIDs(ix.search(t, q).Hits), "m001 m000")
 
 	q.Rescore = func(search.Ranked) float64 { return math.NaN() }
-	if _, err := Rank(t.Context(), &ix.Source, nil, q); !errors.Is(err, base.ErrInvalid) {
+	if _, err := Rank(t.Context(), q, &ix.Source); !errors.Is(err, base.ErrInvalid) {
 		t.Fatalf("NaN: %v", err)
 	}
 }
@@ -138,14 +144,13 @@ func TestRescoreReordersThePool(t *testing.T) {
 func TestAnAnswerGainsFromItsQuestion(t *testing.T) {
 	ix := newIndex(t, chat, messages("hello", "which printer driver", "try hplip", "thanks")...)
 	res := ix.search(t, search.Query{Text: "printer", Context: 2})
-	equalIDs(t, "hits", hitIDs(res.Hits), "m001 m002 m000")
-	equal(t, "the answer's score", res.Hits[1].Score, 0.3*res.Hits[0].Score)
-	equalIDs(t, "before the answer", recordIDs(res.Hits[1].Before), "m000 m001")
-	equalIDs(t, "after the answer", recordIDs(res.Hits[1].After), "m003")
+	equalIDs(t, "hits", hitIDs(res.Hits), "m001 m000 m002 m003")
+	equalIDs(t, "before the answer", recordIDs(res.Hits[2].Before), "m000 m001")
+	equalIDs(t, "after the answer", recordIDs(res.Hits[2].After), "m003")
 
 	equalIDs(t, "the question rejected", hitIDs(ix.search(t, search.Query{Text: "printer", Check: denying("m001")}).Hits), "")
 	for text, want := range map[string]string{
-		`"printer driver"`: "m001", `"printer"`: "m001", "printer -lunch": "m001", "printer me@example.com": "m001 m002 m000",
+		`"printer driver"`: "m001", `"printer"`: "m001", "printer -lunch": "m001", "printer me@example.com": "m001 m000 m002 m003",
 	} {
 		equalIDs(t, text, hitIDs(ix.search(t, search.Query{Text: text}).Hits), want)
 	}
@@ -154,13 +159,13 @@ func TestAnAnswerGainsFromItsQuestion(t *testing.T) {
 func TestExcludedMatchesDoNotCrowdOutAThread(t *testing.T) {
 	weak := slices.Repeat([]string{"grub and a good many other words", "lunch"}, 10)
 	ix := newIndex(t, chat, messages(append(slices.Repeat([]string{"grub grub draft"}, 10), weak...)...)...)
-	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Text: "grub -draft", Limit: 2}).Hits), "m028 m026")
+	equalIDs(t, "hits", hitIDs(ix.search(t, search.Query{Text: "grub -draft", Limit: 2}).Hits), "m026 m024")
 }
 
 func TestSteppingOverRejectedNeighboursIsCapped(t *testing.T) {
 	ix := newIndex(t, chat, messages(append(make([]string, 100), "grub")...)...)
 	q := search.Query{
-		Text: "grub", Context: 1, NoStatistics: true, Check: rejecting(func(id string) bool { return id != "m000" && id != "m100" }),
+		Text: "grub", Context: 1, Check: rejecting(func(id string) bool { return id != "m000" && id != "m100" }),
 	}
 	equalIDs(t, "before", recordIDs(ix.search(t, q).Hits[0].Before), "m000")
 	q.MaxCandidates = 50
@@ -173,13 +178,13 @@ func TestWithheldCountsWhatTheFilterHid(t *testing.T) {
 	records := messages("next friday", "friday next", "next friday", "lunch", "next friday", "friday")
 	ix := newIndex(t, chat, records...)
 	ix.delete("m005")
-	within := search.Not(search.IDs("m004"))
+	ix.Filter = search.Not(search.IDs("m004"))
 	for text, want := range map[string]int{"friday": 2, `"next friday"`: 1, "": 3, "-friday": 1, "absent": 0, "?!": 0} {
-		got, err := Withheld(t.Context(), &ix.Source, search.Query{Text: text, Filter: search.IDs("m000")}, within)
+		got, err := Withheld(t.Context(), search.Query{Text: text, Filter: search.IDs("m000")}, &ix.Source)
 		must(t, err)
 		equal(t, text, got, want)
 	}
-	got, err := Withheld(t.Context(), &ix.Source, search.Query{Text: "friday"}, within)
+	got, err := Withheld(t.Context(), search.Query{Text: "friday"}, &ix.Source)
 	must(t, err)
 	equal(t, "with no filter", got, 0)
 }
@@ -189,13 +194,17 @@ func TestQueriesPastALimitAreRefused(t *testing.T) {
 	for range limit.FilterDepth {
 		deep = search.Not(deep)
 	}
-	must(t, Validate(search.Query{Filter: deep, Limit: limit.Hits, Context: limit.Context, Text: strings.Repeat("x", limit.Query)}))
+	must(t, Validate(search.Query{Filter: deep, Limit: limit.Hits, Context: 1, Text: strings.Repeat("x", limit.Query)}))
 	for range 60 {
 		wide = search.And(wide, wide)
 	}
 	for name, q := range map[string]search.Query{
 		"limit": {Limit: limit.Hits + 1}, "negative limit": {Limit: -1}, "pool": {Pool: limit.Hits + 1},
-		"context": {Context: limit.Context + 1}, "cap": {MaxCandidates: -1}, "snippet": {Snippet: -1},
+		"context": {Context: limit.Context + 1}, "neighbours": {Limit: limit.Neighbours/limit.Context + 1, Context: limit.Context},
+		"similarity": {MinSimilarity: 1.5}, "weight": {VectorWeight: math.NaN()}, "order": {Sort: 9}, "period": {Period: 9},
+		"facet": {Facets: []string{"\x00vector:"}}, "range": {Filter: search.Not(search.Range("a", math.NaN(), 1))},
+		"rescored listing": {Sort: search.Newest, Rescore: search.Recency(epoch, 1)},
+		"cap":              {MaxCandidates: -1}, "snippet": {Snippet: -1},
 		"text":  {Text: strings.Repeat("x", limit.Query+1)},
 		"depth": {Filter: search.Not(deep)}, "a filter that doubles at each level": {Filter: wide},
 		"zero vector": {Vector: []float32{0, 0}}, "NaN": {Vector: []float32{1, float32(math.NaN())}},
@@ -209,11 +218,11 @@ func TestQueriesPastALimitAreRefused(t *testing.T) {
 func TestTheLargestSettingsWork(t *testing.T) {
 	ix := newIndex(t, chat, messages("grub", "grub error")...)
 	q := search.Query{
-		Text: "grub", Limit: limit.Hits, MaxCandidates: math.MaxInt, Snippet: math.MaxInt, Context: limit.Context, Check: denying(),
+		Text: "grub", Limit: limit.Hits, MaxCandidates: math.MaxInt, Snippet: math.MaxInt, Context: 1, Check: denying(),
 	}
 	equal(t, "hits", len(ix.search(t, q).Hits), 2)
-	q.After = cursor{skip: maxSkip}.encode()
-	equal(t, "hits far past the end", len(ix.search(t, q).Hits), 0)
+	q.Limit, q.Context, q.Total, q.OnePerThread = 0, limit.Context, true, true
+	equal(t, "one for the thread", len(ix.search(t, q).Hits), 1)
 }
 
 func TestSearchesShareARanker(t *testing.T) {
@@ -238,7 +247,7 @@ func TestSearchesShareARanker(t *testing.T) {
 			group.Go(func() {
 				sources[i].Ranker = ranker
 				ranker.Retain(sources[i].View)
-				got[i], errs[i] = Search(t.Context(), &sources[i], nil, queries[i])
+				got[i], errs[i] = Search(t.Context(), queries[i], &sources[i])
 				ranker.Size()
 			})
 		}

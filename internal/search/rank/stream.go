@@ -65,14 +65,6 @@ func (c *candidates) rank(n, spare int) error {
 	return err
 }
 
-// frontier is the position of the last candidate that was skipped or given out.
-func (c *candidates) frontier() *position {
-	if c.given == 0 {
-		return c.from.shown
-	}
-	return c.view.position(c.ranked[c.given-1])
-}
-
 // resume returns the cursor that follows every candidate given out, of which these were shown.
 func (c *candidates) resume(shown []hit) cursor {
 	last := c.from.shown
@@ -88,8 +80,6 @@ type postFilter struct {
 	from stream
 	// keep may overwrite its argument.
 	keep func([]hit) ([]hit, error)
-	// largest bounds a batch.
-	largest int
 
 	batch  int
 	passed []hit
@@ -98,7 +88,7 @@ type postFilter struct {
 
 func (s *postFilter) next(n int) ([]hit, error) {
 	for len(s.passed) < n && !s.ended {
-		s.batch = nextBatch(s.batch, n-len(s.passed), s.largest)
+		s.batch = nextBatch(s.batch, n-len(s.passed))
 		batch, err := s.from.next(s.batch)
 		if err != nil {
 			return nil, err
@@ -114,7 +104,7 @@ func (s *postFilter) next(n int) ([]hit, error) {
 }
 
 // nextBatch sizes a batch, with one to spare for learning whether there is another page.
-func nextBatch(last, missing, largest int) int { return min(max(missing+1, 2*last), largest) }
+func nextBatch(last, missing int) int { return min(max(missing+1, 2*last), checkBatch) }
 
 func takeFirst(hits *[]hit, n int) []hit {
 	n = min(n, len(*hits))

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/sealdex/sealdex/engine/schema"
@@ -31,7 +32,7 @@ func TestAVectorOfAnotherLengthIsCorrupt(t *testing.T) {
 	declared := newIndex(t, schema.Corpus{Dimensions: map[string]int{"": 2}})
 	for _, ix := range []*index{ix, declared} {
 		for _, v := range [][]float32{{1, 0, 0}, {1}} {
-			if _, err := Rank(t.Context(), &ix.Source, nil, search.Query{Vector: v}); !errors.Is(err, base.ErrInvalid) {
+			if _, err := Rank(t.Context(), search.Query{Vector: v}, &ix.Source); !errors.Is(err, base.ErrInvalid) {
 				t.Errorf("a query of %d dimensions: %v", len(v), err)
 			}
 		}
@@ -48,15 +49,27 @@ func TestAnUnreadableEmbeddingIsReported(t *testing.T) {
 	equalIDs(t, "outside the filter", searchBoth(t, text, vectors, search.Query{Vector: east.Vector, Filter: search.IDs("m000")}).Corrupt, "")
 }
 
-func TestHybridFusesRanks(t *testing.T) {
-	ix := newIndex(t, plain, embedded(messages("grub grub", "grub menu", "bootloader draft", "lunch"),
-		nil, []float32{1, 1}, []float32{1, 0}, []float32{0, 1})...)
-	res := ix.search(t, search.Query{Text: "grub", Vector: east.Vector})
-	equalIDs(t, "hits", hitIDs(res.Hits), "m001 m002 m000 m003")
-	for i, want := range []float64{2.0 / 62, 1.0 / 61, 1.0 / 61, 1.0 / 63} {
-		equal(t, "score", res.Hits[i].Score, want)
+func TestHybridWeighsWordsAgainstMeaning(t *testing.T) {
+	ix := newIndex(t, plain, embedded(messages("grub boot menu", "grub and a good many other words", "bootloader first draft", "lunch"),
+		nil, []float32{1, 2}, []float32{1, 0}, []float32{0, 1})...)
+	for _, c := range []struct {
+		text          string
+		weight, least float64
+		want          string
+	}{
+		{"grub error panic", 0, 0, "m002 m001 m000 m003"}, // a weak match does not outrank a cosine of 1
+		{"grub boot menu", 0.2, 0, "m000 m002 m001 m003"},
+		{"grub boot menu", 0.9, 0, "m002 m001 m000 m003"},
+		{"grub boot menu", 0.9, 0.5, "m002 m000 m001"},
+		{"grub -draft", 0.9, 0, "m001 m000 m003"},
+		{`grub -"first draft"`, 0.9, 0, "m001 m000 m003"},
+		{`grub -"draft first"`, 0.9, 0, "m002 m001 m000 m003"},
+		{`-"first draft"`, 0, 0, "m001 m003"},
+		{"", 0, 0.5, "m002"},
+	} {
+		q := search.Query{Text: c.text, Vector: east.Vector, VectorWeight: c.weight, MinSimilarity: c.least}
+		equalIDs(t, fmt.Sprint(c), hitIDs(ix.search(t, q).Hits), c.want)
 	}
-	equalIDs(t, "with a minus", hitIDs(ix.search(t, search.Query{Text: "grub -draft", Vector: east.Vector}).Hits), "m001 m000 m003")
 }
 
 func TestAFilterCannotSeeTheEnginesTags(t *testing.T) {

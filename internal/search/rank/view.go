@@ -1,16 +1,12 @@
 package rank
 
 import (
-	"cmp"
-	"context"
-	"fmt"
+	"iter"
 	"slices"
 
-	"github.com/sealdex/sealdex/engine/search"
-	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/search/filter"
 	"github.com/sealdex/sealdex/internal/search/thread"
-	"github.com/sealdex/sealdex/internal/search/vector"
+	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
 
@@ -18,6 +14,10 @@ import (
 type View struct {
 	parts      []segment.Part
 	unreadable []Unreadable
+
+	// These are set only in a view that a run has made for itself.
+	oldestFirst bool
+	owners      []int // the target of each part, when there are several
 }
 
 // NewView keeps its arguments, which must not change afterwards.
@@ -28,62 +28,6 @@ func NewView(parts []segment.Part, unreadable []Unreadable) *View {
 // Unreadable is a record that did not open when it was to be indexed.
 type Unreadable = filter.Record
 
-// Source is a view and the way to its records.
-type Source struct {
-	Ranker *Ranker
-	View   *View
-	// Fetch opens records, and leaves out the IDs that do not exist.
-	Fetch func(ctx context.Context, ids []string) (Fetched, error)
-	// Embeddings returns the vectors of one model and length in a segment, as they were indexed.
-	// They may include deleted documents.
-	Embeddings func(ctx context.Context, seg *segment.Segment, model string, dimensions int) ([]vector.Rows, error)
-	// DropStale leaves out a record that has changed since the view, instead of failing.
-	DropStale bool
-}
-
-// Fetched is records, in any order, and the IDs of those that did not open.
-type Fetched struct {
-	Records []search.Record
-	Corrupt []string
-}
-
-// StaleError says that records were deleted or changed after the view was taken. The caller
-// catches up and searches again.
-type StaleError struct {
-	Source *Source
-	IDs    []string
-}
-
-func (e *StaleError) Error() string {
-	return fmt.Sprintf("%v: %d records changed during the search; try again", base.ErrUnavailable, len(e.IDs))
-}
-
-func (e *StaleError) Unwrap() error { return base.ErrUnavailable }
-
-// Count returns how many indexed records the filter admits.
-func (s *Source) Count(f search.Filter) (int, error) {
-	if err := validateFilter(f); err != nil {
-		return 0, err
-	}
-	return s.eligible(f).count(), nil
-}
-
-// IDs returns their IDs, in order.
-func (s *Source) IDs(f search.Filter) ([]string, error) {
-	if err := validateFilter(f); err != nil {
-		return nil, err
-	}
-	eligible := s.eligible(f)
-	ids := make([]string, 0, eligible.count())
-	for i, part := range s.View.parts {
-		for doc := range cmp.Or(eligible[i].set, fullSet(part.Segment.Len())).All() {
-			ids = append(ids, part.Segment.ID(doc))
-		}
-	}
-	slices.Sort(ids)
-	return ids, nil
-}
-
 func (v *View) holds(seg *segment.Segment) bool {
 	return slices.ContainsFunc(v.parts, func(p segment.Part) bool { return p.Segment == seg })
 }
@@ -91,8 +35,23 @@ func (v *View) holds(seg *segment.Segment) bool {
 // A ref is one document of a view.
 type ref = thread.Doc
 
-func (v *View) id(d ref) string  { return v.parts[d.Part].Segment.ID(d.Doc) }
-func (v *View) time(d ref) int64 { return v.parts[d.Part].Segment.Time(d.Doc) }
+func (v *View) id(d ref) string { return v.parts[d.Part].Segment.ID(d.Doc) }
+
+// time is what orders a document, the greater first. Complementing it reverses that order, and
+// unlike negating it cannot overflow.
+func (v *View) time(d ref) int64 {
+	if v.oldestFirst {
+		return ^v.parts[d.Part].Segment.Time(d.Doc)
+	}
+	return v.parts[d.Part].Segment.Time(d.Doc)
+}
+
+func (v *View) owner(d ref) int {
+	if v.owners == nil {
+		return 0
+	}
+	return v.owners[d.Part]
+}
 
 func (v *View) compareIDs(a, b ref) int {
 	return v.parts[a.Part].Segment.CompareIDs(a.Doc, v.parts[b.Part].Segment, b.Doc)
@@ -104,4 +63,32 @@ func (v *View) ids(docs []ref) []string {
 		ids[i] = v.id(d)
 	}
 	return ids
+}
+
+// sets returns a new set for each part, of these documents.
+func (v *View) sets(docs []ref) []*postings.Set {
+	sets := make([]*postings.Set, len(v.parts))
+	for part, p := range v.parts {
+		sets[part] = postings.NewSet(p.Segment.Len())
+	}
+	for _, d := range docs {
+		sets[d.Part].Add(d.Doc)
+	}
+	return sets
+}
+
+// each yields the documents of a set for each part. A nil set is the whole part.
+func (v *View) each(sets []*postings.Set) iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for part, set := range sets {
+			if set == nil {
+				set = fullSet(v.parts[part].Segment.Len())
+			}
+			for doc := range set.All() {
+				if !yield(ref{Part: uint32(part), Doc: doc}) {
+					return
+				}
+			}
+		}
+	}
 }

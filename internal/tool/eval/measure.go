@@ -17,7 +17,12 @@ type Options struct {
 	Language string
 	// Threaded lets a message gain from its neighbours in its conversation.
 	Threaded bool
-	// Operators makes Sealdex read quotes, or, minus and star in a query as a search box does.
+	// Authors tells each engine who wrote each document: Sealdex as its author tag, and Postgres as
+	// words of its text.
+	Authors bool
+	// Check gives Sealdex's queries a Check that allows everything.
+	Check bool
+	// Operators makes Sealdex read the operators in a query as a search box does.
 	Operators bool
 	// Searched is called after each query.
 	Searched func()

@@ -55,11 +55,12 @@ func runPostgres(ctx context.Context, conn *pgx.Conn, set *Set, o Options) ([]Re
 	}
 	defer func() { _ = tx.Rollback(ctx) }() // closing the connection does as much
 
-	language := o.Language
-	if language == "none" {
+	// Postgres takes one language, and has no stemmer for Polish.
+	language, _, _ := strings.Cut(o.Language, ",")
+	if language == "none" || language == "polish" {
 		language = "simple"
 	}
-	if err := loadPostgres(ctx, tx, set, language); err != nil {
+	if err := loadPostgres(ctx, tx, set, language, o.Authors); err != nil {
 		return nil, err
 	}
 	results := make([]Result, len(postgresRankers))
@@ -79,10 +80,14 @@ func runPostgres(ctx context.Context, conn *pgx.Conn, set *Set, o Options) ([]Re
 	return results, nil
 }
 
-func loadPostgres(ctx context.Context, tx pgx.Tx, set *Set, language string) error {
+func loadPostgres(ctx context.Context, tx pgx.Tx, set *Set, language string, authors bool) error {
 	conversations, bodies := make([]string, len(set.Documents)), make([]string, len(set.Documents))
 	for i, d := range set.Documents {
-		conversations[i], bodies[i] = d.Conversation, withoutNUL(d.body())
+		body := d.Title + "\n" + d.Text
+		if authors {
+			body = d.Speaker + "\n" + body
+		}
+		conversations[i], bodies[i] = d.Conversation, withoutNUL(body)
 	}
 	if _, err := tx.Exec(ctx, `CREATE TEMPORARY TABLE sealdex_eval (line int, conversation text, lexemes tsvector)`); err != nil {
 		return err

@@ -18,15 +18,24 @@ import (
 const (
 	corpusName      = "documents"
 	conversationTag = "conversation"
+	speakerTag      = "speaker"
+	titleField      = "title"
+	titleWeight     = 2
 	putBatch        = 1000
 )
 
 // Sealdex runs a set through the public API, in a temporary instance whose key is never stored.
 func Sealdex(ctx context.Context, set *Set, o Options) (result Result, err error) {
 	result = Result{Engine: "sealdex", Ranker: "bm25", K: o.K}
-	corpus := schema.Corpus{Language: o.Language}
+	corpus := schema.Corpus{Language: o.Language, Fields: map[string]schema.Field{titleField: {Weight: titleWeight}}}
 	if o.Threaded {
 		corpus.Thread, result.Ranker = conversationTag, "bm25, threaded"
+	}
+	if o.Authors {
+		corpus.Author, result.Ranker = speakerTag, result.Ranker+", authors"
+	}
+	if o.Check {
+		result.Ranker += ", checked"
 	}
 	kek, err := env.Parse(env.Generate())
 	if err != nil {
@@ -66,9 +75,15 @@ func Sealdex(ctx context.Context, set *Set, o Options) (result Result, err error
 func records(set *Set) []search.Record {
 	all := make([]search.Record, len(set.Documents))
 	for i, d := range set.Documents {
-		all[i] = search.Record{ID: d.ID, Text: d.body(), Time: d.orderedTime(i)}
+		all[i] = search.Record{ID: d.ID, Text: d.Text, Time: d.orderedTime(i), Tags: search.Tags{}}
+		if d.Title != "" {
+			all[i].Fields = []search.Field{{Name: titleField, Text: d.Title}}
+		}
+		if d.Speaker != "" {
+			all[i].Tags[speakerTag] = []string{d.Speaker}
+		}
 		if d.Conversation != "" {
-			all[i].Tags = search.Tags{conversationTag: {d.Conversation}}
+			all[i].Tags[conversationTag] = []string{d.Conversation}
 		}
 	}
 	return all
@@ -86,6 +101,9 @@ func rank(ctx context.Context, ix *engine.Index, q Query, o Options) ([]string, 
 	query := search.Query{Text: q.Text, Literal: !o.Operators, Limit: o.depth()}
 	if q.Conversation != "" {
 		query.Filter = search.Tag(conversationTag, q.Conversation)
+	}
+	if o.Check {
+		query.Check = func(_ context.Context, ids []string) ([]string, error) { return ids, nil }
 	}
 	ranking, err := ix.Rank(ctx, query)
 	ids := make([]string, len(ranking.Hits))

@@ -34,10 +34,9 @@ type Document struct {
 	Title        string    `json:"title"`
 	Text         string    `json:"text"`
 	Conversation string    `json:"conversation"`
+	Speaker      string    `json:"speaker"`
 	Time         time.Time `json:"time"`
 }
-
-func (d Document) body() string { return strings.TrimSpace(d.Title + "\n" + d.Text) }
 
 // Query is a line of queries.jsonl. One that names a conversation is searched only within it.
 type Query struct {
@@ -51,6 +50,11 @@ type Query struct {
 // HasConversations reports whether the documents are messages.
 func (s *Set) HasConversations() bool {
 	return slices.ContainsFunc(s.Documents, func(d Document) bool { return d.Conversation != "" })
+}
+
+// HasSpeakers reports whether the documents say who wrote them.
+func (s *Set) HasSpeakers() bool {
+	return slices.ContainsFunc(s.Documents, func(d Document) bool { return d.Speaker != "" })
 }
 
 // Load reads corpus.jsonl, queries.jsonl and qrels.tsv from dir.
@@ -102,7 +106,7 @@ func readObjects[T Document | Query](path string, idOf func(T) string) ([]T, err
 	err := eachLine(path, func(line []byte) error {
 		var object T
 		if json.Unmarshal(line, &object) != nil { // its message could quote the line
-			return errors.New("write a JSON object whose _id, title, text and conversation are strings, with any time in RFC 3339")
+			return errors.New("write a JSON object whose _id, title, text, conversation and speaker are strings, with any time in RFC 3339")
 		}
 		id := idOf(object)
 		if id == "" || seen[id] {
