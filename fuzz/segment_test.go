@@ -18,11 +18,12 @@ func segmentSeeds(t testing.TB) (seeds [][]byte) {
 	b := segment.NewBuilder("english/1")
 	for i, id := range []string{"", "m1", "6ba7b810-9dad-11d1-80b4-00c04fd430c8", "an ID that does not fit in a row"} {
 		terms := []string{"pay", "invoic", "pay", "a-term-of-some-length"}[:i+1]
-		numbers := make([]uint32, len(terms))
-		for i, term := range terms {
-			numbers[i] = b.Number(term)
+		fields := []postings.Field{{}, {Name: "title", Weight: 40, Derived: []uint32{b.Number("rest", ""), b.Number("tri", "try")}}}
+		for j, term := range terms {
+			fields[i/2].Words = append(fields[i/2].Words, b.Number(term, term+"s"[:j%2]))
 		}
-		b.Add(segment.Document{ID: id, Time: int64(i / 2), Sketch: uint64(i), Terms: numbers, Length: i / 2, Tags: map[string][]string{"room": terms}})
+		fields[0].Words = append(fields[0].Words, b.Number("pay", "paid"))
+		b.Add(segment.Document{ID: id, Time: int64(i / 2), Fields: fields[:i/2+1], Tags: map[string][]string{"room": terms}})
 		s, err := b.Build()
 		if err != nil {
 			t.Fatal(err)
@@ -68,6 +69,7 @@ func checkSegment(t *testing.T, encoded []byte) {
 		list.AddTo(postings.NewSet(s.Len()))
 	}
 	checkPruning(t, s.Scope(nil), s.Terms(""))
+	readPositions(t, s.Scope(nil))
 
 	merged, err := segment.Merge([]segment.Part{{Segment: s}, {Segment: s, Deleted: s.Between(0, 0)}})
 	if err != nil {
@@ -78,6 +80,10 @@ func checkSegment(t *testing.T, encoded []byte) {
 		if found, ok := merged.Find(s.ID(doc)); !ok || merged.ID(found) != s.ID(doc) {
 			t.Fatalf("merging lost document %d", doc)
 		}
+	}
+	// The first merge blanks the words that no list agrees with, and the second closes the blanks up.
+	if merged, err = segment.Merge([]segment.Part{{Segment: merged}}); err != nil {
+		t.Fatal(err)
 	}
 	again, err := segment.Merge([]segment.Part{{Segment: merged}})
 	if err != nil || !bytes.Equal(again.Bytes(), merged.Bytes()) {
@@ -94,12 +100,16 @@ func FuzzPostings(f *testing.F) {
 		for doc := range order {
 			var terms []uint32
 			if doc < 4100 || doc >= n-2 {
-				terms = append(terms, b.Number("dense"))
+				terms = append(terms, b.Number("dense", ""))
 			}
 			if doc%(n/3) < 3 {
-				terms = append(terms, b.Number("rare"), b.Number("rare"), b.Number(strconv.Itoa(doc%2)))
+				terms = append(terms, b.Number("rare", "rare"), b.Number("rare", ""), b.Number(strconv.Itoa(doc%2), ""))
 			}
-			b.Add(terms, 4*doc/n)
+			field := postings.Field{Derived: terms}
+			if doc >= n-2 {
+				field.Weight, field.Words = 50, terms
+			}
+			b.Add(field)
 			order[doc] = uint32(doc)
 		}
 		encoded, err := b.AppendIndex(nil, order)
@@ -125,6 +135,7 @@ func FuzzPostings(f *testing.F) {
 		some := postings.NewSet(int(n))
 		some.AddRange(1, n-n/3)
 		checkPruning(t, x.Scope(some, nil), x.Terms(""))
+		readPositions(t, x.Scope(some, nil))
 	})
 }
 
@@ -164,6 +175,32 @@ func mustBeRefusal(t *testing.T, err error) {
 	}
 }
 
+// readPositions asks for all that reads forms, cells and positions. Opening does not hold those to
+// the lists, so there may be no right answer, but every hit must still be a document with a score.
+func readPositions(t *testing.T, scope *postings.Scope) {
+	forms := slices.Collect(scope.Containing(""))
+	forms = slices.AppendSeq(forms[:min(len(forms), 8)], scope.Beginning("pa"))
+	q := postings.Query{FormBonus: 0.05, Proximity: 0.3, Terms: []postings.Term{{Text: "p", FormPrefix: true, Weight: 1}, {Forms: forms, Field: "title", Weight: 1}}}
+	for form := range scope.Near("pays", 2) {
+		forms = append(forms, form)
+	}
+	for i, form := range forms {
+		if scope.CountForm(form) > scope.Count() && scope.CountTerm(form.Term) <= scope.Count() {
+			t.Fatalf("the form %q is in more documents than there are", form)
+		}
+		q.Terms = append(q.Terms, postings.Term{Text: form.Term, Written: form.Written, Weight: 1}, postings.Term{Text: form.Term, Field: "title"})
+		q.Pairs = append(q.Pairs, postings.Pair{A: 2 * i, B: 2*i + 2})
+	}
+	for i := range min(len(q.Terms), 6) {
+		for _, hit := range postings.NewScorer([]*postings.Scope{scope}, q).Top(3, nil) {
+			if !(hit.Score > 0) {
+				t.Fatalf("a hit is %+v", hit)
+			}
+		}
+		q.Where = &postings.Condition{Op: postings.Phrase, Of: []postings.Condition{{Term: i}, {Term: (i + 2) % len(q.Terms)}}}
+	}
+}
+
 // checkPruning ranks by every term, and demands that pruning loses no score. An index that gives
 // a document two frequencies for one term has no right answer, and need only be survived.
 func checkPruning(t *testing.T, scope *postings.Scope, terms iter.Seq2[string, postings.List]) {
@@ -174,8 +211,8 @@ func checkPruning(t *testing.T, scope *postings.Scope, terms iter.Seq2[string, p
 	}
 	scorer := postings.NewScorer([]*postings.Scope{scope}, q)
 	var scores []float64
-	for _, hit := range scorer.AppendAll(nil, 0) {
-		scores = append(scores, hit.Score)
+	for doc := range scorer.Matching(0).All() {
+		scores = append(scores, scorer.Score(0, doc))
 	}
 	slices.Sort(scores)
 	slices.Reverse(scores)

@@ -13,9 +13,9 @@ func Example() {
 	for _, text := range []string{"invoice paid", "lunch on friday", "send the invoice friday"} {
 		var terms []uint32
 		for word := range strings.FieldsSeq(text) {
-			terms = append(terms, b.Number(word))
+			terms = append(terms, b.Number(word, word))
 		}
-		b.Add(terms, len(terms))
+		b.Add(postings.Field{Words: terms})
 	}
 	encoded, err := b.AppendIndex(nil, []uint32{0, 1, 2}) // shortest first
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -20,9 +21,9 @@ func oneTerm(t *testing.T, n int, holders []uint32) []byte {
 	for doc := range order {
 		order[doc] = uint32(doc)
 		if _, holds := slices.BinarySearch(holders, uint32(doc)); holds {
-			b.Add(numbers(&b, "t"), 1)
+			b.Add(postings.Field{Derived: []uint32{b.Number("t", "")}})
 		} else {
-			b.Add(nil, 1)
+			b.Add()
 		}
 	}
 	encoded, err := b.AppendIndex(nil, order)
@@ -30,6 +31,11 @@ func oneTerm(t *testing.T, n int, holders []uint32) []byte {
 		t.Fatal(err)
 	}
 	return encoded
+}
+
+// containerEnd returns where the list ends in what oneTerm encoded: before five empty arrays and the padding.
+func containerEnd(encoded []byte, n int) int {
+	return len(encoded) - 4 - 2*5 - 2*(len(binary.AppendUvarint(nil, uint64(n)))-1)
 }
 
 func multiplesOfThree(count int) (docs []uint32) {
@@ -45,7 +51,7 @@ func TestContainersAreThoseOfRoaring(t *testing.T) {
 		docs := multiplesOfThree(count)
 		encoded := oneTerm(t, 3*count, docs)
 		theirs, err := roaring.BitmapOf(docs...).ToBytes()
-		if err != nil || !bytes.HasSuffix(encoded, theirs[roaringHeader:]) {
+		if err != nil || !bytes.Contains(encoded, theirs[roaringHeader:]) {
 			t.Errorf("the container of %d documents is not Roaring's: %v", count, err)
 		}
 		x, err := postings.Open(encoded, 3*count)
@@ -70,7 +76,7 @@ func TestOpenRefusesBadContainers(t *testing.T) {
 	array := oneTerm(t, 100, multiplesOfThree(count))
 	withEntry := func(i int, low uint16) []byte {
 		changed := bytes.Clone(array)
-		binary.LittleEndian.PutUint16(changed[len(changed)-2*(count-i):], low)
+		binary.LittleEndian.PutUint16(changed[containerEnd(array, 100)-2*(count-i):], low)
 		return changed
 	}
 	for i := 1; i < count; i++ {
@@ -81,9 +87,10 @@ func TestOpenRefusesBadContainers(t *testing.T) {
 	refuses("another number of documents", array, 101)
 
 	bitmap := oneTerm(t, 15_000, multiplesOfThree(5000))
-	bitmap[len(bitmap)-8192] ^= 1
+	end := containerEnd(bitmap, 15_000)
+	bitmap[end-8192] ^= 1
 	refuses("a bitmap of another count", bitmap, 15_000)
-	bitmap[len(bitmap)-1] ^= 1
+	bitmap[end-1] ^= 1
 	refuses("a bit past the last document", bitmap, 15_000)
 
 	array[0]++
@@ -94,8 +101,8 @@ func TestOpenRefusesBadContainers(t *testing.T) {
 
 func TestABadOrderIsRefused(t *testing.T) {
 	var b postings.Builder
-	b.Add(numbers(&b, "short"), 1)
-	b.Add(numbers(&b, "long"), 2)
+	b.Add(postings.Field{Words: numbers(&b, "short")})
+	b.Add(postings.Field{Words: numbers(&b, "quite", "long")})
 	for _, order := range [][]uint32{{1, 0}, {0, 0}, {2}} {
 		if _, err := b.AppendIndex(nil, order); !errors.Is(err, base.ErrInvalid) {
 			t.Errorf("order %v: %v", order, err)
@@ -105,7 +112,7 @@ func TestABadOrderIsRefused(t *testing.T) {
 
 func TestANumberThatIsNoTermsIsRefused(t *testing.T) {
 	var b postings.Builder
-	b.Add([]uint32{b.Number("known") + 1}, 1)
+	b.Add(postings.Field{Words: []uint32{b.Number("known", "") + 1}})
 	if _, err := b.AppendIndex(nil, []uint32{0}); !errors.Is(err, base.ErrInvalid) {
 		t.Error(err)
 	}
@@ -134,9 +141,11 @@ func TestADocumentInThousandsOfPlanesOverflowsNothing(t *testing.T) {
 	for tf := range uint64(planes) {
 		directory = append(binary.AppendUvarint(append(directory, 0), 1000+tf), 1)
 	}
-	entry := binary.AppendUvarint(binary.AppendUvarint([]byte("\x01t"), planes), uint64(len(directory)))
-	entry = append(append(entry, directory...), make([]byte, 2*planes)...)
-	forged := append(binary.LittleEndian.AppendUint32([]byte{1, 1, 1, 1, 1}, uint32(len(entry))), entry...)
+	list := binary.AppendUvarint(binary.AppendUvarint(nil, planes), uint64(len(directory)))
+	list = append(append(list, directory...), make([]byte, 2*planes)...)
+	forged := binary.LittleEndian.AppendUint16([]byte("\x02\x01\x01\x01\x01\x00\x01\x02\x01\x00\x03\x02\x02\x00\x00"), uint16(len(list)))
+	forged = append(binary.AppendUvarint(append(forged, "\x03\x01\x01t\x01"...), uint64(len(list))), 1)
+	forged = append(append(forged, list...), 0, 0, 2, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0)
 	x, err := postings.Open(forged, 1)
 	if err != nil {
 		t.Fatal(err)
@@ -148,25 +157,30 @@ func TestADocumentInThousandsOfPlanesOverflowsNothing(t *testing.T) {
 }
 
 func TestEveryListOfALargeIndexIsChecked(t *testing.T) {
-	// Long terms make it large enough to be checked in parts.
-	const terms, size = 9, 300_000
+	// A list for each of a thousand documents makes it large enough to be checked in parts.
+	const terms, docs = 1100, 1000
 	var b postings.Builder
-	var texts []string
-	for i := range byte(terms) {
-		texts = append(texts, string(bytes.Repeat([]byte{'a' + i}, size)))
+	var f postings.Field
+	for i := range terms {
+		f.Derived = append(f.Derived, b.Number(word(i), ""))
 	}
-	b.Add(numbers(&b, texts...), 1)
-	encoded, err := b.AppendIndex(nil, []uint32{0})
+	order := make([]uint32, docs)
+	for doc := range order {
+		b.Add(f)
+		order[doc] = uint32(doc)
+	}
+	encoded, err := b.AppendIndex(nil, order)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := postings.Open(encoded, 1); err != nil {
+	if _, err := postings.Open(encoded, docs); err != nil {
 		t.Fatal(err)
 	}
-	for i := range byte(terms) {
-		count := bytes.LastIndex(encoded, []byte{'a' + i, 'a' + i}) + 2
+	const listSize = 7 + 2*docs
+	for _, i := range []int{0, terms/2 - 1, terms / 2, terms/2 + 1, terms - 1} {
+		count := containerEnd(encoded, docs) - (terms-i)*listSize
 		encoded[count]++
-		if _, err := postings.Open(encoded, 1); !errors.Is(err, base.ErrCorrupt) {
+		if _, err := postings.Open(encoded, docs); !errors.Is(err, base.ErrCorrupt) || !strings.Contains(err.Error(), "list") {
 			t.Errorf("list %d has the wrong count: %v", i, err)
 		}
 		encoded[count]--

@@ -52,16 +52,25 @@ type fataler interface {
 
 func numbers(b *postings.Builder, terms ...string) (all []uint32) {
 	for _, term := range terms {
-		all = append(all, b.Number(term))
+		all = append(all, b.Number(term, term))
 	}
 	return all
+}
+
+// field makes source words of the first terms, some in a second form, and derives the rest.
+func (d *document) field(b *postings.Builder) postings.Field {
+	f := postings.Field{Derived: numbers(b, d.terms[d.length:]...)}
+	for i, term := range d.terms[:d.length] {
+		f.Words = append(f.Words, b.Number(term, term+[]string{"", "s"}[(i+d.length)%2]))
+	}
+	return f
 }
 
 func newShard(t fataler, docs []document) *shard {
 	var b postings.Builder
 	order := make([]uint32, len(docs))
 	for i, d := range docs {
-		b.Add(numbers(&b, d.terms...), d.length)
+		b.Add(d.field(&b))
 		order[i] = uint32(i)
 	}
 	s := &shard{docs: make([]document, len(docs))}
@@ -103,8 +112,7 @@ func randomDocuments(random *rand.Rand, n, vocabulary, meanLength int) []documen
 		for j := range terms {
 			terms[j] = words[zipf.Uint64()]
 		}
-		// A word may give several terms, or none.
-		length := max(0, len(terms)+random.IntN(3)-1)
+		length := max(0, len(terms)-random.IntN(2)) // a word may give several terms
 		docs[i] = document{id: fmt.Sprint(i), time: random.Int64N(int64(n)/4+1) - 3, length: length, terms: terms}
 	}
 	return docs

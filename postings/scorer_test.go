@@ -43,7 +43,11 @@ func (l layout) ranked(hits []postings.Hit) (out []ranked) {
 // all returns every match, unpruned, and sorted without the help of the package.
 func (l layout) all(s *postings.Scorer) (hits []postings.Hit) {
 	for i := range l {
-		hits = s.AppendAll(hits, i)
+		for doc := range s.Matching(i).All() {
+			if score := s.Score(i, doc); score > 0 {
+				hits = append(hits, postings.Hit{Score: score, Scope: uint32(i), Doc: doc})
+			}
+		}
 	}
 	slices.SortFunc(hits, func(a, b postings.Hit) int {
 		if a.Score != b.Score {
@@ -82,7 +86,21 @@ func randomQuery(random *rand.Rand, terms, vocabulary int) postings.Query {
 	return q
 }
 
-// checkScores holds every way of scoring to the exhaustive scorer.
+// withBonuses adds what the exhaustive scorer does not know, and pruning must allow for.
+func withBonuses(random *rand.Rand, q postings.Query) postings.Query {
+	q.FormBonus, q.Proximity, q.AllBonus = 0.05, 0.3, float64(random.IntN(2))
+	var each []postings.Condition
+	for i := range q.Terms[:min(len(q.Terms), 4)] {
+		q.Terms[i].Written, q.Terms[i].Words = q.Terms[i].Text, 1<<i
+		q.Pairs, each = append(q.Pairs, postings.Pair{A: i / 2, B: i}), append(each, postings.Condition{Term: i})
+	}
+	if op := []postings.Op{postings.Any, postings.Any, postings.All, postings.Phrase}[random.IntN(4)]; op != postings.Any {
+		q.Where, q.AllBonus = &postings.Condition{Op: op, Of: each}, 0
+	}
+	return q
+}
+
+// checkScores holds the score of each document to the exhaustive scorer.
 func checkScores(t fataler, l layout, eligible func(*document) bool, q postings.Query) {
 	var docs []*document
 	var places []postings.Hit
@@ -92,21 +110,11 @@ func checkScores(t fataler, l layout, eligible func(*document) bool, q postings.
 		}
 	}
 	scorer := postings.NewScorer(l.scopes(eligible), q)
-	var want, got []postings.Hit
 	for i, score := range exhaustive(docs, q) {
 		h := places[i]
 		if h.Score = scorer.Score(int(h.Scope), h.Doc); math.Abs(h.Score-score) > 1e-9 {
 			t.Fatalf("%+v: document %s scores %v, want %v", q, docs[i].id, h.Score, score)
 		}
-		if score > 0 {
-			want = append(want, h)
-		}
-	}
-	for i := range l {
-		got = scorer.AppendAll(got, i)
-	}
-	if !slices.Equal(got, want) {
-		t.Fatalf("%+v: AppendAll gives %d hits that differ from the %d of Score", q, len(got), len(want))
 	}
 }
 
@@ -187,13 +195,20 @@ func TestPruningIsExactOnDenseTerms(t *testing.T) {
 	checkScores(t, l, share(90, 0), postings.Query{Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w20", Weight: 1, Prefix: true}}})
 	candidates := l.candidates(share(40, 1))
 	for _, percent := range []int{100, 50} {
-		scopes := l.scopes(share(percent, 0))
+		usual := l.scopes(share(percent, 0))
 		for round := range rounds {
+			scopes := usual
 			terms, vocabulary := 1+round%4, []int{8, 300}[round/4%2]
 			if round%8 == 7 {
 				terms, vocabulary = 150, largeVocabulary
 			}
-			checkTop(t, l, postings.NewScorer(scopes, randomQuery(random, terms, vocabulary)), candidates, 1, 10, 200, 3000)
+			q := randomQuery(random, terms, vocabulary)
+			if terms > 4 {
+				scopes = l.scopes(share(percent/10, 0)) // since the reference looks each document up in each list
+			} else if random.IntN(4) > 0 {
+				q = withBonuses(random, q)
+			}
+			checkTop(t, l, postings.NewScorer(scopes, q), candidates, 1, 10, 200, 3000)
 		}
 	}
 }
@@ -234,7 +249,7 @@ func TestOddArgumentsAreHarmless(t *testing.T) {
 			}
 		}
 		if scorer.Top(-1, nil) != nil || scorer.Score(2, 0) != 0 || scorer.Score(0, 200) != 0 ||
-			scorer.AppendAll(nil, -1) != nil || scorer.Having(0, 2).Count() != 0 {
+			scorer.Matching(-1).Count() != 0 || scorer.Having(0, 2).Count() != 0 {
 			t.Error("an argument out of range found something")
 		}
 	}

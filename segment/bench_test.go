@@ -24,7 +24,7 @@ var chat = sync.OnceValue(func() []document {
 		for j := range terms {
 			terms[j] = vocabulary[zipf.Uint64()]
 		}
-		docs[i] = document{ID: uuid.NewString(), Time: int64(i), Terms: terms, Length: len(terms)}
+		docs[i] = document{ID: uuid.NewString(), Time: int64(i), Fields: plain(terms...)}
 	}
 	return docs
 })

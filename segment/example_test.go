@@ -10,9 +10,9 @@ import (
 
 func Example() {
 	b := segment.NewBuilder("words/1")
-	invoice, paid := b.Number("invoice"), b.Number("paid")
-	b.Add(segment.Document{ID: "m1", Terms: []uint32{invoice, paid}, Length: 2, Tags: map[string][]string{"room": {"sales"}}})
-	b.Add(segment.Document{ID: "m2", Terms: []uint32{invoice}, Length: 1, Tags: map[string][]string{"room": {"private"}}})
+	invoice, paid := b.Number("invoic", "invoices"), b.Number("pay", "paid")
+	b.Add(segment.Document{ID: "m1", Fields: []postings.Field{{Words: []uint32{invoice, paid}}}, Tags: map[string][]string{"room": {"sales"}}})
+	b.Add(segment.Document{ID: "m2", Fields: []postings.Field{{Words: []uint32{invoice}}}, Tags: map[string][]string{"room": {"private"}}})
 	built, err := b.Build()
 	if err != nil {
 		log.Fatal(err)
@@ -24,7 +24,7 @@ func Example() {
 
 	eligible := postings.NewSet(s.Len())
 	s.Tag("room", "sales").AddTo(eligible)
-	query := postings.Query{Terms: []postings.Term{{Text: "invoice", Weight: 1}}}
+	query := postings.Query{Terms: []postings.Term{{Text: "invoic", Weight: 1}}}
 	for _, hit := range postings.NewScorer([]*postings.Scope{s.Scope(eligible)}, query).Top(10, nil) {
 		fmt.Println(s.ID(hit.Doc))
 	}
@@ -33,9 +33,9 @@ func Example() {
 
 func ExampleMerge() {
 	b := segment.NewBuilder("words/1")
-	hello, secret := b.Number("hello"), b.Number("secret")
-	b.Add(segment.Document{ID: "m1", Terms: []uint32{hello}, Length: 1})
-	b.Add(segment.Document{ID: "m2", Terms: []uint32{hello, secret}, Length: 2})
+	hello, secret := b.Number("hello", "hello"), b.Number("secret", "secret")
+	b.Add(segment.Document{ID: "m1", Fields: []postings.Field{{Words: []uint32{hello}}}})
+	b.Add(segment.Document{ID: "m2", Fields: []postings.Field{{Words: []uint32{hello, secret}}}})
 	s, err := b.Build()
 	if err != nil {
 		log.Fatal(err)

@@ -11,26 +11,33 @@ import (
 	"github.com/sealdex/sealdex/segment"
 )
 
-// version1 is the sample, spelt out from the description of the format. It must never change.
-const version1 = `
-	53445853 01000000  06000000 57000000 20000000 18000000 41000000 31000000
+// version2 is the sample, spelt out from the description of the format: the header and analyser, the
+// rows and long IDs, the index of tags, and that of terms. It must never change.
+const version2 = `
+	53445853 02000000  06000000 57000000 20000000 49000000 8f000000
 	746573742f31
 
-	feffffffffffffff 02000000 6ba7b8109dad11d180b400c04fd430c8 11
 	0300000000000000 01000000 61000000000000000000000000000000 01
 	0300000000000000 03000000 00000000000000002000000000000000 12
+	feffffffffffffff 02000000 6ba7b8109dad11d180b400c04fd430c8 11
 	616e204944207468617420646f6573206e6f742066697420696e206120726f77
 
-	a200000000000000 a100000000000000 a300000000000000
+	02 01 0003 01 0001
+	0301 000a16
+	0301 000710
+	1601 08 04726f6f6d6f7073 01  0a 04726f6f6d73616c6573 01
+	1001 01 03 000101 0100  02 03 000102 0000 0100
+	0000  0400  0300  0001  0000  00000000
 
-	01 02 0101 0302 03 0e000000 1e000000 2e000000
-	06 667269646179 01 03 000101 0200
-	06 696e766f6963 02 03 000102 0000 0100
-	03 706179 02 06 000101 000201 0200 0100
-
-	01 01 0003 02 10000000 24000000
-	08 04726f6f6d6f7073 01 03 000101 0200
-	0a 04726f6f6d73616c6573 02 03 000102 0100 0200`
+	02 02 0202 810101 02 0001 057469746c6540
+	0401 000a1921
+	0401 000b1a21
+	2101 03647565 02 01 01 00 00 00  03706179 04 02 02 00 01 0570616964 00  0178 03 04 00 01 03 01
+	2101 03 03 000103 0000 0100 0200  03 07 000102 00800101 0000 0100 0200  01 03 000101 0200
+	0401 00010204  0501 0002040b0d  0401 00000100
+	0d01 0201 0103 03030000000000 0108
+	0401 0b 0405 0c
+	00000000`
 
 func fromHex(t *testing.T, text string) []byte {
 	b, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
@@ -41,7 +48,7 @@ func fromHex(t *testing.T, text string) []byte {
 }
 
 func TestTheFormatIsPinned(t *testing.T) {
-	if got := build(t, sample...).Bytes(); !bytes.Equal(got, fromHex(t, version1)) {
+	if got := build(t, sample...).Bytes(); !bytes.Equal(got, fromHex(t, version2)) {
 		t.Errorf("the sample is now %x", got)
 	}
 }
@@ -50,17 +57,24 @@ func TestMalformedSegmentsAreRefused(t *testing.T) {
 	for why, change := range map[string][2]string{
 		"an unknown form of ID":       {"30c8 11", "30c8 13"},
 		"a long ID past the end":      {"2000000000000000 12", "2100000000000000 12"},
-		"too few sketches":            {"20000000 18000000", "28000000 10000000"},
 		"times out of order":          {"0300000000000000 03", "0400000000000000 03"},
 		"IDs out of order":            {"01000000 61", "01000000 62"},
-		"lengths out of order":        {"0101 0302", "0301 0102"},
-		"terms out of order":          {"06 66", "06 6a"},
-		"a list of another count":     {"706179 02", "706179 03"},
-		"a frequency of zero":         {"6963 02 03 0001", "6963 02 03 0000"},
-		"planes out of order":         {"000101 000201", "000201 000101"},
-		"a document that is not held": {"7073 01 03 000101 0200", "7073 01 03 000101 0300"},
+		"lengths out of order":        {"02 0202 810101", "02 810101 0202"},
+		"a weight past the limit":     {"746c6540", "746c6565"},
+		"terms out of order":          {"03647565", "03747565"},
+		"forms out of order":          {"0570616964", "0571616964"},
+		"a word numbered twice":       {"03706179 04 02", "03706179 04 01"},
+		"positions that overlap":      {"02 00 01 0570", "02 00 00 0570"},
+		"a list of another count":     {"03 07 000102", "04 07 000102"},
+		"a frequency of zero":         {"03 03 000103", "03 03 000003"},
+		"planes out of order":         {"000102 00800101", "00800102 000101"},
+		"a document that is not held": {"01 03 000101 0200", "01 03 000101 0300"},
+		"spans out of order":          {"0002040b0d", "0004020b0d"},
+		"a span past the cells":       {"0002040b0d", "0002040b0e"},
+		"a span of no document":       {"00010204", "00010203"},
+		"an unknown field":            {"0401 00000100", "0401 00000200"},
 	} {
-		if _, err := segment.Open(fromHex(t, strings.Replace(version1, change[0], change[1], 1))); !errors.Is(err, base.ErrCorrupt) {
+		if _, err := segment.Open(fromHex(t, strings.Replace(version2, change[0], change[1], 1))); !errors.Is(err, base.ErrCorrupt) {
 			t.Errorf("%s: %v", why, err)
 		}
 	}

@@ -24,10 +24,32 @@ type document struct {
 	ID      string
 	Time    int64
 	Version uint32
-	Sketch  uint64
-	Terms   []string
-	Length  int
+	Fields  []field
 	Tags    map[string][]string
+}
+
+type field struct {
+	Name           string
+	Weight         int
+	Words, Derived []token
+}
+
+type token = postings.Form
+
+func (d *document) length() (length int) {
+	for _, f := range d.Fields {
+		length += max(f.Weight, 1) * len(f.Words)
+	}
+	return length
+}
+
+// plain returns one field of words that are written as their terms.
+func plain(terms ...string) []field {
+	words := make([]token, len(terms))
+	for i, term := range terms {
+		words[i] = token{Term: term, Written: term}
+	}
+	return []field{{Words: words}}
 }
 
 var (
@@ -37,16 +59,26 @@ var (
 		rapid.StringMatching(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
 		rapid.StringMatching(`0{7}[0aAg](-0{4}){3}[-_]0{11}[01]`), // UUIDs, and what nearly is one
 	)
-	words     = rapid.StringMatching(`(com|common|commonstart)?[ab\x00]{0,3}`)
-	times     = rapid.SampledFrom([]int64{math.MinInt64, -1, 0, 1, 2, 3, math.MaxInt64})
+	words  = rapid.StringMatching(`(com|common|commonstart)?[ab\x00]{0,3}`)
+	times  = rapid.SampledFrom([]int64{math.MinInt64, -1, 0, 1, 2, 3, math.MaxInt64})
+	tokens = rapid.Custom(func(t *rapid.T) token {
+		term := words.Draw(t, "term")
+		return token{Term: term, Written: rapid.SampledFrom([]string{term, term + "s", ""}).Draw(t, "form")}
+	})
+	fields = rapid.Custom(func(t *rapid.T) field {
+		return field{
+			Name:    rapid.SampledFrom([]string{"", "title"}).Draw(t, "name"),
+			Weight:  rapid.SampledFrom([]int{0, 1, 2, postings.MaxWeight}).Draw(t, "weight"),
+			Words:   rapid.SliceOfN(tokens, 0, 4).Draw(t, "words"),
+			Derived: rapid.SliceOfN(tokens, 0, 2).Draw(t, "derived"),
+		}
+	})
 	documents = rapid.Custom(func(t *rapid.T) document {
 		return document{
 			ID:      ids.Draw(t, "id"),
 			Time:    times.Draw(t, "time"),
 			Version: rapid.Uint32().Draw(t, "version"),
-			Sketch:  rapid.Uint64().Draw(t, "sketch"),
-			Terms:   rapid.SliceOfN(words, 0, 6).Draw(t, "terms"),
-			Length:  rapid.IntRange(0, 4).Draw(t, "length"),
+			Fields:  rapid.SliceOfN(fields, 0, 3).Draw(t, "fields"),
 			Tags:    rapid.MapOfN(words, rapid.SliceOfN(words, 0, 3), 0, 2).Draw(t, "tags"),
 		}
 	})
@@ -54,13 +86,19 @@ var (
 
 func build(t rapid.TB, docs ...document) *segment.Segment {
 	b := segment.NewBuilder("test/1")
-	var terms []uint32
-	for _, d := range docs {
-		terms = terms[:0]
-		for _, term := range d.Terms {
-			terms = append(terms, b.Number(term))
+	numbers := func(tokens []token) []uint32 {
+		all := make([]uint32, len(tokens))
+		for i, t := range tokens {
+			all[i] = b.Number(t.Term, t.Written)
 		}
-		b.Add(segment.Document{ID: d.ID, Time: d.Time, Version: d.Version, Sketch: d.Sketch, Terms: terms, Length: d.Length, Tags: d.Tags})
+		return all
+	}
+	for _, d := range docs {
+		doc := segment.Document{ID: d.ID, Time: d.Time, Version: d.Version, Tags: d.Tags}
+		for _, f := range d.Fields {
+			doc.Fields = append(doc.Fields, postings.Field{Name: f.Name, Weight: f.Weight, Words: numbers(f.Words), Derived: numbers(f.Derived)})
+		}
+		b.Add(doc)
 	}
 	s, err := b.Build()
 	if err != nil {
@@ -76,7 +114,7 @@ func inOrder(docs []document) []document {
 		last[d.ID] = d
 	}
 	return slices.SortedFunc(maps.Values(last), func(a, b document) int {
-		return cmp.Or(cmp.Compare(a.Length, b.Length), cmp.Compare(b.Time, a.Time), strings.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(a.length(), b.length()), cmp.Compare(b.Time, a.Time), strings.Compare(a.ID, b.ID))
 	})
 }
 
@@ -109,7 +147,7 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 		terms, values, between := map[string][]uint32{}, map[string][]uint32{}, s.Between(first, last)
 		for i, d := range docs {
 			doc := uint32(i)
-			if found, ok := s.Find(d.ID); !ok || found != doc || s.ID(doc) != d.ID || s.Time(doc) != d.Time || s.Version(doc) != d.Version || s.Sketch(doc) != d.Sketch {
+			if found, ok := s.Find(d.ID); !ok || found != doc || s.ID(doc) != d.ID || s.Time(doc) != d.Time || s.Version(doc) != d.Version || s.Length(doc) != d.length() {
 				t.Fatalf("document %d is not %+v", doc, d)
 			}
 			if s.CompareIDs(doc, s, doc/2) != strings.Compare(d.ID, docs[doc/2].ID) {
@@ -118,9 +156,11 @@ func TestASegmentReturnsWhatWasAdded(t *testing.T) {
 			if between.Contains(doc) != (first <= d.Time && d.Time <= last) {
 				t.Fatalf("Between is wrong about time %d", d.Time)
 			}
-			for _, term := range d.Terms {
-				if strings.HasPrefix(term, prefix) {
-					terms[term] = append(terms[term], doc)
+			for _, f := range d.Fields {
+				for _, word := range slices.Concat(f.Words, f.Derived) {
+					if strings.HasPrefix(word.Term, prefix) {
+						terms[word.Term] = append(terms[word.Term], doc)
+					}
 				}
 			}
 			for _, value := range d.Tags[tag] {
@@ -180,7 +220,7 @@ func TestMergeEqualsBuildingFromTheLiveDocuments(t *testing.T) {
 func TestALargeSegmentIsInOrder(t *testing.T) {
 	random, docs := rand.New(rand.NewPCG(1, 1)), make([]document, 20_000)
 	for i := range docs {
-		docs[i] = document{ID: strconv.Itoa(random.IntN(2 * len(docs))), Time: random.Int64N(3), Version: uint32(i), Length: random.IntN(1100)}
+		docs[i] = document{ID: strconv.Itoa(random.IntN(2 * len(docs))), Time: random.Int64N(3), Version: uint32(i), Fields: []field{{Weight: 1 + random.IntN(postings.MaxWeight), Words: make([]token, random.IntN(12))}}}
 	}
 	s, want := build(t, docs...), inOrder(docs)
 	if s.Len() != len(want) {
@@ -201,19 +241,22 @@ func TestBadInputIsRefused(t *testing.T) {
 		}
 	}
 	b := segment.NewBuilder("")
-	b.Add(segment.Document{Length: -1})
+	b.Add(segment.Document{Fields: []postings.Field{{Weight: -1, Words: []uint32{b.Number("a", "a")}}}})
 	if _, err := b.Build(); !errors.Is(err, base.ErrInvalid) {
-		t.Errorf("a negative length: %v", err)
+		t.Errorf("a negative weight: %v", err)
 	}
-	if s := build(t, sample...); s.ID(99) != "" || s.Time(99) != 0 || s.Version(math.MaxUint32) != 0 || s.Sketch(3) != 0 {
+	if s := build(t, sample...); s.ID(99) != "" || s.Time(99) != 0 || s.Version(math.MaxUint32) != 0 || s.Length(3) != 0 {
 		t.Error("a document that does not exist has values")
 	}
 }
 
 var sample = []document{
-	{ID: "a", Time: 3, Version: 1, Sketch: 0xa1, Terms: []string{"pay", "invoic", "pay"}, Length: 3, Tags: map[string][]string{"room": {"sales"}}},
-	{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", Time: -2, Version: 2, Sketch: 0xa2, Terms: []string{"invoic"}, Length: 1},
-	{ID: "an ID that does not fit in a row", Time: 3, Version: 3, Sketch: 0xa3, Terms: []string{"friday", "pay"}, Length: 3, Tags: map[string][]string{"room": {"ops", "sales"}}},
+	{ID: "a", Time: 3, Version: 1, Fields: []field{{Words: []token{{Term: "pay", Written: "paid"}, {Term: "due", Written: "due"}}}}, Tags: map[string][]string{"room": {"sales"}}},
+	{ID: "6ba7b810-9dad-11d1-80b4-00c04fd430c8", Time: -2, Version: 2, Fields: []field{
+		{Name: "title", Weight: 64, Words: plain("pay", "pay")[0].Words},
+		{Words: plain("due")[0].Words, Derived: []token{{Term: "x"}}},
+	}},
+	{ID: "an ID that does not fit in a row", Time: 3, Version: 3, Fields: plain("due", "pay"), Tags: map[string][]string{"room": {"ops", "sales"}}},
 }
 
 func TestTruncatedAndNewerSegmentsAreRefused(t *testing.T) {
