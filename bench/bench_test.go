@@ -55,7 +55,7 @@ func TestTheOracleAcceptsSealdexAndRefusesWrongAnswers(t *testing.T) {
 		"misscored": func(h []search.Ranked) []search.Ranked { h[0].Score += 1e-6; return h },
 	} {
 		wrong := [][]search.Ranked{spoil(slices.Clone(answers[full]))}
-		if w.arrays().check(mix{queries: w.common.queries[full:]}, wrong) == nil {
+		if w.oracle().check(mix{queries: w.common.queries[full:]}, wrong) == nil {
 			t.Errorf("a %s answer passed", name)
 		}
 	}

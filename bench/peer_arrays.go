@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -15,12 +14,14 @@ import (
 const k1, lengthShare = 1.2, 0.75
 
 // plainArrays is BM25 with no compression and no pruning: an array of postings for each term, an
-// array of scores and a heap. It has Sealdex's analyser, so it is the oracle as well as a peer.
+// array of scores and a heap. It has Sealdex's analyser, and none of its bonuses.
 type plainArrays struct {
-	tokenizer *analysis.Tokenizer
-	ids       []string // newest first, so that a tie goes to the smaller number
-	norms     []float64
-	postings  map[string][]posting
+	tokenizer      *analysis.Tokenizer
+	ids            []string // newest first, so that a tie goes to the smaller number
+	records        []search.Record
+	lengths, norms []float64
+	averageLength  float64
+	postings       map[string][]posting
 
 	scores  []float64
 	matches []uint32
@@ -42,6 +43,7 @@ func newPlainArrays(records []search.Record) *plainArrays {
 	p := &plainArrays{tokenizer: english.NewTokenizer(), postings: map[string][]posting{}, scores: make([]float64, len(records))}
 	records = slices.Clone(records)
 	slices.SortFunc(records, func(a, b search.Record) int { return cmp.Or(b.Time.Compare(a.Time), strings.Compare(a.ID, b.ID)) })
+	p.records = records
 	var terms []string
 	var length, total int
 	for doc, r := range records {
@@ -53,12 +55,17 @@ func newPlainArrays(records []search.Record) *plainArrays {
 				p.postings[term] = append(list, posting{uint32(doc), 1})
 			}
 		}
-		p.ids, p.norms, total = append(p.ids, r.ID), append(p.norms, float64(length)), total+length
+		p.ids, p.lengths, total = append(p.ids, r.ID), append(p.lengths, float64(length)), total+length
 	}
-	for doc, length := range p.norms {
-		p.norms[doc] = k1 * (1 - lengthShare + lengthShare*length*float64(len(records))/float64(total))
+	p.averageLength = float64(total) / float64(len(records))
+	for _, length := range p.lengths {
+		p.norms = append(p.norms, k1*(1-lengthShare+lengthShare*length/p.averageLength))
 	}
 	return p
+}
+
+func (p *plainArrays) idf(df int) float64 {
+	return math.Log(1 + (float64(len(p.ids)-df)+0.5)/(float64(df)+0.5))
 }
 
 // score fills scores and matches.
@@ -66,8 +73,7 @@ func (p *plainArrays) score(text string) {
 	p.matches = p.matches[:0]
 	for _, term := range query.Parse(p.tokenizer, text, query.Options{}).Terms {
 		list := p.postings[term.Text]
-		n, df := float64(len(p.ids)), float64(len(list))
-		weight := term.Weight * (k1 + 1) * math.Log(1+(n-df+0.5)/(df+0.5))
+		weight := term.Weight * (k1 + 1) * p.idf(len(list))
 		for _, at := range list {
 			if p.scores[at.doc] == 0 {
 				p.matches = append(p.matches, at.doc)
@@ -111,41 +117,4 @@ func sink(heap []scored, s scored) {
 		heap[i] = heap[child]
 	}
 	heap[i] = s
-}
-
-// matching returns the score of every record that matches.
-func (p *plainArrays) matching(text string) map[string]float64 {
-	p.score(text)
-	scores := make(map[string]float64, len(p.matches))
-	for _, doc := range p.matches {
-		scores[p.ids[doc]], p.scores[doc] = p.scores[doc], 0
-	}
-	return scores
-}
-
-// check holds the answers to a mix to the oracle's, up to rounding.
-func (p *plainArrays) check(m mix, answers [][]search.Ranked) error {
-	const rounding = 1e-9
-	for i, got := range answers {
-		want, _ := p.rank(m.queries[i])
-		if len(got) != len(want) {
-			return fmt.Errorf("%q has %d hits, and should have %d", m.queries[i], len(got), len(want))
-		}
-		var scores map[string]float64
-		seen := map[string]bool{}
-		for place, hit := range got {
-			deserved := want[place].Score
-			if hit.ID != want[place].ID { // which rounding alone may explain
-				if scores == nil {
-					scores = p.matching(m.queries[i])
-				}
-				deserved = scores[hit.ID]
-			}
-			if seen[hit.ID] || math.Abs(hit.Score-deserved) > rounding || math.Abs(hit.Score-want[place].Score) > rounding {
-				return fmt.Errorf("hit %d of %q is %v, and should be %v", place+1, m.queries[i], hit, want[place])
-			}
-			seen[hit.ID] = true
-		}
-	}
-	return nil
 }

@@ -49,7 +49,7 @@ func deltasRows(b *bench) error {
 	b.note("The writer made durable single Puts without a pause: %.0f a second.", float64(written.Load())/writing.Seconds())
 
 	// An answer depends on how far the writer had got, so they are checked now that it has stopped.
-	oracle := newPlainArrays(append(live, fresh[:written.Load()]...))
+	oracle := newOracle(append(live, fresh[:written.Load()]...))
 	for _, m := range w.mixes() {
 		_, answers, err := in.timeRank("deltas at rest", m, search.Filter{})
 		if err != nil {

@@ -23,7 +23,7 @@ func filterRows(b *bench) error {
 		}
 	}
 	filter := search.Tag(conversationTag, slices.Collect(maps.Keys(allowed))...)
-	oracle := newPlainArrays(eligible) // it has never seen the rest
+	oracle := newOracle(eligible) // it has never seen the rest
 	for _, m := range w.mixes() {
 		filtered, answers, err := in.timeRank("filtered", m, filter)
 		if err != nil {

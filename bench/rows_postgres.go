@@ -116,7 +116,7 @@ func checkHits(w *workload, m mix, limit int, answers [][]search.Hit) error {
 	if limit < topK {
 		return nil
 	}
-	return w.arrays().check(m, ranked)
+	return w.oracle().check(m, ranked)
 }
 
 // checkSameNumber shows that a peer did as much work, though it ranks otherwise.

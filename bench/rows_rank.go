@@ -60,7 +60,7 @@ func (w *workload) timeRank(m mix) (timings, [][]search.Ranked, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return took, answers, w.arrays().check(m, answers)
+	return took, answers, w.oracle().check(m, answers)
 }
 
 func (b *bench) besideBleve(work string, w *workload, m mix, p50, p95 target) error {
@@ -117,7 +117,7 @@ func arraysRows(b *bench) error {
 		if err != nil {
 			return err
 		}
-		theirs, _, err := timeEach("arrays "+m.name, m.queries, w.arrays().rank)
+		theirs, _, err := timeEach("arrays "+m.name, m.queries, w.oracle().plainArrays.rank)
 		if err != nil {
 			return err
 		}

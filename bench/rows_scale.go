@@ -75,7 +75,7 @@ func namespacesRows(b *bench) error {
 		return fmt.Errorf("-namespace-size must be at least %d", smallestSize)
 	}
 	w := b.newWorkload(syntheticChat(*namespaceSize, corpusSeed))
-	oracle := w.arrays()
+	oracle := w.oracle()
 	before, peak := liveHeap(), int64(0)
 	in, err := b.newInstance(engine.Config{Indexes: engine.IndexOptions{MemoryBytes: budget}})
 	if err != nil {
@@ -106,7 +106,7 @@ func namespacesRows(b *bench) error {
 	return nil
 }
 
-func checkOne(b *bench, ix *engine.Index, oracle *plainArrays, text string) error {
+func checkOne(b *bench, ix *engine.Index, oracle *oracle, text string) error {
 	ranking, err := ix.Rank(b.ctx, search.Query{Text: text, Limit: topK})
 	if err != nil {
 		return err

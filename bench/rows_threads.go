@@ -50,7 +50,7 @@ func threadRows(b *bench) error {
 	}
 
 	const against = "Postgres full-text search"
-	oracle := newThreadOracle(w)
+	oracle := w.oracle().threaded()
 	var distinctive timings // Postgres's
 	for _, m := range append(w.mixes(), drawLongQueries(w.records)) {
 		ours, answers, err := embedded.timeRank("threaded", m, search.Filter{})

@@ -28,7 +28,7 @@ type workload struct {
 	// These are made on first use, and must not be changed.
 	sealdex func() (*instance, error) // embedded and compacted
 	bleve   func() (*bleveIndex, error)
-	arrays  func() *plainArrays
+	oracle  func() *oracle
 }
 
 // A mix is queries of two or three words of one message, with spaces between. Any word may match.
@@ -53,7 +53,7 @@ func (b *bench) newWorkload(records []search.Record) *workload {
 		common:      mix{"common", drawQueries(records, func(string) bool { return false })},
 		sealdex:     sync.OnceValues(func() (*instance, error) { return b.filledInstance(records) }),
 		bleve:       sync.OnceValues(func() (*bleveIndex, error) { return b.newBleve(records) }),
-		arrays:      sync.OnceValue(func() *plainArrays { return newPlainArrays(records) }),
+		oracle:      sync.OnceValue(func() *oracle { return newOracle(records) }),
 	}
 }
 
