@@ -60,23 +60,15 @@ func holds(rec search.Record, words ...string) bool {
 	return len(words) > 0 && strings.Contains(" "+rec.Text+" ", " "+strings.Join(words, " ")+" ")
 }
 
-// hasWords reports whether a record has the words that a question requires, in whatever order.
-func (q question) hasWords(rec search.Record) bool {
-	lacks := func(word string) bool { return !holds(rec, word) }
-	switch {
-	case len(q.minus) == 1 && holds(rec, q.minus...):
-		return false
-	case q.allWords:
-		return !slices.ContainsFunc(q.sought(), lacks)
-	case len(q.phrase) > 0:
-		return !slices.ContainsFunc(q.phrase, lacks)
-	}
-	return len(q.words) == 0 || slices.ContainsFunc(q.words, func(word string) bool { return holds(rec, word) })
-}
-
 // matches reports whether a record answers a question's text by itself.
 func (q question) matches(rec search.Record) bool {
-	return q.hasWords(rec) && (len(q.phrase) == 0 || holds(rec, q.phrase...)) && !holds(rec, q.minus...)
+	switch {
+	case holds(rec, q.minus...), len(q.phrase) > 0 && !holds(rec, q.phrase...):
+		return false
+	case q.allWords:
+		return !slices.ContainsFunc(q.words, func(word string) bool { return !holds(rec, word) })
+	}
+	return len(q.words) == 0 || len(q.phrase) > 0 || slices.ContainsFunc(q.words, func(word string) bool { return holds(rec, word) })
 }
 
 // eligible returns the records that pass the filter, by time and then ID.

@@ -17,10 +17,11 @@ func (p *play) question() question {
 	if len(q.sought()) > 0 && p.oneIn(4) {
 		q.minus = []string{vocabulary[p.IntN(len(vocabulary))]}
 	}
+	if len(q.sought()) > 0 && p.oneIn(5) {
+		q.minus = p.phrase()
+	}
 	if p.oneIn(4) {
 		q.vector, q.embedder = p.vector()
-	} else if len(q.sought()) > 0 && p.oneIn(4) {
-		q.minus = p.phrase()
 	}
 	if p.oneIn(2) {
 		q.rooms = rooms[p.IntN(len(rooms)+1):]
@@ -43,50 +44,32 @@ func (p *play) phrase() []string {
 	return phrase
 }
 
+// search puts a question to the engine, and holds its answer to the model's.
 func (p *play) search() error {
-	q := p.question()
+	q, score := p.question(), p.model().byBoth
 	switch {
 	case q.vector == nil:
-		return failure(p.ask(q, p.model().byText(q)))
+		score = p.model().byText
 	case len(q.sought()) == 0:
-		return failure(p.ask(q, p.model().byVector(q)))
+		score = p.model().byVector
 	}
-
-	// Rounding may swap two scores that are all but equal, which would change what each earns in a
-	// fusion. So the model fuses the engine's own two rankings, once it has judged each in full.
-	text := q
-	text.vector, text.embedder, text.limit = nil, "", ids
-	byText, err := p.ask(text, p.model().byText(text))
-	if err != nil {
-		return err
-	}
-	vector := question{vector: q.vector, embedder: q.embedder, rooms: q.rooms, since: q.since, limit: ids}
-	byVector, err := p.ask(vector, p.model().byVector(vector))
-	if err != nil {
-		return err
-	}
-	return failure(p.ask(q, fuse(q, byText, byVector)))
-}
-
-// ask puts a question to the engine, and holds its answer to the model's.
-func (p *play) ask(q question, want scores) ([]search.Hit, error) {
 	var res search.Results
 	err := p.persist(func() (err error) {
 		res, err = p.index().Search(p.ctx, q.query())
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	answer := fmt.Sprintf("%s %+v:", p.corpus, q)
 	for _, hit := range res.Hits {
 		answer += fmt.Sprintf(" %s=%v", hit.ID, hit.Score)
 	}
-	if err := p.model().judge(q, res, want); err != nil {
-		return nil, fmt.Errorf("%s\n%w", answer, err)
+	if err := p.model().judge(q, res, score(q)); err != nil {
+		return fmt.Errorf("%s\n%w", answer, err)
 	}
 	p.answers = append(p.answers, answer)
-	return res.Hits, nil
+	return nil
 }
 
 // judge returns what is wrong with an answer. Scores may differ from the model's by rounding.
