@@ -40,7 +40,7 @@ func wantNearest(t *testing.T, m *index.Manager, live map[string]search.Record, 
 		}
 		cosines[id] = dot / math.Sqrt(a*b)
 	}
-	hits := must(m.Rank(t.Context(), &index.Request{Index: notes, Query: search.Query{Vector: query, Model: model, Limit: 1000}}))(t).Hits
+	hits := must(m.Rank(t.Context(), &index.Request{Targets: targets(notes, ""), Query: search.Query{Vector: query, Model: model, Limit: 1000}}))(t).Hits
 	if len(hits) != len(cosines) {
 		t.Fatalf("got %d hits; want %d", len(hits), len(cosines))
 	}
@@ -143,7 +143,7 @@ func TestALostBlockIsFoundAgain(t *testing.T) {
 	m := replica(t, first, opened.watch)
 	count(t, m, notes)
 	check(t, first.Rewrite(ctx, notes))
-	stale := index.Request{Index: notes, Query: search.Query{Vector: query, MaxStaleness: time.Hour}}
+	stale := index.Request{Targets: targets(notes, ""), Query: search.Query{Vector: query, MaxStaleness: time.Hour}}
 	if hits := must(m.Rank(ctx, &stale))(t).Hits; len(hits) != 20 || opened.records.Load() != 0 {
 		t.Fatalf("got %d hits, and opened %d records", len(hits), opened.records.Load())
 	}

@@ -67,7 +67,7 @@ func TestAReadOnlyReplicaSeesADrop(t *testing.T) {
 				}
 				check(t, primary.Drop(ctx, name))
 				put(t, primary, name, "r", again)
-				ranked := must(standby.Rank(ctx, &index.Request{Index: name, Query: search.Query{Text: "apple"}}))(t)
+				ranked := must(standby.Rank(ctx, &index.Request{Targets: targets(name, ""), Query: search.Query{Text: "apple"}}))(t)
 				if after := count(t, standby, name); before != 3 || after != again || len(ranked.Hits) != again {
 					t.Errorf("%v: %d records, and then %d with %d hits", name, before, after, len(ranked.Hits))
 				}
@@ -196,7 +196,7 @@ func TestSeveralIndexesAreProvedFreshTogether(t *testing.T) {
 			}}
 		})
 		hits := func() int {
-			req := index.Request{Index: notes, Vectors: &vectors, Query: search.Query{Vector: []float32{1}}}
+			req := index.Request{Targets: targets(notes, vectors.Corpus), Query: search.Query{Vector: []float32{1}}}
 			return len(must(m.Rank(ctx, &req))(t).Hits)
 		}
 		put(t, first, notes, "r", 2)

@@ -114,7 +114,7 @@ func TestANamespaceWithoutItsKeyIsNotSearchedAndFailsNoOther(t *testing.T) {
 		count(t, m, notes)
 		refusing.Store(true)
 		for _, staleness := range []time.Duration{0, time.Hour} {
-			_, err := m.Rank(ctx, &index.Request{Index: notes, Query: search.Query{Text: "apple", MaxStaleness: staleness}})
+			_, err := m.Rank(ctx, &index.Request{Targets: targets(notes, ""), Query: search.Query{Text: "apple", MaxStaleness: staleness}})
 			if !errors.Is(err, refusal) {
 				t.Fatalf("a search from memory gave %v; want %v", err, refusal)
 			}

@@ -46,7 +46,7 @@ func TestLoad(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if len(set.Documents) != 2 || set.Documents[0].body() != "Tides\nthe moon" ||
+		if len(set.Documents) != 2 || set.Documents[0].Title != "Tides" || set.Documents[0].Text != "the moon" ||
 			len(set.Queries) != 1 || !maps.Equal(set.Queries[0].Grades, map[string]float64{"d1": 2}) {
 			t.Errorf("got %+v", set)
 		}
