@@ -15,3 +15,11 @@ type SealedValue struct {
 	// that another instance which shares the table has its key.
 	KeyMissing, OtherInstance bool
 }
+
+// TenantValues counts a tenant's values in one place, such as a table.
+type TenantValues struct {
+	Name string
+	// Moved are under the tenant's own key. Unmoved are under the instance's, or in plaintext, and so
+	// would outlast its erasure.
+	Moved, Unmoved int64
+}

@@ -19,6 +19,7 @@ type Store interface {
 	Erasure
 	Notes
 	Audit
+	Tenants
 	HostTables
 	Maintenance
 
@@ -68,6 +69,11 @@ type HostTables interface {
 	ScanColumn(ctx context.Context, column Column, sample int, each func(SealedValue) error) error
 	// CheckTracking describes whatever keeps a tracked table's changes from reaching its indexes.
 	CheckTracking(ctx context.Context) (problems []string, err error)
+	// CountTenantValues counts a tenant's values in each table whose rows have tenants. With "" it
+	// counts those of every tenant that has not been erased.
+	CountTenantValues(ctx context.Context, tenant string) ([]TenantValues, error)
+	// DropSegments removes the manifest, segments and log of a tracked table's index. Its rows stay.
+	DropSegments(ctx context.Context, ix Index) error
 }
 
 // Column is a sealed column, named as in its table's declaration.

@@ -278,5 +278,13 @@ func (*Store) ScanColumn(context.Context, store.Column, int, func(store.SealedVa
 	return base.Errorf(base.ErrInvalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")
 }
 
+// CountTenantValues implements store.HostTables.
+func (*Store) CountTenantValues(ctx context.Context, _ string) ([]store.TenantValues, error) {
+	return nil, ctx.Err()
+}
+
+// DropSegments implements store.HostTables.
+func (*Store) DropSegments(ctx context.Context, _ store.Index) error { return ctx.Err() }
+
 // CheckTracking implements store.HostTables.
 func (*Store) CheckTracking(ctx context.Context) ([]string, error) { return nil, ctx.Err() }

@@ -16,6 +16,9 @@ import (
 // AppendEvent implements store.Audit.
 func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
+		if err := s.requireKeys(ctx, tx, e.Sealed); err != nil {
+			return err
+		}
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
 		batch.Queue(s.schema.SQL(`

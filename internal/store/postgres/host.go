@@ -68,6 +68,23 @@ func (s *Store) CheckTracking(ctx context.Context) (problems []string, err error
 	return problems, err
 }
 
+// CountTenantValues implements store.HostTables.
+func (s *Store) CountTenantValues(ctx context.Context, tenant string) (counts []store.TenantValues, err error) {
+	err = s.inspect(ctx, unhurried, func(tx pgx.Tx) (err error) {
+		counts, err = guard.CountTenantValues(ctx, tx, s.schema, s.cfg.Declared, tenant)
+		return err
+	})
+	return counts, err
+}
+
+// DropSegments implements store.HostTables.
+func (s *Store) DropSegments(ctx context.Context, ix store.Index) error {
+	if !s.tracked.Has(ix.Corpus) {
+		return base.Errorf(base.ErrInvalid, "corpus %q tracks no table; drop its index with its records", ix.Corpus)
+	}
+	return s.drop(ctx, ix)
+}
+
 // CountUnindexed counts the rows of a declared table that have content and are in no index, though
 // its declaration does not leave them out.
 func (s *Store) CountUnindexed(ctx context.Context, table string) (rows int64, err error) {

@@ -139,6 +139,10 @@ func (s *Store) Drop(ctx context.Context, ix store.Index) error {
 	if err := s.tracked.CheckUntracked(ix.Corpus); err != nil {
 		return err
 	}
+	return s.drop(ctx, ix)
+}
+
+func (s *Store) drop(ctx context.Context, ix store.Index) error {
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
 		// Records and log go in one snapshot, so a write that races with the drop stays whole.
 		var batch pgx.Batch
