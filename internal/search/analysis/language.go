@@ -32,7 +32,7 @@ type language struct {
 
 	lemmatises bool // its stemmer aims at the dictionary form, and may miss when it is given one
 	compounds  bool // it writes them as one word
-	noDigraphs bool // its writers do not put "ue" for "ü", or its stemmer reads that itself
+	noDigraphs bool // its writers do not put "ue" for "ü"
 
 	// readsAccents says that the stemmer knows endings which have accents.
 	readsAccents bool
@@ -53,7 +53,7 @@ var languages = loaders(map[string]language{
 	"english":    {stemmer: stemEnglish, marksStems: true},
 	"finnish":    {stemmer: snowball(finnish.Stem), noDigraphs: true},
 	"french":     {stemmer: stemFrench},
-	"german":     {stemmer: stemGerman, compounds: true, noDigraphs: true},
+	"german":     {stemmer: stemGerman, compounds: true},
 	"hindi":      {stemmer: stemHindi, script: unicode.Devanagari, module: bleveModule},
 	"hungarian":  {stemmer: snowball(hungarian.Stem), noDigraphs: true},
 	"irish":      {stemmer: snowball(irish.Stem)},
