@@ -74,6 +74,12 @@ func continuesChunk(rest string) (size int, inside bool) {
 		return 1, len(rest) > 1 && (isASCIIDigit(rest[1]) || rest[1] >= utf8.RuneSelf)
 	}
 	r, size := utf8.DecodeRuneInString(rest)
+	switch r {
+	case '，':
+		return size, unicode.IsDigit(FirstRune(rest[size:]))
+	case '。', '、', '！', '；', '（', '）', '「', '」': // else a page of Chinese would be one chunk
+		return size, false
+	}
 	return size, !IsSpace(r)
 }
 

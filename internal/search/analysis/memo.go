@@ -13,6 +13,7 @@ const (
 	memoChunks   = 1 << 17
 	memoNumbers  = 1 << 18
 	maxMemoChunk = 64
+	maxMemoWords = 6 // in a chunk that does not fit a key
 	// longChunkCost is what a chunk that does not fit a key takes, in slots.
 	longChunkCost = 4
 )

@@ -61,8 +61,8 @@ func (n *Numbering) learn(chunk string) (digits bool) {
 	words, extras := len(n.words), len(n.extras)
 	n.analyzer.expand(chunk, n.add)
 	digits = hasDigit(chunk)
-	// A long chunk seldom recurs, least of all a time or an ID.
-	if len(chunk) <= keySize || len(chunk) <= maxMemoChunk && !digits {
+	// A long chunk seldom recurs, least of all a time, an ID or a sentence without spaces.
+	if len(chunk) <= keySize || len(chunk) <= maxMemoChunk && !digits && len(n.words)-words <= maxMemoWords {
 		n.memo.add(chunk, n.words[words:], n.extras[extras:], digits)
 	}
 	return digits

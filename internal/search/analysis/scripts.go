@@ -12,7 +12,7 @@ var digraphs = strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue", "ø", "oe
 // letterForms joins the spellings that writers of a script use for one another. It takes
 // decomposed text.
 var letterForms = strings.NewReplacer(
-	// Arabic: teh marbuta is typed as heh, alef maksura as yeh, and alef wasla as alef.
+	// Arabic: ta marbuta is typed as heh, alef maksura as yeh, and alef wasla as alef.
 	"ة", "ه", "ى", "ي", "ٱ", "ا",
 	// Persian and Urdu keyboards have a kaf, a yeh and a heh of their own.
 	"ک", "ك", "ی", "ي", "ە", "ه", "ہ", "ه",

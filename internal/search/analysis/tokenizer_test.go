@@ -115,7 +115,7 @@ func TestHTML(t *testing.T) {
 		`<p class="note">one</p><p>two<br>three</p>`:                  "one two three",
 		`<b>pass</b>wo<!-- a comment -->rd <td>a</td><td>b</td>`:      "password a b",
 		`<script>if (a<b) hide()</script><style>p{}</style>shown`:     "shown",
-		`<!DOCTYPE html><title>T&auml;st</title>x&lt;y &#x41;&nbsp;b`: "tast taest x y a b",
+		`<!DOCTYPE html><title>B&auml;r</title>x&lt;y &#x41;&nbsp;b`: "bar baer x y a b",
 		`<noscript><img src="pixel.gif"></noscript>R&D`:               "r d rd",
 		`1 < 2 and <a href="cut`:                                      "1 2 and",
 	} {
@@ -136,7 +136,7 @@ func TestMachineTextHasFewTerms(t *testing.T) {
 	r, tk := rand.NewChaCha8([32]byte{}), tokenizer(t, "")
 	random := func(size int) []byte {
 		b := make([]byte, size)
-		r.Read(b)
+		_, _ = r.Read(b) // it cannot fail
 		return b
 	}
 	const lines = 300

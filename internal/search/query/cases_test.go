@@ -202,6 +202,7 @@ func TestGermanicCompounds(t *testing.T) {
 			{"die Nebenkostenabrechnungen", "Abrechnung | Rechnungen | Kosten", "rechen | Kostüm"},
 			{"Reisekosten und Studiengebühren", "Reise | Gebühr | Gebuehren | Studie", ""},
 			{"im Schauspiel ein Schwein", "Spiel", "Haus | Wein"},
+			{"die Haustüren der Antwort im Tagebuch", "Tür | Haus | Buch", "Ort"},
 			{"Frau Krüger in Muenchen", `Krueger | München | "frau krueger"`, ""},
 		},
 		"dutch":     {{"de zorgverzekeringen", "verzekering | zorg", "zaken"}},
@@ -219,7 +220,7 @@ func TestGermanicCompounds(t *testing.T) {
 func TestStopWordsThatCarryMeaning(t *testing.T) {
 	check(t, "", Options{AllWords: true}, []sample{
 		{"the server is up", "the server | a server | The server | server up | is the server up | server AND", "server down | server not up | Server Off"},
-		{"log out of the HR budget", "log out | budget of HR | What is the budget", "log in | IT budget | IT BUDGET | WHO budget | Will budget | budget from Will | Will's budget"},
+		{"log out of the HR budget", "log out | budget of HR | What is the budget", "log in | budget a | IT budget | IT BUDGET | WHO budget | Will budget | budget from Will | Will's budget"},
 		{"it budget", "IT budget", ""},
 	})
 	check(t, "", Options{}, []sample{

@@ -113,11 +113,11 @@ func TestNoTextIsASyntaxError(t *testing.T) {
 func TestWords(t *testing.T) {
 	tk := tokenizer(t, "")
 	var got []string
-	for _, w := range Parse(tk, `the Caroline's recieve getUser v2 "next weeks" -draft pay* NASA`, Options{}).Words {
+	for _, w := range Parse(tk, `the Caroline's parcel getUser v2 "next weeks" -draft pay* NASA`, Options{}).Words {
 		got = append(got, fmt.Sprint(w.Form, " ", w.Typos, " ", w.Quoted))
 	}
 	want := []string{
-		"caroline true false", "recieve true false", "getuser false false", "v2 false false",
+		"caroline true false", "parcel true false", "getuser false false", "v2 false false",
 		"next false true", "weeks false true", " false false", "nasa false false",
 	}
 	if !slices.Equal(got, want) {

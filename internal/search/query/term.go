@@ -72,7 +72,7 @@ func asWritten(form string) Term {
 // German and its kin write a compound as one word. An index has no dictionary to split it with, but
 // it has the forms, and the query supplies the part. These lengths keep "Haus" out of "Schauspiel".
 const (
-	minPart        = 4 // letters of a part that is sought
+	minPart        = 4 // letters of a part, or one fewer for a last part that begins with a consonant
 	minMiddlePart  = 5
 	minDistinctive = 7 // letters of a part that any short ending may follow
 	minOtherPart   = 3 // letters on either side of it, if there are any
@@ -88,7 +88,8 @@ func asPart(a *analysis.Analyzer, word string) (t Term, ok bool) {
 	if utf8.RuneCountInString(root) < minPart {
 		root = word
 	}
-	return Term{Kind: Substring, Text: root, spelling: word, stemmer: a}, utf8.RuneCountInString(root) >= minPart
+	letters := utf8.RuneCountInString(root)
+	return Term{Kind: Substring, Text: root, spelling: word, stemmer: a}, letters >= minPart || letters == minPart-1 && !strings.ContainsAny(root[:1], vowels)
 }
 
 // isPartOf reports whether a compound ends in an inflection of the word, or has the word earlier.
@@ -107,7 +108,7 @@ func (t *Term) isPartOf(compound string) bool {
 		if before != "" && (whole && after == "et" || length >= minDistinctive && len(after) <= minOtherPart || t.sharesStem(rest)) {
 			return true
 		}
-		if len(after) > minOtherPart && couldBePart(after) && (length >= minMiddlePart || whole && before == "") {
+		if len(after) > minOtherPart && couldBePart(after) && (length >= minMiddlePart || whole && before == "" && length >= minPart) {
 			return true
 		}
 	}
@@ -119,6 +120,8 @@ func (t *Term) sharesStem(word string) bool {
 	return slices.ContainsFunc(t.stemmer.Variants(nil, word), func(stem string) bool { return slices.Contains(stems, stem) })
 }
 
+const vowels = "aeiouy"
+
 func couldBePart(letters string) bool {
-	return len(letters) >= minOtherPart && strings.ContainsAny(letters, "aeiouy")
+	return len(letters) >= minOtherPart && strings.ContainsAny(letters, vowels)
 }
