@@ -135,6 +135,8 @@ func percentEscape(text string, link bool) (with string, size int) {
 		switch {
 		case err != nil:
 			return "", 0
+		case isASCIILetter(with[0]) || isASCIIDigit(with[0]): // no link encodes these
+			return "", 0
 		case with == " " && (link || unicode.IsLetter(FirstRune(text[size:])) || strings.HasPrefix(text[size:], "%")):
 			return "_", size // so that the link stays one compound
 		case utf8.ValidString(with) && (link || len(with) > 1):

@@ -112,12 +112,12 @@ func TestForms(t *testing.T) {
 func TestHTML(t *testing.T) {
 	tk := tokenizer(t, "none")
 	for page, want := range map[string]string{
-		`<p class="note">one</p><p>two<br>three</p>`:                  "one two three",
-		`<b>pass</b>wo<!-- a comment -->rd <td>a</td><td>b</td>`:      "password a b",
-		`<script>if (a<b) hide()</script><style>p{}</style>shown`:     "shown",
+		`<p class="note">one</p><p>two<br>three</p>`:                 "one two three",
+		`<b>pass</b>wo<!-- a comment -->rd <td>a</td><td>b</td>`:     "password a b",
+		`<script>if (a<b) hide()</script><style>p{}</style>shown`:    "shown",
 		`<!DOCTYPE html><title>B&auml;r</title>x&lt;y &#x41;&nbsp;b`: "bar baer x y a b",
-		`<noscript><img src="pixel.gif"></noscript>R&D`:               "r d rd",
-		`1 < 2 and <a href="cut`:                                      "1 2 and",
+		`<noscript><img src="pixel.gif"></noscript>R&D`:              "r d rd",
+		`1 < 2 and <a href="cut`:                                     "1 2 and",
 	} {
 		var got []string
 		for tok := range tk.Tokens(page, HTML) {

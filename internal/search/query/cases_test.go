@@ -51,6 +51,7 @@ var kinds = map[string][]sample{
 	"identifiers": {
 		{"closes OPS-2024-0917", "0917 | ops | 2024 | ops-2024-0917 | OPS-2024 | 2024-0917", "OPS-2024-0918 | 917"},
 		{"fixed in PROJ-481", "proj481 | 481", "PROJ-482"},
+		{"fixed in ABC-12345 and DEF-678901", "abc-12345", "ABC-1234 | DEF-67890 | abc1234"},
 		{"fixed in PROJ481", "PROJ-481 | 481 | proj", "PROJ482"},
 		{"set MAX_RETRY_COUNT", "retry | max_retry_count | maxRetryCount | maxretrycount | retry_count", "min_retry_count"},
 		{"call parseHTTPHeaders()", "parse | http | header | parse_http_headers | parsehttpheaders | HTTPHeaders", "parseJSON"},
@@ -141,7 +142,7 @@ var kinds = map[string][]sample{
 	"percent-encoding": {
 		{"https://wiki.test/%E6%9D%B1%E4%BA%AC/Q3%20budget%2Cfinal?to=ana%40mail.example", "東京 | budget | final | ana@mail.example | Q3%20budget", "20budget | e6"},
 		{"see caf%C3%A9 and my%20notes", "café | notes", ""},
-		{"n%60 is 100%bad at 5%", "60 | bad | 100", ""},
+		{"n%60 is 100%bad at 5% if id='%42%'", "60 | bad | 100 | 42", ""},
 	},
 	"mentions and tags": {
 		{"thanks @Ana-Maria's team, (#q3_plan) for PR#12", "@ana-maria | @AnaMaria | ana | #q3_plan | #12 | @ana* | \"@ana-maria\"", "@ana | @team | #q3 | #ana-maria | @bo*"},

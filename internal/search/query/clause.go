@@ -43,7 +43,7 @@ func (p *parser) appendChunk(dst []Condition, chunk string, prefix bool) []Condi
 	}
 	if fragment, ok := p.hexFragment(chunk); ok && len(dst) == start+1 {
 		if prefix {
-			fragment.Kind = Prefix
+			fragment = prefixOf(fragment.Text)
 		}
 		dst[start] = combine(Any, dst[start], p.alsoFor(firstWord, p.use(fragment, 1)))
 	}

@@ -45,8 +45,8 @@ type parser struct {
 
 // scope is what an item takes from its own sign and name, and from those of the brackets around it.
 type scope struct {
-	negated bool
-	field   string
+	negated    bool
+	field, tag string
 }
 
 func (p *parser) parse(items []item) Query {
@@ -87,10 +87,13 @@ func (p *parser) alternatives(outer scope) []alternative {
 
 // read adds an item, or the group that it opens, to an alternative.
 func (p *parser) read(into *alternative, it item, outer scope) {
-	p.item, p.scope = it, scope{outer.negated || it.negated, cmp.Or(it.name, outer.field)}
-	required := it.required || it.name != ""
+	p.item, p.scope = it, scope{outer.negated || it.negated, cmp.Or(it.field, outer.field), cmp.Or(it.tag, outer.tag)}
+	required := it.required || it.field != ""
 	var clauses []Condition
 	switch {
+	case it.kind != opening && p.tag != "":
+		clauses = []Condition{{Op: HasTag, Term: len(p.query.Tags)}}
+		p.query.Tags = append(p.query.Tags, Tag{p.tag, it.text})
 	case it.kind == bare && !required && !it.negated:
 		into.bare = p.appendItem(into.bare)
 		return
@@ -98,9 +101,6 @@ func (p *parser) read(into *alternative, it item, outer scope) {
 		clauses = p.appendItem(nil)
 	case it.kind == quoted:
 		clauses, required = p.appendQuoted(nil), true
-	case it.kind == tagged:
-		clauses = []Condition{{Op: HasTag, Term: len(p.query.Tags)}}
-		p.query.Tags = append(p.query.Tags, Tag{it.name, it.text})
 	default:
 		group := p.alternatives(p.scope)
 		if len(group) == 1 && !required && !it.negated { // brackets as prose has them

@@ -58,8 +58,9 @@ func (p *parser) substring(text string, open bool) (Condition, bool) {
 
 // The lengths of what people quote of a digest or a UUID.
 const (
-	shortHash = 7  // as git prints it
-	wholeID   = 32 // a UUID
+	shortHash      = 7 // as git prints it
+	shortestDigest = 16
+	wholeID        = 32 // a UUID
 )
 
 // hexFragment returns the term that finds the digests and UUIDs which have a chunk in them. An
@@ -70,8 +71,5 @@ func (p *parser) hexFragment(chunk string) (Term, bool) {
 		return Term{}, false
 	}
 	digits := analysis.OpaqueSpelling(chunk)
-	if len(digits) == shortHash {
-		return prefixOf(digits), true
-	}
-	return Term{Kind: Substring, Text: digits}, len(digits) > shortHash && len(digits) < wholeID
+	return Term{Kind: Substring, Text: digits, inDigest: true}, len(digits) >= shortHash && len(digits) < wholeID
 }

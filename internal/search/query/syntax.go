@@ -14,7 +14,7 @@ type item struct {
 	kind              itemKind
 	text              string
 	required, negated bool
-	name              string // of the field, or of the tag
+	field, tag        string // the name before its colon
 	phone             *analysis.Phone
 	meant             bool // a stop word here counts: see markStops
 }
@@ -24,7 +24,6 @@ type itemKind uint8
 const (
 	bare itemKind = iota
 	quoted
-	tagged
 	opening
 	closing
 	and
@@ -77,9 +76,9 @@ func (l *lexer) read() {
 		l.readName(&it)
 	}
 	switch {
-	case it.kind == bare && l.readPhone(it):
+	case it.tag == "" && l.readPhone(it):
 	case !l.Literal && l.readQuoted(it):
-	case !l.Literal && it.kind == bare && l.text[l.at] == '(':
+	case !l.Literal && l.text[l.at] == '(':
 		l.at++
 		l.depth++
 		if l.depth <= maxBrackets {
@@ -108,13 +107,13 @@ func (l *lexer) readName(it *item) {
 			!analysis.IsSpace(analysis.FirstRune(rest[len(name)+1:]))
 	}
 	if i := slices.IndexFunc(l.Fields, begins); i >= 0 {
-		it.name = l.Fields[i]
+		it.field = l.Fields[i]
 	} else if i := slices.IndexFunc(l.Tags, begins); i >= 0 {
-		it.name, it.kind = l.Tags[i], tagged
+		it.tag = l.Tags[i]
 	} else {
 		return
 	}
-	l.at += len(it.name) + len(":")
+	l.at += len(it.field) + len(it.tag) + len(":")
 }
 
 func (l *lexer) readPhone(it item) bool {
@@ -146,12 +145,9 @@ func (l *lexer) readQuoted(it item) bool {
 		return false
 	}
 	l.at += end
-	it.text = inside
-	if it.kind == bare {
-		it.kind = quoted
-		if after, star := strings.CutPrefix(l.text[l.at:], "*"); star && !unicode.IsLetter(analysis.FirstRune(after)) {
-			it.text += "*"
-		}
+	it.kind, it.text = quoted, inside
+	if after, star := strings.CutPrefix(l.text[l.at:], "*"); star && !unicode.IsLetter(analysis.FirstRune(after)) {
+		it.text += "*"
 	}
 	l.items = append(l.items, it)
 	return true
@@ -231,7 +227,7 @@ func (l *lexer) close() {
 
 // isPlain reports whether the item is bare text with no sign or name.
 func (it *item) isPlain() bool {
-	return it.kind == bare && !it.negated && !it.required && it.name == ""
+	return it.kind == bare && !it.negated && !it.required && it.field == "" && it.tag == ""
 }
 
 // findOperators tells AND, OR and NOT from words. It turns NOT into a minus, and AND into a plus on

@@ -49,9 +49,9 @@ func TestFieldsAndTags(t *testing.T) {
 	}
 	for want, queries := range map[bool]string{
 		true: `title:budget | Title:plans x | title:"budget plan" | title:bud* | title:(year OR plan) | -title:year | title:the | in:general | ` +
-			`from:"Ana Silva" year | (in:random OR in:general) year | -in:random | note:this | title: year | in:random OR year`,
+			`from:"Ana Silva" year | (in:random OR in:general) year | -in:random | note:this | title: year | in:random OR year | in:(random OR general) year`,
 		false: `title:year | title:year budget | body:"budget plan" | "plan for" | title:(year OR next) | budget -title:plan | in:random year | ` +
-			`in:general receipt | (in:random OR in:general) receipt | from:Ana | -in:general year | secret:x`,
+			`in:general receipt | (in:random OR in:general) receipt | from:Ana | -in:general year | secret:x | in:(random OR year) | in:(general) receipt`,
 	} {
 		for text := range strings.SplitSeq(queries, " | ") {
 			if q := Parse(tk, text, Options{Fields: []string{"title", "body"}, Tags: []string{"from", "in"}}); r.matches(q) != want {

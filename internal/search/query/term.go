@@ -35,7 +35,9 @@ type Term struct {
 	spelling string
 	// stemmer is set in a Substring that is sought only as a part of a compound.
 	stemmer *analysis.Analyzer
-	shown   bool // highlighted wherever it stands, and not only inside a phrase
+	// inDigest is set in a Substring that is sought only in digests, so that ABC-1234 misses ABC-12345.
+	inDigest bool
+	shown    bool // highlighted wherever it stands, and not only inside a phrase
 }
 
 // Accepts reports whether a term that is not a Stem stands for a form.
@@ -50,6 +52,10 @@ func (t *Term) Accepts(form string) bool {
 		return strings.HasPrefix(folded, t.Text)
 	case t.Kind == Suffix:
 		return strings.HasSuffix(folded, t.Text) && !analysis.IsShortened(form)
+	case t.inDigest && len(folded) < shortestDigest:
+		return false
+	case t.inDigest && len(t.Text) == shortHash: // so few digits would turn up inside some other digest
+		return strings.HasPrefix(folded, t.Text)
 	case t.stemmer != nil:
 		return t.isPartOf(folded)
 	}
