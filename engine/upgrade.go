@@ -1,9 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store/postgres"
 )
 
@@ -39,6 +44,9 @@ func UpgradeSQL(ctx context.Context, cfg Config, options ...UpgradeOption) (stri
 
 func (c *Config) upgrading(options []UpgradeOption) postgres.Config {
 	settings := c.postgres()
+	settings.AlsoUpgrade = func(ctx context.Context, tx pgx.Tx) (string, error) {
+		return convert.UpgradeSQL(ctx, tx, c.Schema, pg.Schema(cmp.Or(c.PostgresSchema, postgres.DefaultSchema)))
+	}
 	for _, option := range options {
 		settings.Untrack = append(settings.Untrack, option.untrack...)
 	}

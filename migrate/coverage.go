@@ -13,6 +13,7 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store/postgres"
@@ -31,6 +32,10 @@ type Coverage struct {
 	// Draft is the declaration, with a proposal for each untreated column. It is made from names,
 	// types and constraints alone, so review it.
 	Draft schema.Schema `json:"-"`
+	// Notes says, for each table, what a reviewer of the draft must know.
+	Notes map[string][]string `json:"-"`
+
+	newCorpora []string
 }
 
 // Column is a column of a table or of a materialised view.
@@ -55,17 +60,17 @@ type Exposure struct {
 	Visible []string `json:"visible,omitempty"`
 	// Plaintext columns are untreated, or have yet to be scrubbed.
 	Plaintext []string `json:"plaintext,omitempty"`
-	// Sealed columns show whether a value is NULL, and its length. Tokens show which values are equal.
+	// Sealed columns show whether a value is NULL, and roughly how long it is. Tokens show which values are equal.
 	Sealed []string `json:"sealed,omitempty"`
 	Tokens []string `json:"tokens,omitempty"`
 }
 
-// Cover compares cfg.Schema with every table of the database that cfg names, apart from the
-// engine's own. It reads only the catalogue, and needs neither an instance nor a KEK.
+// Cover compares cfg.Schema with the named tables of cfg's database or, if none is named, with all
+// but the engine's own. It reads only the catalogue, and needs neither an instance nor a KEK.
 //
 // A column could hold content unless it has booleans, numbers, times, UUIDs, enums or ranges.
 // Arrays of floats count as content, since they may be embeddings.
-func Cover(ctx context.Context, cfg engine.Config) (Coverage, error) {
+func Cover(ctx context.Context, cfg engine.Config, only ...string) (Coverage, error) {
 	if err := cfg.Schema.Validate(); err != nil {
 		return Coverage{}, err
 	}
@@ -73,24 +78,44 @@ func Cover(ctx context.Context, cfg engine.Config) (Coverage, error) {
 	if err != nil {
 		return Coverage{}, err
 	}
-	unseen := map[catalog.Relation]string{}
+	// Tables that are not covered still show the draft what refers to what.
+	home := pg.Schema(cmp.Or(cfg.PostgresSchema, postgres.DefaultSchema))
+	draft, declared, unseen := newDraft(cfg.Schema, home, tables), map[catalog.Relation]string{}, map[catalog.Relation]string{}
 	for name := range cfg.Schema.Tables {
+		declared[catalog.Named(name)] = name
+	}
+	for _, name := range only {
 		unseen[catalog.Named(name)] = name
 	}
+	if len(only) == 0 {
+		maps.Copy(unseen, declared)
+	}
 	var c Coverage
-	draft, home := newDraft(cfg.Schema), cmp.Or(cfg.PostgresSchema, postgres.DefaultSchema)
 	for _, found := range tables {
-		name, declared := unseen[found.Relation]
-		delete(unseen, found.Relation)
-		if !declared && found.Schema == home && postgres.Owns(found.Name) {
+		if unseen[found.Relation] == "" && (len(only) > 0 || found.Schema == string(home) && postgres.Owns(found.Name)) {
 			continue
 		}
-		t := convert.New(found, cmp.Or(name, found.String()), cfg.Schema.Tables[name], home)
+		delete(unseen, found.Relation)
+		t := convert.New(found, cmp.Or(declared[found.Relation], found.String()), cfg.Schema, home)
 		draft.propose(t, c.add(t))
 	}
-	c.Missing = append(c.Missing, slices.Sorted(maps.Values(unseen))...)
-	c.Draft = draft.Schema
+	for _, name := range slices.Sorted(maps.Values(unseen)) {
+		if declared[catalog.Named(name)] == "" {
+			return Coverage{}, errNoTable(name, tables)
+		}
+		c.Missing = append(c.Missing, name)
+	}
+	c.Draft, c.Notes, c.newCorpora = draft.Schema, draft.notes, draft.newCorpora
 	return c, nil
+}
+
+func errNoTable(name string, tables []*catalog.Table) error {
+	for _, t := range tables {
+		if strings.EqualFold(t.Name, catalog.Named(name).Name) {
+			return base.Errorf(base.ErrNotFound, "the database has no table %s; names are exact, and it has %s", catalog.Named(name), t)
+		}
+	}
+	return base.Errorf(base.ErrNotFound, "the database has no table %s; sealdex coverage lists those that it has", catalog.Named(name))
 }
 
 // Err is nil when every column has a treatment and everything declared exists. Check it in CI.
@@ -173,7 +198,7 @@ func (c Coverage) Statement() string {
 		}
 		list("the values of", t.Visible)
 		list("the content, not yet protected, of", t.Plaintext)
-		list("only the length, or NULL, of", t.Sealed)
+		list("only the rough length, or NULL, of", t.Sealed)
 		list("only which rows are equal in", t.Tokens)
 	}
 	b.WriteString(`  how many rows each table has, and when they are written

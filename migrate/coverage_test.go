@@ -77,7 +77,7 @@ func TestADraftConvertsAsItStandsAndANewColumnFails(t *testing.T) {
 	check(t, c.Err())
 	want := []migrate.Exposure{
 		{Table: "public.people", Visible: []string{"handle", "joined"}, Sealed: []string{"bio_sealed", "email_sealed"}, Tokens: []string{"email_token"}},
-		{Table: "public.posts", Visible: []string{"id", "made", "author"}, Sealed: []string{"body_sealed"}, Tokens: []string{"body_hash_token"}},
+		{Table: "public.posts", Visible: []string{"id", "made", "author"}, Sealed: []string{"body_sealed", "body_hash_sealed"}, Tokens: []string{"body_hash_token"}},
 	}
 	if !reflect.DeepEqual(c.Tables, want) || !strings.Contains(c.Statement(), "the values of: handle, joined") {
 		t.Errorf("a reader sees %+v\n%s", c.Tables, c.Statement())

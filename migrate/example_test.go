@@ -33,6 +33,20 @@ func Example() {
 	// Output: map[notes.body:3] 0
 }
 
+// The whole conversion, while the service is stopped.
+func ExampleMigrator_Run() {
+	eng, _ := openNotes()
+	defer eng.Close()
+
+	m, err := migrate.New(eng, migrate.Options{KEKKeptElsewhere: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	outcome, err := m.Run(context.Background(), migrate.RunOptions{Offline: true, RecoveryPoint: "snapshot-2025-03-01"})
+	fmt.Println(outcome.Stages, err)
+	// Output: [expand backfill verify enforce scrub drop rewrite] <nil>
+}
+
 // What a stage would do, for review. Each step has its SQL too.
 func ExampleMigrator_Plan() {
 	eng, _ := openNotes()

@@ -77,7 +77,7 @@ func TestABadRowIsReportedByKeyAndBlocksEnforce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, notesDDL+"; UPDATE notes SET body = '"+canary+"' WHERE id IN (17, 203)", notesDeclared)
 	s.advance(through(migrate.Verify)...)
-	s.exec(`SET LOCAL session_replication_role = replica;
+	pgtest.Damage(t, s.cfg.PostgresURL, `SET LOCAL session_replication_role = replica;
 		UPDATE notes SET body_sealed = (SELECT body_sealed FROM notes WHERE id = 203) WHERE id = 17;
 		UPDATE notes SET body = 'changed unseen' WHERE id = 203`)
 
@@ -113,7 +113,7 @@ func TestRowsThatCannotBeSealedDoNotStopTheRest(t *testing.T) {
 		ALTER TABLE notes ADD CHECK (n <> 50) NOT VALID;
 		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 			IF NEW.n = 60 THEN RAISE 'not %', NEW.body; ELSIF NEW.n = 70 THEN NEW.body := upper(NEW.body); END IF; RETURN NEW; END $$;
-		CREATE TRIGGER meddle BEFORE UPDATE ON notes FOR EACH ROW EXECUTE FUNCTION meddle()`, `
+		CREATE TRIGGER meddle BEFORE UPDATE ON notes FOR EACH ROW WHEN (current_setting('sealdex.migrating', true) = 'on') EXECUTE FUNCTION meddle()`, `
 		[table.notes]
 		key = ["id"]
 		seal.body = { purpose = "notes.body", into = "body_sealed" }
@@ -270,7 +270,7 @@ func TestReencryptATableThatNeverHadPlaintext(t *testing.T) {
 	for id := range 50 {
 		s.exec("INSERT INTO notes VALUES ($1, $2)", id, s.seal("notes.body", engine.Key(id), fmt.Sprint("note ", id)))
 	}
-	s.exec("INSERT INTO notes VALUES (-1, NULL); INSERT INTO notes SELECT -2, body_sealed FROM notes WHERE id = 0")
+	pgtest.Damage(t, s.cfg.PostgresURL, "INSERT INTO notes VALUES (-1, NULL); INSERT INTO notes SELECT -2, body_sealed FROM notes WHERE id = 0")
 	oldKey := s.text("SELECT substring(body_sealed FROM 2 FOR 16) FROM notes WHERE id = 0")
 	check(t, s.eng.Keys().Rotate(t.Context()))
 
@@ -305,11 +305,14 @@ func TestRowSecurityHidesNoRowFromAnOrdinaryOwner(t *testing.T) {
 		DO $$ BEGIN EXECUTE format('GRANT CREATE ON DATABASE %%I TO %[1]s', current_database()); END $$`, role))
 	cfg.PostgresURL = strings.Replace(cfg.PostgresURL, "postgres@", role+"@", 1)
 	s := siteAt(t, cfg, notesDDL+"; CREATE POLICY few ON notes USING (id < 10); ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", notesDeclared)
-	s.advance(migrate.Expand)
-	expectError(t, s.try(migrate.Backfill), engine.ErrDenied, "row-level security")
+	expectError(t, s.try(migrate.Expand), engine.ErrInvalid, "forced row-level security")
 	_, err := must(migrate.NewScanner(t.Context(), canary, nil))(t).Database(t.Context(), s.cfg)
 	expectError(t, err, engine.ErrDenied, "public.notes")
 
+	s.exec("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY")
+	s.advance(migrate.Expand)
+	s.exec("ALTER TABLE notes FORCE ROW LEVEL SECURITY")
+	expectError(t, s.try(migrate.Backfill), engine.ErrDenied, "row-level security")
 	s.exec("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY")
 	s.advance(through(migrate.Drop)...)
 	expectError(t, s.try(migrate.Rewrite), engine.ErrDenied, "only the database's owner")

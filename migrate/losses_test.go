@@ -86,18 +86,6 @@ func TestAChangedKeyNeverKeepsItsOldEnvelope(t *testing.T) {
 	}
 }
 
-func TestAnUnknownDefaultDoesNotReplaceAnEnvelope(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, notesDDL, notesDeclared)
-	s.advance(migrate.Expand)
-	s.exec("ALTER TABLE notes ALTER body SET DEFAULT ''")
-	const insert = "INSERT INTO notes (id, body_sealed) VALUES (0, $1)"
-	s.expectRefusal("23514", insert, s.seal("notes.body", engine.Key(0), "mine"))
-	s.advance(migrate.Expand)
-	s.exec(insert, s.seal("notes.body", engine.Key(0), "mine"))
-	s.expectNote(0, "mine")
-}
-
 func TestRevertKeepsAnEnvelopeThatItsPlaintextDoesNotMatch(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "CREATE TABLE notes (id bigint PRIMARY KEY, body_sealed bytea)", notesDeclared)

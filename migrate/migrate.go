@@ -16,8 +16,9 @@
 //	Drop(N+2)       remove those columns
 //	Rewrite         remove it from the database's files
 //
-// Each is idempotent, and may be interrupted at any moment and called again. [Migrator.Plan] shows
-// the SQL first. docs/migration.md is the runbook. Errors have the kinds of package engine, and
+// Each is idempotent, and may be interrupted at any moment and called again. [Migrator.Run] does
+// them in turn: all at once for a stopped service, or else up to the next deploy. [Migrator.Plan]
+// shows the SQL first. docs/migration.md is the runbook. Errors have the kinds of package engine, and
 // name rows by their keys, never by their content.
 package migrate
 
@@ -32,7 +33,9 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/instance"
 	"github.com/sealdex/sealdex/internal/instance/audit"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
@@ -40,7 +43,7 @@ import (
 
 // Options say how hard a [Migrator] may press on the database. The zero value is useful.
 type Options struct {
-	// Tables narrows the work to some tables, named as they are declared.
+	// Tables narrows the work to some tables, named as they are declared. "public." may be left out.
 	Tables []string
 
 	// BatchRows is the most rows in one transaction; large rows make for fewer. The default is 1,000.
@@ -53,6 +56,10 @@ type Options struct {
 	// LockTimeout is the longest that the host's queries may queue behind a wait for a lock. The
 	// default is 250 ms. Such waits are repeated until GiveUpAfter, by default a minute.
 	LockTimeout, GiveUpAfter time.Duration
+
+	// KEKKeptElsewhere says that an environment KEK has a safe copy, such as in a secret manager.
+	// Without it, Scrub and Drop need an escrow copy to have been recorded.
+	KEKKeptElsewhere bool
 
 	// Actor is who the audit says decrypted the values that Revert turns into plaintext.
 	Actor string
@@ -91,15 +98,18 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 		return nil, base.Errorf(base.ErrInvalid, "an option is negative, or a batch is over %d rows; leave it out for the default", mostBatchRows)
 	}
 	declared := slices.Sorted(maps.Keys(c.Declared().Tables))
+	var chosen []string
 	for _, name := range o.Tables {
-		if !slices.Contains(declared, name) {
+		at := slices.IndexFunc(declared, func(other string) bool { return catalog.Named(other) == catalog.Named(name) })
+		if at < 0 {
 			return nil, base.Errorf(base.ErrInvalid, "no table is declared as %q; choose among %q", name, declared)
 		}
-	}
-	if len(o.Tables) > 0 {
-		declared = slices.Compact(slices.Sorted(slices.Values(o.Tables)))
+		chosen = append(chosen, declared[at])
 	}
 	o.Tables = declared
+	if chosen != nil {
+		o.Tables = pg.Distinct(chosen)
+	}
 
 	pool := db.Pool()
 	return &Migrator{eng: eng, instance: c, store: db, options: o, converter: &convert.Converter{
@@ -136,5 +146,5 @@ func (m *Migrator) describe(ctx context.Context) ([]*convert.Target, error) {
 	if err := m.instance.Keys().Locked(); err != nil {
 		return nil, err
 	}
-	return convert.Load(ctx, m.store.Pool(), m.store.Config().Schema, m.instance.Declared(), m.options.Tables)
+	return convert.Load(ctx, m.store.Pool(), pg.Schema(m.store.Config().Schema), m.instance.Declared(), m.options.Tables)
 }

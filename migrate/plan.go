@@ -73,6 +73,9 @@ func (m *Migrator) Plan(ctx context.Context, stages ...Stage) (Plan, error) {
 		}
 		last = max(last, slices.Index(course, stage))
 	}
+	if err := m.checkEncoding(ctx, course[0]); err != nil {
+		return Plan{}, err
+	}
 	tables, err := m.load(ctx)
 	if err != nil {
 		return Plan{}, err
@@ -151,13 +154,18 @@ func under(stage Stage, lines []string) []string {
 // agreedWork is work that nothing stands in the way of, the caller included.
 func (m *Migrator) agreedWork(ctx context.Context, stage Stage, tables []*convert.Target) (work, error) {
 	w, err := m.work(ctx, stage, tables)
-	switch {
-	case err != nil:
+	if err != nil {
 		return w, err
-	case len(w.Blockers) > 0:
-		return w, base.Errorf(base.ErrInvalid, "nothing was changed, because of:\n  %s", strings.Join(w.Blockers, "\n  "))
-	case m.options.OnPlan != nil:
-		return w, m.options.OnPlan(w.Plan)
 	}
-	return w, nil
+	return w, w.agree(m.options.OnPlan)
+}
+
+func (p Plan) agree(onPlan func(Plan) error) error {
+	if len(p.Blockers) > 0 {
+		return base.Errorf(base.ErrInvalid, "nothing was changed, because of:\n  %s", strings.Join(p.Blockers, "\n  "))
+	}
+	if onPlan == nil {
+		return nil
+	}
+	return onPlan(p)
 }

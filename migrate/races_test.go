@@ -33,8 +33,8 @@ func TestAnEditBetweenABatchsReadAndItsWrite(t *testing.T) {
 	s.advance(migrate.Expand)
 	// This holds each batch's UPDATE before its first row, while the test has the advisory lock.
 	s.exec(`CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-			IF current_setting('sealdex.migrating', true) = 'on' THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN NULL; END $$;
-		CREATE TRIGGER pause BEFORE UPDATE ON notes EXECUTE FUNCTION pause()`)
+			PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END $$;
+		CREATE TRIGGER pause BEFORE UPDATE ON notes WHEN (current_setting('sealdex.migrating', true) = 'on') EXECUTE FUNCTION pause()`)
 	gate := must(s.pool.Begin(t.Context()))(t)
 	must(gate.Exec(t.Context(), "SELECT pg_advisory_xact_lock(1)"))(t)
 
@@ -149,7 +149,7 @@ func TestAWriteThatBackfillSetsOffIsNotTakenForItsOwn(t *testing.T) {
 	s := newSite(t, notesDDL, notesDeclared)
 	s.advance(migrate.Expand)
 	s.exec(`CREATE FUNCTION summarise() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE notes SET body = 'summary' WHERE id = 1; RETURN NULL; END $$;
-		CREATE TRIGGER summarise AFTER UPDATE ON notes FOR EACH ROW WHEN (NEW.id = 300) EXECUTE FUNCTION summarise()`)
+		CREATE TRIGGER summarise AFTER UPDATE ON notes FOR EACH ROW WHEN (NEW.id = 300 AND current_setting('sealdex.migrating', true) = 'on') EXECUTE FUNCTION summarise()`)
 	expectHits(t, s.eng.Index("all", "notes"), "summary")
 	s.advance(migrate.Backfill)
 	s.expectSealed(1, "summary")
@@ -165,6 +165,7 @@ func TestEveryWayOfWritingLeavesOneValue(t *testing.T) {
 		"envelope":  "SELECT $1::bigint, NULL, $2::bytea",
 		"both":      "SELECT $1::bigint, 'old', $2::bytea",
 	}
+	ambiguous := map[string]string{"body = ''": "envelope", "body = 'new', body_sealed = old": "plaintext"}
 	id := 1000
 	for set, want := range map[string]string{
 		"body = 'new'":                           "new",
@@ -187,7 +188,13 @@ func TestEveryWayOfWritingLeavesOneValue(t *testing.T) {
 			must(tx.Exec(t.Context(), "SET LOCAL sealdex.migrating = 'on'"))(t)
 			must(tx.Exec(t.Context(), "INSERT INTO notes (id, body, body_sealed) "+values, id, before))(t)
 			check(t, tx.Commit(t.Context()))
-			s.exec("UPDATE notes SET "+set+` FROM (SELECT $2::bytea, $3::bytea) v("old", "new") WHERE id = $1`, id, before, after)
+			update, want := "UPDATE notes SET "+set+` FROM (SELECT $2::bytea, $3::bytea) v("old", "new") WHERE id = $1`, want
+			if ambiguous[set] == start {
+				s.expectRefusal("23514", update, id, before, after)
+				want = "old"
+			} else {
+				s.exec(update, id, before, after)
+			}
 			if got := s.note(id); got != want {
 				t.Errorf("SET %s on a row with %s reads as %q, want %q", set, start, got, want)
 			}

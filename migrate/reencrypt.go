@@ -105,9 +105,13 @@ func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
 	}
 	var w work
 	for _, t := range tables {
+		w.Blockers = append(w.Blockers, under(Reencrypt, t.AdviseReencrypt().Blockers)...)
 		if err := m.add(&w, Reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
 			return Report{}, err
 		}
+	}
+	if err := w.agree(nil); err != nil {
+		return Report{}, err
 	}
 	return m.carryOut(ctx, w)
 }

@@ -54,15 +54,15 @@ func postgresOf(cfg engine.Config) (postgres.Config, error) {
 
 // runFor runs a stage that older releases cannot survive, and shuts them out if any table gets
 // through it.
-func (m *Migrator) runFor(ctx context.Context, stage Stage, release int64, goal convert.State) (Report, error) {
-	tables, err := m.begin(ctx, stage, request{release: release})
+func (m *Migrator) runFor(ctx context.Context, stage Stage, asked request, goal convert.State) (Report, error) {
+	tables, err := m.begin(ctx, stage, asked)
 	if err != nil {
 		return Report{}, err
 	}
 	report, err := m.run(ctx, stage, tables)
 	return report, errors.Join(err, m.noteReached(ctx, func(t *convert.Target, r *convert.Record) {
 		if t.State() >= goal {
-			r.Release = max(r.Release, release)
+			r.Release = max(r.Release, asked.release)
 		}
 	}))
 }

@@ -26,7 +26,7 @@ const (
 		key = ["id"]
 		keep = ["agent"]
 		seal.objective = { purpose = "goals.objective", into = "objective_sealed" }
-		blind.digest = { purpose = "goals.digest", into = "digest_token" }
+		blind.digest = { purpose = "goals.digest", into = "digest_token", discard_plaintext = true }
 		index = { corpus = "goals", namespace = "agent", text = ["objective"] }`
 	topics = 24
 )
@@ -66,18 +66,26 @@ func (k goalKeeper) upsertOnce(ctx context.Context, tx pgx.Tx, topic int, text s
 			ON CONFLICT (agent, digest) DO UPDATE SET objective = EXCLUDED.objective`, objective, digest[:], token)
 		return err
 	}
-	// An envelope is bound to its row, so the upsert finds the row and a second statement fills it.
-	var id int64
-	if err := tx.QueryRow(ctx, `INSERT INTO goals (objective_sealed, digest, digest_token) VALUES ('', $1, $2)
-		ON CONFLICT (agent, digest_token) DO UPDATE SET agent = EXCLUDED.agent RETURNING id`, digest[:], token).Scan(&id); err != nil {
-		return err
-	}
 	field, err := k.eng.Field("goals.objective")
 	if err != nil {
 		return err
 	}
-	sealed, err := field.Seal(ctx, engine.Key(id), []byte(objective))
-	if err == nil {
+	// An envelope is bound to its row, so the insert is sealed for a new ID, and if another row has
+	// the topic a second statement fills that.
+	var fresh, id int64
+	if err := tx.QueryRow(ctx, "SELECT nextval(pg_get_serial_sequence('goals', 'id'))").Scan(&fresh); err != nil {
+		return err
+	}
+	sealed, err := field.Seal(ctx, engine.Key(fresh), []byte(objective))
+	if err != nil {
+		return err
+	}
+	err = tx.QueryRow(ctx, `INSERT INTO goals (id, objective_sealed, digest, digest_token) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (agent, digest_token) DO UPDATE SET agent = EXCLUDED.agent RETURNING id`, fresh, sealed, digest[:], token).Scan(&id)
+	if err != nil || id == fresh {
+		return err
+	}
+	if sealed, err = field.Seal(ctx, engine.Key(id), []byte(objective)); err == nil {
 		_, err = tx.Exec(ctx, "UPDATE goals SET objective_sealed = $2 WHERE id = $1", id, sealed)
 	}
 	return err
@@ -176,7 +184,7 @@ func TestTwoReleasesWriteTogetherAndOneIsRolledBack(t *testing.T) {
 	s.expect("0", "SELECT count(objective) + count(digest) FROM goals")
 	s.advance(migrate.Drop)
 	s.expectGate(releaseN2)
-	s.expectRefusal("23505", "INSERT INTO goals (objective_sealed, digest_token) SELECT objective_sealed, digest_token FROM goals LIMIT 1")
+	s.expectRefusal("23505", "INSERT INTO goals (id, objective_sealed, digest_token) SELECT 0, $1, digest_token FROM goals LIMIT 1", s.seal("goals.objective", engine.Key(0), "again"))
 }
 
 func TestAChangedHashNeverKeepsItsOldToken(t *testing.T) {

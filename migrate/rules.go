@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 )
 
@@ -21,12 +22,17 @@ type rule struct {
 // A precondition returns why a stage may not run on a table, and the next step, or nil.
 type precondition func(*convert.Target, request) error
 
-// request is what the caller has given a stage.
+// request is what the caller has given a stage, and what the preconditions need to know besides.
 type request struct {
 	release       int64
 	recoveryPoint string
-	// deployed lists the releases that have opened the instance.
-	deployed []int64
+	// offline says that no release is running, so that none need have been deployed.
+	offline bool
+
+	// The rest is found out. deployed lists the releases that have opened the instance, and
+	// unescrowed the environment KEKs of which no other copy is known.
+	deployed   []int64
+	unescrowed []string
 }
 
 var rules = map[Stage]rule{
@@ -34,8 +40,8 @@ var rules = map[Stage]rule{
 	Backfill:     {[]precondition{reached(convert.Expanded), recoverable}, nil, (*convert.Converter).Backfill},
 	Verify:       {[]precondition{reached(convert.Expanded)}, nil, (*convert.Converter).Verify},
 	Enforce:      {[]precondition{reached(convert.Expanded), releaseSeals, releaseNamed, releaseDeployed}, (*convert.Target).AdviseEnforce, (*convert.Converter).Enforce},
-	Scrub:        {[]precondition{reached(convert.Enforced), verified, recoverable}, (*convert.Target).AdviseScrub, (*convert.Converter).Scrub},
-	Drop:         {[]precondition{reached(convert.Scrubbed), releaseAllowed, releaseNamed, releaseDeployed}, (*convert.Target).AdviseDrop, (*convert.Converter).Drop},
+	Scrub:        {[]precondition{reached(convert.Enforced), verified, recoverable, escrowed}, (*convert.Target).AdviseScrub, (*convert.Converter).Scrub},
+	Drop:         {[]precondition{reached(convert.Scrubbed), releaseAllowed, releaseNamed, releaseDeployed, escrowed}, (*convert.Target).AdviseDrop, (*convert.Converter).Drop},
 	Rewrite:      {[]precondition{reached(convert.Scrubbed)}, nil, nil}, // it is planned for all the tables together
 	Revert:       {nil, (*convert.Target).AdviseRevert, (*convert.Converter).Revert},
 	FinishRevert: {[]precondition{reverted}, nil, (*convert.Converter).Finish},
@@ -43,18 +49,36 @@ var rules = map[Stage]rule{
 
 // begin describes the tables, if they all meet the stage's preconditions.
 func (m *Migrator) begin(ctx context.Context, stage Stage, r request) ([]*convert.Target, error) {
+	if err := m.checkEncoding(ctx, stage); err != nil {
+		return nil, err
+	}
+	return m.checked(ctx, rules[stage].needs, &r)
+}
+
+// checkEncoding leaves the way back open in a database that should never have been converted.
+func (m *Migrator) checkEncoding(ctx context.Context, stage Stage) error {
+	if slices.Contains(backward, stage) {
+		return nil
+	}
+	return pg.CheckEncoding(ctx, m.store.Pool())
+}
+
+func (m *Migrator) checked(ctx context.Context, needs []precondition, r *request) ([]*convert.Target, error) {
 	tables, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	state, err := m.instance.Keys().State(ctx)
+	keys, err := m.eng.Keys().List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r.deployed = state.Descriptor.History.Releases
-	for _, need := range rules[stage].needs {
+	r.deployed = keys.Releases
+	if !m.options.KEKKeptElsewhere {
+		r.unescrowed = keys.Unescrowed
+	}
+	for _, need := range needs {
 		for _, t := range tables {
-			if err := need(t, r); err != nil {
+			if err := need(t, *r); err != nil {
 				return nil, err
 			}
 		}
@@ -81,7 +105,13 @@ func reached(least convert.State) precondition {
 
 func recoverable(t *convert.Target, r request) error {
 	return refuseIf(t.State() < convert.Scrubbed && t.Record.RecoveryPoint == "" && r.recoveryPoint == "",
-		"%s has no recovery point; take a backup, test it, and give its name to backfill", t.Declared)
+		"%s has no recovery point; take a backup, test it, and give its name as the recovery point", t.Declared)
+}
+
+func escrowed(t *convert.Target, r request) error {
+	return refuseIf(t.State() < convert.Sealed && len(r.unescrowed) > 0,
+		"the KEK is about to be the only way to read %s, and no escrow copy of it is recorded; run sealdex escrow create, "+
+			"or say that a copy is kept elsewhere (--kek-kept-elsewhere, or Options.KEKKeptElsewhere)", t.Declared)
 }
 
 func verified(t *convert.Target, _ request) error {
@@ -93,11 +123,11 @@ func reverted(t *convert.Target, _ request) error {
 }
 
 func releaseNamed(_ *convert.Target, r request) error {
-	return refuseIf(r.release < 1, noRelease)
+	return refuseIf(r.release < 1 && !r.offline, noRelease)
 }
 
 func releaseSeals(t *convert.Target, r request) error {
-	if t.State() != convert.Expanded {
+	if t.State() != convert.Expanded || r.offline {
 		return nil
 	}
 	if t.Record.Reader == 0 {
@@ -106,12 +136,17 @@ func releaseSeals(t *convert.Target, r request) error {
 	return refuseIf(r.release <= t.Record.Reader, "release %d still writes plaintext; name the later one that writes envelopes", t.Record.Reader)
 }
 
+func releaseFollows(t *convert.Target, r request) error {
+	return refuseIf(t.State() < convert.Sealed && t.Record.Reader > 0 && r.release <= t.Record.Reader,
+		"the conversion of %s began with release %d, which must not come back; name the later release that will", t.Declared, t.Record.Reader)
+}
+
 func releaseAllowed(t *convert.Target, r request) error {
 	return refuseIf(t.State() == convert.Scrubbed && r.release < t.Record.Release,
 		"release %d may no longer run; name the one that reads no plaintext column", r.release)
 }
 
 func releaseDeployed(t *convert.Target, r request) error {
-	return refuseIf(t.Converting() && !slices.Contains(r.deployed, r.release),
+	return refuseIf(t.Converting() && !r.offline && !slices.Contains(r.deployed, r.release),
 		"release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", r.release, r.deployed)
 }

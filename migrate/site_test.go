@@ -74,7 +74,10 @@ func siteAt(t testing.TB, cfg engine.Config, ddl, declaration string) *site {
 	return s
 }
 
-func (s *site) with(o migrate.Options) *migrate.Migrator { return must(migrate.New(s.eng, o))(s.t) }
+func (s *site) with(o migrate.Options) *migrate.Migrator {
+	o.KEKKeptElsewhere = true
+	return must(migrate.New(s.eng, o))(s.t)
+}
 
 // redeclare restarts the tools with another declaration.
 func (s *site) redeclare(declaration string) {

@@ -14,7 +14,12 @@ import (
 // clear the other. release is the host's first that reads either column: from now on no older one
 // may open the instance. Those that are running go on working.
 func (m *Migrator) Expand(ctx context.Context, release int64) error {
-	tables, err := m.begin(ctx, Expand, request{release: release})
+	return m.expand(ctx, request{release: release})
+}
+
+func (m *Migrator) expand(ctx context.Context, asked request) error {
+	release := asked.release
+	tables, err := m.begin(ctx, Expand, asked)
 	if err != nil {
 		return err
 	}
@@ -64,16 +69,21 @@ func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, 
 // table. release is the host's first that writes envelopes: it must have opened the instance, and
 // from now on no older one may.
 func (m *Migrator) Enforce(ctx context.Context, release int64) (Report, error) {
-	return m.runFor(ctx, Enforce, release, convert.Enforced)
+	return m.runFor(ctx, Enforce, request{release: release}, convert.Enforced)
 }
 
 // Scrub sets the plaintext to NULL, comparing each value with its envelope a last time. It drops
-// the indexes on plaintext columns and the columns declared under drop. It needs a clean Verify.
-// The old bytes stay in the database's files until Rewrite.
+// the indexes on plaintext columns and the columns declared under drop. It needs a clean Verify, and
+// an escrow copy of an environment KEK. The old bytes stay in the database's files until Rewrite.
 func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
 	tables, err := m.begin(ctx, Scrub, request{})
 	if err != nil {
 		return Report{}, err
+	}
+	for _, t := range tables {
+		if err := m.requireIndexed(ctx, t); err != nil {
+			return Report{}, err
+		}
 	}
 	return m.run(ctx, Scrub, tables)
 }
@@ -81,7 +91,7 @@ func (m *Migrator) Scrub(ctx context.Context) (Report, error) {
 // Drop removes the plaintext columns. release is the host's first that names none of them: it must
 // have opened the instance, and from now on no older one may.
 func (m *Migrator) Drop(ctx context.Context, release int64) error {
-	_, err := m.runFor(ctx, Drop, release, convert.Sealed)
+	_, err := m.runFor(ctx, Drop, request{release: release}, convert.Sealed)
 	return err
 }
 

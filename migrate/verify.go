@@ -20,6 +20,8 @@ type IndexReport struct {
 	Records    int    `json:"records"`
 	// Wrong counts the records that an index lacks, has stale, or cannot read.
 	Wrong int `json:"wrong"`
+	// Unindexed counts the live rows that are in no index, for want of a namespace.
+	Unindexed int64 `json:"unindexed"`
 
 	// Queries were run both ways over a sample of the rows that still have plaintext. OldMatches
 	// counts what Postgres's full-text search found, and Found how much of that the index found too.
@@ -84,6 +86,8 @@ func (r IndexReport) err() error {
 	switch {
 	case r.Wrong > 0:
 		return base.Errorf(base.ErrCorrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
+	case r.Unindexed > 0:
+		return errUnindexed(r.Table, r.Unindexed)
 	case r.Found*100 < r.OldMatches*leastPercentFound && r.OldMatches-r.Found > missesOverlooked:
 		return base.Errorf(base.ErrInvalid, "the index of %s finds %d of the %d matches that full-text search does; check the corpus's language and text columns, or give queries of your own",
 			r.Table, r.Found, r.OldMatches)
@@ -91,10 +95,32 @@ func (r IndexReport) err() error {
 	return nil
 }
 
+func errUnindexed(table string, rows int64) error {
+	return base.Errorf(base.ErrInvalid, "%d rows of %s have an empty or overlong namespace, so no search will find them; "+
+		"change the namespace to give them one, or leave them out in the index block's where", rows, table)
+}
+
+// requireIndexed keeps scrub from taking away the only way to search some rows, which may have been
+// written since verify.
+func (m *Migrator) requireIndexed(ctx context.Context, t *convert.Target) error {
+	if t.Spec.Index == nil || t.State() != convert.Enforced {
+		return nil
+	}
+	rows, err := m.store.CountUnindexed(ctx, t.Declared)
+	if rows > 0 {
+		return errUnindexed(t.Declared, rows)
+	}
+	return err
+}
+
 func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Target, queries []string) (IndexReport, error) {
 	report := IndexReport{Table: t.Declared}
 	if m.options.OnStep != nil {
 		m.options.OnStep(Step{Stage: Verify, Table: t.Declared, What: "build and check the indexes, and compare searches", Lock: convert.LockNone})
+	}
+	var err error
+	if report.Unindexed, err = m.store.CountUnindexed(ctx, t.Declared); err != nil {
+		return report, err
 	}
 	names, err := m.store.List(ctx)
 	if err != nil {

@@ -2,18 +2,18 @@ package main
 
 import (
 	"cmp"
-	"regexp"
+	"maps"
+	"slices"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/migrate"
 )
 
 func coverageCommand(a *app) *cobra.Command {
-	var draft bool
+	var draft, declared bool
+	var tables []string
 	var url string
 	cmd := &cobra.Command{
 		Use:   "coverage",
@@ -22,7 +22,8 @@ func coverageCommand(a *app) *cobra.Command {
 could hold content is not declared under seal, blind, keep or drop, so run it in CI.
 It also lists what copies a plaintext column, and says what a reader of the database
 can still see. It reads no row, and needs neither an instance nor a KEK.`,
-		Args: cobra.NoArgs,
+		Example: "  sealdex coverage --draft --table messages >> sealdex.toml\n  sealdex coverage --declared",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			cfg := engine.Config{PostgresURL: url}
 			if url == "" || a.hasConfig() {
@@ -33,7 +34,13 @@ can still see. It reads no row, and needs neither an instance nor a KEK.`,
 			if url != "" {
 				cfg.PostgresURL = url
 			}
-			coverage, err := migrate.Cover(cmd.Context(), cfg)
+			if declared {
+				tables = slices.AppendSeq(tables, maps.Keys(cfg.Schema.Tables))
+			}
+			if declared && tables == nil {
+				return usagef("no table is declared yet; `sealdex coverage --draft --table NAME` proposes a declaration")
+			}
+			coverage, err := migrate.Cover(cmd.Context(), cfg, tables...)
 			switch {
 			case err != nil:
 				return err
@@ -47,6 +54,8 @@ can still see. It reads no row, and needs neither an instance nor a KEK.`,
 		},
 	}
 	cmd.Flags().BoolVar(&draft, "draft", false, "print the tables' declarations, completed with proposals, for sealdex.toml")
+	cmd.Flags().StringArrayVar(&tables, "table", nil, "cover only the table `NAME`; may be repeated")
+	cmd.Flags().BoolVar(&declared, "declared", false, "cover only the tables that are declared so far")
 	cmd.Flags().StringVar(&url, "postgres", "", "read the database at this `URL` in place of the configured one; needs no configuration")
 	a.jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("draft", "json")
@@ -78,20 +87,20 @@ func (a *app) printCoverage(c migrate.Coverage) {
 	}
 }
 
-// emptySection is a heading that the next one implies.
-var emptySection = regexp.MustCompile(`(?m)^\[.*\]\n\[`)
-
 func (a *app) printDraft(c migrate.Coverage) error {
-	a.printf("# Proposed from names, types and constraints. Move to keep whatever SQL must compare,\n# and add an index block to each table that is searched.\n")
-	text, err := toml.Marshal(schema.Schema{Tables: c.Draft.Tables})
+	text, err := c.DraftTOML()
 	if err != nil {
 		return err
 	}
-	a.printf("%s", emptySection.ReplaceAll(text, []byte("[")))
-	for _, column := range c.Untreated {
-		if len(c.Draft.Tables[column.Table].Key) == 0 {
-			a.notef("No proposal for %s: it is in a materialised view, or a table with no usable key.\n", oneLine(column.Table+"."+column.Name))
+	for _, table := range slices.Sorted(maps.Keys(c.Notes)) {
+		for _, note := range c.Notes[table] {
+			a.notef("%s\n", oneLine(table+": "+note))
 		}
 	}
+	if text == "" {
+		a.notef("There is nothing to declare.\n")
+		return nil
+	}
+	a.printf("\n# Proposed from names, types, indexes and constraints. SQL can read only what is under key and keep.%s", text)
 	return nil
 }

@@ -17,7 +17,8 @@ func migrateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Convert plaintext columns to envelopes while the host runs",
-		Long: `Migrate converts the tables that the configuration declares. The stages, in order:
+		Long: `Migrate converts the tables that the configuration declares. "run" does the stages in turn:
+all at once with --offline, or else up to the next deploy. One by one, they are:
 
   plan
   expand --release N
@@ -35,7 +36,7 @@ func migrateCommand(a *app) *cobra.Command {
 Each may be stopped and run again, and with --sql prints its SQL and changes nothing.
 "status" says what comes next. docs/migration.md is the runbook.`,
 	}
-	cmd.AddCommand(migratePlan(a), migrateStatus(a), migrateCanRun(a), migrateExpand(a), migrateBackfill(a), migrateVerify(a),
+	cmd.AddCommand(migrateRun(a), migratePlan(a), migrateStatus(a), migrateCanRun(a), migrateExpand(a), migrateBackfill(a), migrateVerify(a),
 		migrateEnforce(a), migrateScrub(a), migrateDrop(a), migrateRewrite(a), migrateRevert(a))
 	return cmd
 }
@@ -48,10 +49,12 @@ type migration struct {
 	options migrate.Options
 	release int64
 	showSQL bool
+	meter   *meter
 }
 
 func (a *app) migration(name, short string) *migration {
-	m := &migration{app: a, Command: &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}, stage: migrate.Stage(name)}
+	m := &migration{app: a, Command: &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}, stage: migrate.Stage(name), meter: &meter{app: a}}
+	m.options.OnStep, m.options.Progress = m.meter.step, m.meter.rows
 	m.Flags().StringArrayVar(&m.options.Tables, "table", nil, "only the table declared as `NAME`; may be repeated")
 	a.jsonFlag(m.Command)
 	return m
@@ -61,6 +64,17 @@ func (m *migration) withBatches() *migration {
 	m.Flags().IntVar(&m.options.RowsPerSecond, "rate", 0, "do at most `N` rows a second")
 	m.Flags().IntVar(&m.options.BatchRows, "batch", 0, "put at most `N` rows in a transaction (default 1000)")
 	m.Flags().IntVar(&m.options.Workers, "workers", 0, "run `N` batches at once (default 2)")
+	return m
+}
+
+func (m *migration) withLocks() *migration {
+	m.Flags().DurationVar(&m.options.LockTimeout, "lock-timeout", 0, "wait at most this `TIME` for a lock, and then try again (default 250ms)")
+	m.Flags().DurationVar(&m.options.GiveUpAfter, "give-up-after", 0, "stop trying for a lock after this `TIME` (default 1m)")
+	return m
+}
+
+func (m *migration) withEscrow() *migration {
+	m.Flags().BoolVar(&m.options.KEKKeptElsewhere, "kek-kept-elsewhere", false, "an environment KEK has a safe copy, though no escrow is recorded")
 	return m
 }
 
@@ -83,12 +97,7 @@ func (m *migration) with(work func(context.Context, *migrate.Migrator) error) *c
 
 // runs makes the command run a stage. done says what the stage does to values.
 func (m *migration) runs(done string, stage func(context.Context, *migrate.Migrator) (migrate.Report, error)) *cobra.Command {
-	flags := m.Flags()
-	flags.BoolVar(&m.showSQL, "sql", false, "print the SQL, and change nothing")
-	flags.DurationVar(&m.options.LockTimeout, "lock-timeout", 0, "wait at most this `TIME` for a lock, and then try again (default 250ms)")
-	flags.DurationVar(&m.options.GiveUpAfter, "give-up-after", 0, "stop trying for a lock after this `TIME` (default 1m)")
-	meter := &meter{app: m.app}
-	m.options.OnStep, m.options.Progress = meter.step, meter.rows
+	m.withLocks().Flags().BoolVar(&m.showSQL, "sql", false, "print the SQL, and change nothing")
 	if m.options.OnPlan == nil {
 		m.options.OnPlan = m.noteWarnings
 	}
@@ -100,7 +109,7 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 			return usagef("give --release, a number from 1 up")
 		}
 		report, err := stage(ctx, migrator)
-		meter.finish()
+		m.meter.finish()
 		if err != nil && report.Bad == 0 && report.Indexes == nil {
 			return err
 		}
@@ -201,7 +210,7 @@ func migrateEnforce(a *app) *cobra.Command {
 }
 
 func migrateScrub(a *app) *cobra.Command {
-	m := a.migration("scrub", "Empty the plaintext columns, and drop their indexes and copies").withBatches()
+	m := a.migration("scrub", "Empty the plaintext columns, and drop their indexes and copies").withBatches().withEscrow()
 	return m.runs("scrubbed", func(ctx context.Context, migrator *migrate.Migrator) (migrate.Report, error) {
 		report, err := migrator.Scrub(ctx)
 		a.noteResidue(err)
@@ -210,7 +219,7 @@ func migrateScrub(a *app) *cobra.Command {
 }
 
 func migrateDrop(a *app) *cobra.Command {
-	m := a.migration("drop", "Drop the plaintext columns").withRelease("names no plaintext column")
+	m := a.migration("drop", "Drop the plaintext columns").withRelease("names no plaintext column").withEscrow()
 	return m.runs("", func(ctx context.Context, migrator *migrate.Migrator) (migrate.Report, error) {
 		err := migrator.Drop(ctx, m.release)
 		a.noteResidue(err)

@@ -72,12 +72,11 @@ func (m *migration) printPlan(ctx context.Context, migrator *migrate.Migrator, s
 	case m.json:
 		err = m.printJSON(plan)
 	default:
-		for _, step := range plan.Steps {
-			if m.showSQL {
-				m.printf("-- %s\n%s\n\n", describeStep(step, "\n-- "), step.SQL)
-			} else {
-				m.printf("%s\n", describeStep(step, "\n    "))
-			}
+		if m.showSQL && len(plan.Steps) > 0 {
+			m.printScript(plan)
+		}
+		for i := 0; !m.showSQL && i < len(plan.Steps); i++ {
+			m.printf("%s\n", describeStep(plan.Steps[i], "\n    "))
 		}
 		if len(plan.Steps)+len(plan.Blockers) == 0 {
 			m.notef("There is nothing to do.\n")
@@ -90,12 +89,32 @@ func (m *migration) printPlan(ctx context.Context, migrator *migrate.Migrator, s
 	return err
 }
 
+// printScript prints SQL for psql or a migration tool. What goose needs to know is in comments: each
+// step has its own transaction or may have none, and a function's semicolons end no statement.
+func (m *migration) printScript(plan migrate.Plan) {
+	m.printf("-- +goose NO TRANSACTION\n-- +goose Up\n")
+	for _, step := range plan.Steps {
+		m.printf("\n-- %s\n", describeStep(step, "\n-- "))
+		if strings.HasPrefix(step.SQL, "BEGIN") {
+			m.printf("-- +goose StatementBegin\n%s\n-- +goose StatementEnd\n", step.SQL)
+		} else {
+			m.printf("%s\n", step.SQL)
+		}
+	}
+	if m.stage == migrate.Expand {
+		m.notef("Once this has been applied to a database, run `sealdex migrate expand --release N` there, which records the release.\n")
+	}
+}
+
 func (a *app) printReport(done string, report migrate.Report) {
 	for _, purpose := range slices.Sorted(maps.Keys(report.Values)) {
 		a.printf("%s: %s %s\n", oneLine(purpose), plural(report.Values[purpose], "value"), done)
 	}
 	for _, ix := range report.Indexes {
 		a.printf("%s: %s indexed in %s, %d wrong\n", oneLine(ix.Table), plural(ix.Records, "record"), plural(ix.Namespaces, "namespace"), ix.Wrong)
+		if ix.Unindexed > 0 {
+			a.printf("%s: %s in no index, for want of a namespace\n", oneLine(ix.Table), plural(ix.Unindexed, "row"))
+		}
 		if ix.Queries > 0 {
 			a.printf("%s: on %s, the index found %d of full-text search's %d matches, and %d more\n",
 				oneLine(ix.Table), plural(ix.Queries, "sample query"), ix.Found, ix.OldMatches, ix.Extra)

@@ -230,6 +230,3 @@ func checkLabel(what, label string) error {
 	}
 	return nil
 }
-
-// Overhead is how much longer an envelope of version 1 is than its value.
-const Overhead = keyIDEnd + gcmNonceSize + gcmTagSize

@@ -38,7 +38,16 @@ func (r *run) do(ctx context.Context, w window) error {
 	var done []*Row
 	var faults []Fault
 	err := r.transact(ctx, func(tx pgx.Tx) (err error) {
+		var resume string
+		if r.job.Set != "" {
+			if resume, err = r.suspendHooks(ctx, tx); err != nil {
+				return err
+			}
+		}
 		done, faults, err = r.batch(ctx, tx, w)
+		if err == nil && resume != "" {
+			_, err = tx.Exec(ctx, resume)
+		}
 		return err
 	})
 	fault := faultIn(err)

@@ -26,6 +26,13 @@ func (l LockRetry) LockTimeoutSQL() string {
 	return fmt.Sprintf("SET LOCAL lock_timeout = '%dms'", max(l.LockTimeout.Milliseconds(), 1))
 }
 
+// BeforeDDL returns the statements that begin a change to a table, whose name is quoted. The lock
+// that they take stops no reader or writer, and waiting for it past deadlock_timeout is what makes
+// autovacuum give way.
+func (l LockRetry) BeforeDDL(table string) string {
+	return "SET LOCAL lock_timeout = '3s';\nLOCK TABLE " + table + " IN SHARE UPDATE EXCLUSIVE MODE;\n" + l.LockTimeoutSQL()
+}
+
 // A lock timeout, a deadlock, and a row that moved to another partition.
 var contention = []string{"55P03", "40P01", "40001"}
 

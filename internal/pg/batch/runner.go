@@ -36,6 +36,8 @@ type Keyset struct {
 	Table *catalog.Table
 	Order []*catalog.Column // a unique key that has no NULLs
 	Key   catalog.Key       // the record key
+	// Harmless names the host's triggers that need not be held back, since they only fill a copy.
+	Harmless []string
 }
 
 // Job is what to do with each row.
@@ -50,6 +52,9 @@ type Job struct {
 	// Set is the SET list, in which Value(i) is a row's Values[i]. A job with none only reads.
 	Set    string
 	Values int
+	// Columns are those that Set assigns. NeedsHarmless has the table's harmless triggers fire.
+	Columns       []string
+	NeedsHarmless bool
 
 	// Visit examines a row, and fills its Values. A *Fault leaves the row as it is.
 	Visit func(context.Context, *Row) error

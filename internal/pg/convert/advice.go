@@ -56,10 +56,12 @@ func (t *Target) AdviseExpand() Advice {
 	if !slices.ContainsFunc(t.UniqueKeys(), identifies) {
 		a.warn("no index makes the record key (%s) unique; rows that share a key could have their envelopes swapped unnoticed", strings.Join(t.Spec.Key, ", "))
 	}
-	for _, g := range t.Triggers {
-		if g.OnUpdate && g.Enabled && !g.Ours() && !t.fillsCopy(g) {
-			a.warn("trigger %s will fire for every row of backfill and scrub; to spare it, give it WHEN (current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on')", g.Name)
-		}
+	switch {
+	case t.ForcesRowSecurity && (t.HidesRows || t.Spec.Index != nil && !t.exempt):
+		a.block("forced row-level security hides rows even from its owner, which would then be neither sealed nor indexed; " +
+			"make it NO FORCE ROW LEVEL SECURITY, or run this and the engine as a role with BYPASSRLS that is no superuser")
+	case t.HidesRows:
+		a.block("row-level security hides rows from this role; convert it as its owner")
 	}
 	return a
 }
@@ -93,7 +95,7 @@ func (t *Target) adviseColumn(a *Advice, c *TreatedColumn) {
 	switch {
 	case c.Old.Generated:
 		a.block("%s is generated; declare it under drop, or DROP EXPRESSION and have the host write it", c.Name)
-	case c.Old.DomainFills || c.Old.Category == "C" && !c.Old.Array:
+	case c.neverNull():
 		a.block("%s has a composite type, or a domain with NOT NULL or a default, so it cannot be emptied; change its type", c.Name)
 	case slices.Contains(t.PartitionKey, c.Name) || slices.Contains(t.PrimaryKey(), c.Name):
 		a.block("%s is in the primary or partition key; give the table another, or keep the column", c.Name)
@@ -104,7 +106,7 @@ func (t *Target) adviseColumn(a *Advice, c *TreatedColumn) {
 		a.warn("%s has a default, which SQL cannot seal; release N+1 must supply the value", c.Name)
 	}
 	for _, g := range t.Triggers {
-		if g.BeforeRow && g.Name > actTrigger && g.Names(c.Name) && !t.fillsCopy(g) {
+		if g.BeforeRow && !g.Ours() && g.Name > actTrigger && g.Names(c.Name) && !t.fillsCopy(g) {
 			a.block("trigger %s fires after %s, and could change %s unseen; give it a name that sorts earlier", g.Name, actTrigger, c.Name)
 		}
 	}
@@ -144,6 +146,7 @@ func (t *Target) goesAtScrub(use catalog.Use) bool {
 func (t *Target) AdviseEnforce() Advice {
 	a := Advice{table: t}
 	for _, c := range t.within(Plain, Expanded) {
+		c.adviseLoss(&a)
 		for _, ix := range t.Indexes {
 			if _, ok := t.mirror(ix); !ok && c.Blind != nil && ix.Valid && (ix.Unique || ix.Exclusion) && constrains(ix, c.Name) {
 				a.block("index %s asks more of %s than equal bytes, which is all that tokens show; index %s as you need, and drop it", ix.Name, c.Name, c.Blind.Into)
@@ -155,7 +158,7 @@ func (t *Target) AdviseEnforce() Advice {
 			}
 		}
 		for _, use := range t.Uses(c.Name) {
-			if use.Kind == "policy" || use.Kind == catalog.GeneratedUse && !t.goesAtScrub(use) {
+			if use.Kind == policyUse || use.Kind == catalog.GeneratedUse && !t.goesAtScrub(use) {
 				a.block("%s is worked out from %s; drop it, or base it on a column that the host writes", use, c.Name)
 			}
 		}
@@ -172,15 +175,13 @@ func (t *Target) AdviseScrub() Advice {
 				a.block("%s holds a copy of %s; drop it", use, c.Name)
 			}
 		}
-		if c.Seal == nil {
-			a.warn("%s has no sealed copy, so revert cannot bring it back", c.Name)
+		if c.enforcedEarlier {
+			c.adviseLoss(&a)
 		}
 	}
 	for _, ix := range t.Indexes {
-		// Enforce has seen to it that the tokens have the uniqueness of a blinded column.
-		mirrored := slices.ContainsFunc(t.Treated, func(c *TreatedColumn) bool { return c.Blind != nil && constrains(ix, c.Name) })
-		if ix.Valid && (ix.Unique || ix.Exclusion) && !mirrored && overlaps(ix.Uses, t.PlaintextColumns()) {
-			a.block("index %s is a constraint, and would go with a column that it holds; make it again without that column, or drop it", ix.Name)
+		if ix.Valid && overlaps(ix.Uses, t.PlaintextColumns()) {
+			t.adviseIndex(&a, ix)
 		}
 	}
 	for _, c := range t.copies() {
@@ -190,6 +191,37 @@ func (t *Target) AdviseScrub() Advice {
 		}
 	}
 	return a
+}
+
+// adviseLoss makes sure that the host means to lose a value of which only a token will be left. From
+// enforce on, any update of its row discards it.
+func (c *TreatedColumn) adviseLoss(a *Advice) {
+	switch {
+	case c.Seal != nil:
+	case c.Blind.DiscardPlaintext:
+		a.warn("%s has no sealed copy, so revert cannot bring it back", c.Name)
+	default:
+		a.block("%s would be erased for good, since a token cannot be turned back; declare it under seal as well, or add discard_plaintext = true to blind.%[1]s", c.Name)
+	}
+}
+
+// adviseIndex says what is lost with an index that scrub drops.
+func (t *Target) adviseIndex(a *Advice, ix catalog.Index) {
+	// Enforce has seen to it that the tokens have the uniqueness of a blinded column.
+	blinded := slices.ContainsFunc(t.Treated, func(c *TreatedColumn) bool { return c.Blind != nil && constrains(ix, c.Name) })
+	lost := strings.Join(slices.DeleteFunc(t.PlaintextColumns(), func(name string) bool { return !slices.Contains(ix.Uses, name) }), " and ")
+	switch _, mirrored := t.mirror(ix); {
+	case (ix.Unique || ix.Exclusion) && !blinded:
+		a.block("index %s is a constraint, and would go with a column that it holds; make it again without that column, or drop it", ix.Name)
+	case mirrored:
+		a.warn("index %s will be replaced by one on the tokens, which finds equal values of %s, but no order, range or prefix", ix.Name, lost)
+	case t.Searches(ix) && t.Spec.Index != nil:
+		a.warn("index %s will be lost; search the corpus %s instead", ix.Name, t.Spec.Index.Corpus)
+	case t.Searches(ix):
+		a.warn("index %s will be lost, and nothing takes its place; add an index block to search %s", ix.Name, lost)
+	default:
+		a.warn("index %s will be lost, and nothing takes its place; if SQL must filter or order by %s, declare that under keep or blind, or make the index again without it", ix.Name, lost)
+	}
 }
 
 // AdviseDrop lists what still needs the plaintext columns.
@@ -208,6 +240,15 @@ func (t *Target) adviseDropping(a *Advice, column string) {
 			a.block("%s names %s; change it or drop it", use, column)
 		}
 	}
+}
+
+// AdviseReencrypt lists what would be lost by updating the rows of a table that has yet to be scrubbed.
+func (t *Target) AdviseReencrypt() Advice {
+	a := Advice{table: t}
+	for _, c := range t.within(Enforced, Enforced) {
+		c.adviseLoss(&a)
+	}
+	return a
 }
 
 // AdviseRevert lists the columns that cannot be brought back.

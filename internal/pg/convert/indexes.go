@@ -44,7 +44,7 @@ func (t *Target) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
 		On:       ix.On, Method: ix.Method, Unique: ix.Unique, Valid: true,
 		Keys: slices.Clone(ix.Keys), KeyColumns: slices.Clone(ix.KeyColumns), Predicate: ix.Predicate,
 	}
-	for _, c := range t.within(Plain, Expanded) {
+	for _, c := range t.within(Plain, Enforced) {
 		at, tested := slices.Index(ix.KeyColumns, c.Name), slices.Contains(ix.Tests, c.Name)
 		switch {
 		case slices.Contains(ix.Computes, c.Name):
@@ -69,6 +69,13 @@ func (t *Target) mirror(ix catalog.Index) (mirror catalog.Index, ok bool) {
 	return mirror, ok && !overlaps(ix.Uses, t.Spec.Drop)
 }
 
+var searchIndex = regexp.MustCompile(`to_tsvector\(|_trgm_ops\b|^CREATE INDEX .* USING (hnsw|ivfflat) `)
+
+// Searches reports whether the index is for full-text, trigram or vector search.
+func (t *Target) Searches(ix catalog.Index) bool {
+	return searchIndex.MatchString(ix.Definition) || slices.ContainsFunc(ix.KeyColumns, func(name string) bool { return t.Has(name) && t.Column(name).Is("tsvector") })
+}
+
 // derivedName fits Postgres's 63 bytes, and cannot be the name of an index of the host's.
 func derivedName(from, role string) string {
 	return strings.ToValidUTF8(from[:min(len(from), 40)], "") + "_" + role + "_" + tag(from)
@@ -82,8 +89,8 @@ func (t *Target) buildIndex(what string, ix catalog.Index, tail string) (steps [
 		create = "CREATE UNIQUE INDEX"
 	}
 	concurrently := func(name, on catalog.Relation) Step {
-		return Step{Table: t, What: what, Lock: LockNone, bare: true, sql: []string{
-			"DROP INDEX CONCURRENTLY IF EXISTS " + name.SQL(), // an interrupted build leaves an invalid one
+		return Step{Table: t, What: what, Lock: LockNone, bare: true, undo: []string{"DROP INDEX IF EXISTS " + name.SQL()}, sql: []string{
+			"DROP INDEX CONCURRENTLY IF EXISTS " + name.SQL(), // a killed build leaves an invalid one
 			fmt.Sprintf("%s CONCURRENTLY %s ON %s %s", create, pg.Quote(name.Name), on.SQL(), tail),
 		}}
 	}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/internal/base/limit"
-	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 )
@@ -25,11 +23,12 @@ func (v *Converter) verify(columns []*TreatedColumn) *batch.Job {
 	return job
 }
 
-// unsealed is the condition for a row with plaintext that lacks its envelope or token.
-func unsealed(columns []*TreatedColumn) string {
+// unsealed is the condition for a row with plaintext that lacks its envelope or token. row comes
+// before each column's name.
+func unsealed(row string, columns []*TreatedColumn) string {
 	conditions := make([]string, len(columns))
 	for i, c := range columns {
-		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", pg.Quote(c.Name), pg.Each(c.Into(), "% IS NULL", " OR "))
+		conditions[i] = fmt.Sprintf("%s IS NOT NULL AND (%s)", row+pg.Quote(c.Name), pg.Each(c.Into(), row+"% IS NULL", " OR "))
 	}
 	return strings.Join(conditions, " OR ")
 }
@@ -55,12 +54,13 @@ func (t *Target) cursorName(job string) string { return "migrate/" + job + "/" +
 
 func (v *Converter) backfill(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
-	job.Cursor, job.Where = t.cursorName("backfill"), unsealed(columns)
+	job.Cursor, job.Where = t.cursorName("backfill"), unsealed("", columns)
 	var set []string
 	for _, c := range columns {
 		for _, into := range c.Into() {
 			set, job.Values = append(set, fill(into, job.Values)), job.Values+1
 		}
+		job.Columns = append(job.Columns, c.Added()...)
 		if c.keepsClear() {
 			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name))))
 		}
@@ -115,61 +115,10 @@ func (v *Converter) complete(ctx context.Context, key string, c cell) (made cell
 func (v *Converter) scrub(t *Target, columns []*TreatedColumn) *batch.Job {
 	names := namesOf(columns)
 	job := v.verify(columns)
+	job.Columns = names
 	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR "), pg.Each(names, "% = NULL", ", ")
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
 		return v.checkAll(ctx, row.Key, columns, stored)
 	}
 	return job
-}
-
-// Reencrypt moves the table's envelopes off the retired keys, at any stage of a conversion or
-// without one.
-func (v *Converter) Reencrypt(t *Target, retired keyring.KeySet) []Step {
-	var ids []string
-	for id := range retired {
-		ids = append(ids, fmt.Sprintf(`decode('%x', 'hex')`, id[:]))
-	}
-	slices.Sort(ids)
-	var columns []*TreatedColumn
-	var where, set []string
-	for _, c := range t.Treated {
-		if c.Seal != nil && t.Column(c.Seal.Into) != nil {
-			where = append(where, fmt.Sprintf("substring(%s FROM 2 FOR 16) IN (%s)", pg.Quote(c.Seal.Into), strings.Join(ids, ", ")))
-			set = append(set, fill(c.Seal.Into, len(columns)))
-			columns = append(columns, &TreatedColumn{Name: c.Name, Seal: c.Seal})
-		}
-	}
-	if len(ids) == 0 || len(columns) == 0 {
-		return nil
-	}
-	job := newJob(columns)
-	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("reencrypt"), strings.Join(where, " OR "), strings.Join(set, ", "), len(columns)
-	job.Visit = func(ctx context.Context, row *batch.Row) error {
-		for i := range columns {
-			c := cellAt(columns, i, row.Cells)
-			if !retired.Sealed(c.envelope) {
-				continue
-			}
-			value, err := v.open(ctx, row.Key, c)
-			if err != nil {
-				return err
-			}
-			if row.Values[i], err = v.Ring.Seal(ctx, c.Seal.Class, c.Seal.Purpose, row.Key, value); err != nil {
-				return err
-			}
-			c.tally(row)
-		}
-		return nil
-	}
-	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
-		for i := range columns {
-			if row.Values[i] != nil {
-				if _, err := v.open(ctx, row.Key, cellAt(columns, i, stored)); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
-	return []Step{{Table: t, What: "seal again each value that is under a retired key", Lock: lockRows, Job: job}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 )
 
 // Revert puts back what conversion removed, and turns envelopes into plaintext. Either column may
@@ -18,8 +19,8 @@ import (
 func (v *Converter) Revert(ctx context.Context, t *Target) ([]Step, error) {
 	t.Record.Reverting = true
 	var columns []*TreatedColumn
-	var additions []string
-	changes, pause := t.dropLeftoverCheck(), t.LacksPlaintext()
+	var changes, additions []string
+	pause := t.LacksPlaintext()
 	for _, c := range t.reversible() {
 		changes = append(changes, t.restoreColumn(c)...)
 		c.State, additions = Expanded, append(additions, t.addColumns(c)...)
@@ -39,7 +40,7 @@ func (v *Converter) Revert(ctx context.Context, t *Target) ([]Step, error) {
 			}
 		}
 	}
-	sql := slices.Concat([]string{t.alterSQL(changes...), t.alterSQL(additions...)}, t.triggerSQL())
+	sql := slices.Concat(t.dropLeftoverCheck(), []string{t.alterSQL(changes...), t.alterSQL(additions...)}, t.triggerSQL())
 	for _, g := range saved.Triggers {
 		if !slices.ContainsFunc(t.Triggers, func(live catalog.Trigger) bool { return live.Name == g.Name }) {
 			sql = append(sql, g.Definition)
@@ -51,7 +52,7 @@ func (v *Converter) Revert(ctx context.Context, t *Target) ([]Step, error) {
 		return steps, err
 	}
 	if len(columns) > 0 {
-		steps = append(steps, Step{Table: t, What: "open each envelope into its plaintext column", Lock: lockRows, Job: v.revert(t, columns)})
+		steps = append(steps, t.job("open each envelope into its plaintext column", v.revert(t, columns)))
 	}
 	return append(steps, t.restoreIndexes()...), err
 }
@@ -151,11 +152,11 @@ func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
 		conditions = append(conditions, pg.Quote(name)+" IS NOT NULL")
 		changes = append(changes, "ALTER COLUMN "+pg.Quote(name)+" SET NOT NULL")
 	}
-	sql := append(t.dropTriggerSQL(), v.Store.UntrackSQL(t.Declared))
+	sql := append(t.dropTriggerSQL(), guard.RemoveSQL(t.home, t.Table), v.Store.UntrackSQL(t.Declared))
 	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropTemporaryCheck, pg.Each(added, "DROP COLUMN IF EXISTS %", ", ")))
 	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.withCheck("every value is in plaintext", strings.Join(conditions, " AND "),
 		"some values are still in envelopes, or only in tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed",
-		t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
+		nil, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
 }
 
 // restoreChecks adds the constraints that Postgres dropped along with their columns.

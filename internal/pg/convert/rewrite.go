@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -20,17 +19,18 @@ import (
 // Scrub and Drop leave the old bytes in dead rows and free space. Only a rewrite into new files
 // removes them, and it copies any dead row that some transaction might still see.
 
+// NeedsRewrite reports whether the database's files may hold the table's plaintext.
+func (t *Target) NeedsRewrite() bool { return t.Converting() && t.Record.StatisticsRewritten.IsZero() }
+
 // Rewrite replaces the planner's samples, waits until nobody can see the old samples or the old
 // rows, and copies what is live into new files. It notes its progress in the ledger.
 func (v *Converter) Rewrite(tables []*Target) (steps []Step, err error) {
-	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Target) bool {
-		return !t.Converting() || !t.Record.StatisticsRewritten.IsZero()
-	})
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Target) bool { return !t.NeedsRewrite() })
 	if len(tables) == 0 {
 		return nil, nil
 	}
 	for _, t := range tables {
-		steps = append(steps, Step{Table: t, What: "replace the planner's samples", Lock: LockNone, bare: true, sql: []string{"ANALYZE " + t.SQL()}})
+		steps = append(steps, t.alter("replace the planner's samples", LockNone, "ANALYZE "+t.SQL())...)
 	}
 	steps = append(steps, Step{
 		What: "wait until no transaction, standby or replication slot can see a dead row", Lock: LockNone,
@@ -67,9 +67,14 @@ UNION ALL SELECT 'transaction ' || pg_snapshot_xmin(pg_current_snapshot())
 WHERE pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8`
 
 func (v *Converter) awaitOldSnapshots(ctx context.Context) error {
-	var now string
-	if err := v.Pool.QueryRow(ctx, "SELECT pg_snapshot_xmax(pg_current_snapshot())::text").Scan(&now); err != nil {
+	// Postgres before 16 can be set to keep the dead rows of so many recent transactions.
+	const horizon = `SELECT pg_snapshot_xmax(pg_current_snapshot())::text, coalesce(current_setting('vacuum_defer_cleanup_age', true), '0')`
+	var now, deferred string
+	if err := v.Pool.QueryRow(ctx, horizon).Scan(&now, &deferred); err != nil {
 		return pg.Failure(err)
+	}
+	if deferred != "0" {
+		return base.Errorf(base.ErrInvalid, "vacuum_defer_cleanup_age is %s, so a rewrite would copy dead rows with their plaintext; set it to 0 and reload, until this has run", deferred)
 	}
 	var holders []string
 	err := v.Locks.Retry(ctx, func() (err error) {
@@ -97,7 +102,7 @@ func (v *Converter) rewriteHeaps(t *Target) (steps []Step, err error) {
 			forget = "CLUSTER ON " + pg.Quote(heap.ClusteredOn)
 		}
 		steps = append(steps, t.alter(
-			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %s of free disk", heap, humanize.IBytes(uint64(heap.Bytes))), lockThrough,
+			fmt.Sprintf("rewrite %s with its indexes and TOAST, which needs up to %d MiB of free disk", heap, heap.Bytes>>20+1), lockThrough,
 			"CLUSTER "+heap.SQL()+" USING "+pg.Quote(heap.AnyIndex), "ALTER TABLE "+heap.SQL()+" "+forget)...)
 	}
 	if len(steps) > 0 {
@@ -129,7 +134,7 @@ func (v *Converter) vacuum(ctx context.Context, relation catalog.Relation, sql s
 		if !allowed {
 			return base.Errorf(base.ErrDenied, "only the database's owner may rewrite %s, which still holds samples of the plaintext; run rewrite again as that role", relation.Name)
 		}
-		if _, err := v.Pool.Exec(ctx, sql); err != nil {
+		if err := v.execUntimed(ctx, sql); err != nil {
 			return err
 		}
 		if err := v.Pool.QueryRow(ctx, file, relation.SQL()).Scan(&after, nil); err != nil || after != before {

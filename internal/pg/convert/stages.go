@@ -12,7 +12,7 @@ import (
 // Expand adds the envelope and token columns, and lets either column hold a value.
 func (v *Converter) Expand(ctx context.Context, t *Target) ([]Step, error) {
 	t.Record.Reverting = false
-	changes := t.dropLeftoverCheck()
+	var changes []string
 	for _, c := range t.within(Plain, Expanded) {
 		changes = append(changes, t.addColumns(c)...)
 		c.State = Expanded
@@ -22,8 +22,12 @@ func (v *Converter) Expand(ctx context.Context, t *Target) ([]Step, error) {
 			changes, c.NotNull = append(changes, "ALTER COLUMN "+pg.Quote(c.Name)+" DROP NOT NULL"), false
 		}
 	}
-	sql := append([]string{t.alterSQL(changes...)}, t.triggerSQL()...)
-	steps := t.alter("add the new columns, and make a write to one column clear the other", lockMoment, sql...)
+	guarded, err := t.guard()
+	if err != nil {
+		return nil, err
+	}
+	sql := slices.Concat(t.dropLeftoverCheck(), []string{t.alterSQL(changes...)}, t.triggerSQL(), []string{guarded.InstallSQL()})
+	steps := t.alter("add and guard the new columns, and make a write to one column clear the other", lockMoment, sql...)
 	tracking, err := v.track(ctx, t)
 	return slices.Concat(steps, tracking, t.mirrorIndexes()), err
 }
@@ -71,7 +75,7 @@ func (v *Converter) Backfill(_ context.Context, t *Target) ([]Step, error) {
 	if len(columns) == 0 {
 		return nil, nil
 	}
-	return []Step{{Table: t, What: "seal each plaintext value, and open it again", Lock: lockRows, Job: v.backfill(t, columns)}}, nil
+	return []Step{t.job("seal each plaintext value, and open it again", v.backfill(t, columns))}, nil
 }
 
 // Verify opens every envelope, and compares it with the plaintext if that is still there.
@@ -91,7 +95,7 @@ func (v *Converter) Enforce(ctx context.Context, t *Target) ([]Step, error) {
 	steps, _ := v.Verify(ctx, t)
 	steps = append(steps, t.mirrorIndexes()...)
 
-	changes := []string{dropTemporaryCheck}
+	changes, hold := []string{dropTemporaryCheck}, t.holdSQL(columns)
 	for _, c := range columns {
 		c.State = Enforced
 		check := catalog.Constraint{Name: sealedCheck + tag(c.Name), On: t.Relation, Uses: []string{c.Name}}
@@ -101,9 +105,9 @@ func (v *Converter) Enforce(ctx context.Context, t *Target) ([]Step, error) {
 	tracking, err := v.Store.ConversionSQL(ctx, t.Declared, false)
 	sql := slices.Concat([]string{t.alterSQL(changes...)}, t.triggerSQL(), []string{tracking})
 	// A plaintext write clears its envelope, so this also shuts out any since the first step.
-	return append(steps, t.withCheck("every value is sealed", "NOT ("+unsealed(columns)+")",
+	return append(steps, t.withCheck("every value is sealed", "NOT ("+unsealed("", columns)+")",
 		"plaintext was written during the check; stop the releases that write it, run backfill, and then enforce again",
-		t.alter("refuse plaintext", lockMoment, sql...))...), err
+		hold, t.alter("refuse plaintext", lockMoment, sql...))...), err
 }
 
 // Scrub removes the plaintext from live rows, with whatever was derived from it.
@@ -138,7 +142,7 @@ func (v *Converter) Scrub(_ context.Context, t *Target) ([]Step, error) {
 	if len(columns) == 0 {
 		return steps, nil
 	}
-	steps = append(steps, Step{Table: t, What: "compare each value with its envelope, and set it to NULL", Lock: lockRows, Job: v.scrub(t, columns)})
+	steps = append(steps, t.job("compare each value with its envelope, and set it to NULL", v.scrub(t, columns)))
 	var checks []string
 	for _, c := range columns {
 		c.State = Scrubbed
@@ -149,11 +153,6 @@ func (v *Converter) Scrub(_ context.Context, t *Target) ([]Step, error) {
 }
 
 func generatedFirst(a, b *catalog.Column) int { return len(b.From) - len(a.From) }
-
-// fillsCopy reports whether g is Postgres's own trigger for a tsvector that is to be dropped.
-func (t *Target) fillsCopy(g catalog.Trigger) bool {
-	return strings.HasPrefix(g.Function, "tsvector_update_trigger") && slices.ContainsFunc(t.Spec.Drop, g.Names)
-}
 
 // Drop removes the emptied columns, and gives their NOT NULL to the columns that replace them.
 func (v *Converter) Drop(_ context.Context, t *Target) ([]Step, error) {
@@ -176,5 +175,5 @@ func (v *Converter) Drop(_ context.Context, t *Target) ([]Step, error) {
 	// Once that is proved, SET NOT NULL needs no scan under its lock.
 	sql = append(sql, t.alterSQL(pg.Each(required, "ALTER COLUMN % SET NOT NULL", ", ")), t.alterSQL(dropTemporaryCheck))
 	return t.withCheck("there is no NULL in "+strings.Join(required, " or "), pg.Each(required, "% IS NOT NULL", " AND "),
-		"a row has NULL in a column that was NOT NULL; fill it and run drop again", t.alter(what, lockMoment, sql...)), nil
+		"a row has NULL in a column that was NOT NULL; fill it and run drop again", nil, t.alter(what, lockMoment, sql...)), nil
 }

@@ -74,21 +74,37 @@ func (t *Target) alterSQL(changes ...string) string {
 }
 
 // withCheck makes a condition hold of new rows at once, and then checks the old ones with no strong
-// lock. The steps that follow must drop temporaryCheck, and make something else keep the condition true.
-func (t *Target) withCheck(what, condition, unmet string, following []Step) []Step {
+// lock. The steps that follow must drop temporaryCheck, and make something else keep the condition
+// true. hold is the SQL of a trigger that comes and goes with the CHECK, if it has one.
+func (t *Target) withCheck(what, condition, unmet string, hold []string, following []Step) []Step {
+	undo := []string{t.alterSQL(dropTemporaryCheck)}
+	if hold != nil {
+		undo = append(undo, "DROP FUNCTION IF EXISTS "+t.home.Object(t.holdFunction())+"() CASCADE")
+	}
 	held := append([]Step{t.validate("check that "+what, unmet, temporaryCheck)}, following...)
 	for i := range held {
-		held[i].undo = []string{t.alterSQL(dropTemporaryCheck)}
+		held[i].undo = undo
 	}
-	return append(t.alter("require of new writes that "+what, lockMoment, t.alterSQL(dropTemporaryCheck, addCheck(temporaryCheck, condition))), held...)
+	add := append([]string{t.alterSQL(dropTemporaryCheck, addCheck(temporaryCheck, condition))}, hold...)
+	return append(t.alter("require of new writes that "+what, lockMoment, add...), held...)
 }
 
-// dropLeftoverCheck removes the constraint of a stage that was killed before it could.
+// dropLeftoverCheck removes the constraint and the trigger of a stage that was killed before it could.
 func (t *Target) dropLeftoverCheck() []string {
+	sql := t.dropTriggers(isHold)
 	if slices.ContainsFunc(t.Constraints, func(k catalog.Constraint) bool { return k.Name == temporaryCheck }) {
-		return []string{dropTemporaryCheck}
+		sql = append(sql, t.alterSQL(dropTemporaryCheck))
 	}
-	return nil
+	return sql
+}
+
+// job returns the step that writes rows.
+func (t *Target) job(what string, job *batch.Job) Step {
+	lock := lockRows
+	if slices.ContainsFunc(t.Triggers, func(g catalog.Trigger) bool { return g.OnUpdate && g.Enabled && !g.Ours() && !t.fillsCopy(g) }) {
+		lock += "; and, unless session_replication_role can hold back the table's triggers, SHARE ROW EXCLUSIVE, which blocks writes, during each batch"
+	}
+	return Step{Table: t, What: what, Lock: lock, Job: job}
 }
 
 // validate checks the existing rows against constraints, whose names are quoted.
@@ -122,22 +138,25 @@ func (v *Converter) SQL(s Step) (string, error) {
 		// Commented out, since only this process can supply the values.
 		return "-- " + commented.Replace(strings.Join(batch.SQL(table, *s.Job), ";\n")) + ";", nil
 	case !s.bare:
-		sql = slices.Concat([]string{"BEGIN"}, v.withTimeouts(s.Table, sql), []string{"COMMIT"})
+		sql = slices.Concat([]string{"BEGIN"}, v.script(s.Table, sql), []string{"COMMIT"})
 	}
 	return strings.Join(sql, ";\n") + ";", nil
 }
 
 var commented = strings.NewReplacer("\n", "\n-- ", "\r", "\n-- ")
 
-// withTimeouts puts the lock timeouts before DDL. The first lock stops no reader or writer, and waiting
-// for it past deadlock_timeout is what makes autovacuum give way.
-func (v *Converter) withTimeouts(t *Target, sql []string) []string {
-	return append([]string{
-		"SET LOCAL statement_timeout = 0",
-		"SET LOCAL lock_timeout = '3s'",
-		"LOCK TABLE " + t.SQL() + " IN SHARE UPDATE EXCLUSIVE MODE",
-		v.Locks.LockTimeoutSQL(),
-	}, sql...)
+// script returns what one transaction runs. A tool that reads the host's migrations, as sqlc does,
+// must see the changes to the table but knows nothing of the engine's schema. So whatever names that
+// schema goes in a block, which such tools pass over.
+func (v *Converter) script(t *Target, sql []string) []string {
+	script := []string{strings.TrimRight(pg.NoTimeouts, ";\n"), v.Locks.BeforeDDL(t.SQL())}
+	for _, statement := range sql {
+		if strings.Contains(statement, t.home.SQL("{schema}.")) && !strings.HasPrefix(statement, "ALTER TABLE "+t.SQL()+"\n") {
+			statement = "DO " + pg.DollarQuoted("BEGIN EXECUTE "+pg.DollarQuoted(statement)+"; END")
+		}
+		script = append(script, statement)
+	}
+	return script
 }
 
 // Run does a step. Only a job has a result.
@@ -156,7 +175,7 @@ func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 	case s.bare:
 		err = v.Locks.Retry(ctx, func() error {
 			for _, statement := range s.sql {
-				if _, err := v.Pool.Exec(ctx, statement); err != nil {
+				if err := v.execUntimed(ctx, statement); err != nil {
 					return err
 				}
 			}
@@ -180,7 +199,7 @@ func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 func (v *Converter) transact(ctx context.Context, t *Target, sql []string) error {
 	return v.Locks.Retry(ctx, func() error {
 		return pgx.BeginFunc(ctx, v.Pool, func(tx pgx.Tx) error {
-			_, err := tx.Exec(ctx, strings.Join(v.withTimeouts(t, sql), ";\n"))
+			_, err := tx.Exec(ctx, strings.Join(v.script(t, sql), ";\n"))
 			return err
 		})
 	})

@@ -16,8 +16,10 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 )
 
 // State is how far a column has come.
@@ -45,9 +47,11 @@ type Target struct {
 	// Record is the table's entry in the ledger.
 	Record Record
 
-	copiesDropped bool   // by a step that has been planned
-	hadPlaintext  bool   // when it was loaded
-	home          string // the engine's schema, which holds the trigger functions
+	declaration   schema.Schema
+	copiesDropped bool      // by a step that has been planned
+	exempt        bool      // the role has been let past row security on purpose, and not as a superuser
+	hadPlaintext  bool      // when it was loaded
+	home          pg.Schema // the engine's schema, which holds the trigger functions
 }
 
 // TreatedColumn is a plaintext column that is sealed, blinded or both.
@@ -57,10 +61,12 @@ type TreatedColumn struct {
 	Old   *catalog.Column // nil once it is gone
 	Seal  *schema.Sealed
 	Blind *schema.Blinded
+
+	enforcedEarlier bool // and not by a step that has only been planned
 }
 
 // Load describes the named tables of a declaration, in the order of their names.
-func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.Schema, names []string) ([]*Target, error) {
+func Load(ctx context.Context, pool *pgxpool.Pool, home pg.Schema, declared schema.Schema, names []string) ([]*Target, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -72,20 +78,26 @@ func Load(ctx context.Context, pool *pgxpool.Pool, home string, declared schema.
 	if err != nil {
 		return nil, err
 	}
+	var exempt bool
+	if err := pool.QueryRow(ctx, "SELECT rolbypassrls AND NOT rolsuper FROM pg_catalog.pg_roles WHERE rolname = current_user").Scan(&exempt); err != nil {
+		return nil, pg.Failure(err)
+	}
 	tables := make([]*Target, len(names))
 	for i, name := range names {
 		at := slices.IndexFunc(found, func(t *catalog.Table) bool { return t.Relation == relations[i] })
 		if at < 0 {
 			return nil, base.Errorf(base.ErrNotFound, "the declared table %s does not exist; create it, or correct its name", name)
 		}
-		tables[i] = New(found[at], name, declared.Tables[name], home)
+		tables[i] = New(found[at], name, declared, home)
+		tables[i].exempt = exempt
 	}
 	return tables, nil
 }
 
 // New joins a table's declaration to what the catalogue says of it.
-func New(found *catalog.Table, declared string, spec schema.Table, home string) *Target {
-	t := &Target{Table: found, Declared: declared, Spec: spec, home: home}
+func New(found *catalog.Table, name string, declared schema.Schema, home pg.Schema) *Target {
+	spec := declared.Tables[name]
+	t := &Target{Table: found, Declared: name, Spec: spec, declaration: declared, home: home}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(spec.Seal)), maps.Keys(spec.Blind))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -98,6 +110,7 @@ func New(found *catalog.Table, declared string, spec schema.Table, home string) 
 			c.Blind = &blind
 		}
 		c.State = t.stateOf(c)
+		c.enforcedEarlier = c.State >= Enforced
 		t.Treated = append(t.Treated, c)
 	}
 	t.hadPlaintext = len(t.PlaintextColumns()) > 0
@@ -266,10 +279,22 @@ func (t *Target) Keyset() (batch.Keyset, error) {
 	for _, name := range t.order() {
 		table.Order = append(table.Order, t.Column(name))
 	}
+	for _, g := range t.Triggers {
+		if t.fillsCopy(g) {
+			table.Harmless = append(table.Harmless, g.Name)
+		}
+	}
+	for _, restored := range t.Record.Originals.Triggers {
+		table.Harmless = append(table.Harmless, restored.Name)
+	}
 	if table.Order == nil {
 		return table, base.Errorf(base.ErrInvalid, "%s has no primary key among its visible columns; add one, or a unique index on NOT NULL columns", t)
 	}
 	return table, nil
+}
+
+func (t *Target) guard() (*guard.Guard, error) {
+	return guard.New(t.home, t.Table, t.declaration, t.Declared)
 }
 
 // tag stands for a name in the name of something else, where the whole might not fit.

@@ -18,7 +18,9 @@ import (
 func (v *Converter) revert(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
 	var set []string
+	job.NeedsHarmless = len(t.Record.Originals.Triggers) > 0 // to fill the copies again
 	for i, c := range columns {
+		job.Columns = append(job.Columns, c.Name, c.Seal.Into)
 		set = append(set, fmt.Sprintf("%s = CASE WHEN %s IS NULL THEN %[1]s ELSE %[3]s END, %s = NULL",
 			pg.Quote(c.Name), batch.Value(i), fromBytesSQL(c.Old, batch.Value(i)), pg.Quote(c.Seal.Into)))
 	}

@@ -52,7 +52,7 @@ func (s *Set) Describe(ctx context.Context, declared string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	target := convert.New(found, declared, t.Spec, "")
+	target := convert.New(found, declared, s.Declared, "")
 	record := ledger.Find(target)
 	for _, c := range target.Treated {
 		t.Treated = append(t.Treated, &Column{

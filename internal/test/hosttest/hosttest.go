@@ -43,7 +43,7 @@ func In(t testing.TB, url string, declared schema.Schema) *Host {
 	enginetest.Check(t, enginetest.Create(t, cfg).Close())
 	cfg.Release = final
 	eng := enginetest.Open(t, cfg)
-	return &Host{eng, url, pgtest.Pool(t, url), enginetest.Must(migrate.New(eng, migrate.Options{}))(t), t}
+	return &Host{eng, url, pgtest.Pool(t, url), enginetest.Must(migrate.New(eng, migrate.Options{KEKKeptElsewhere: true}))(t), t}
 }
 
 // Expand leaves every row in plaintext, beside an empty envelope.

@@ -33,7 +33,7 @@ var catalogSources = []source{
 // A table that the role may not read in full is an error.
 func (m *Matcher) Database(ctx context.Context, pool *pgxpool.Pool) ([]Finding, error) {
 	found := tally{matcher: m}
-	sources, err := pg.Collect(ctx, pool, pgx.RowToStructByPos[source], `
+	sources, err := list[source](ctx, pool, `
 		SELECT format('%s.%s', nspname, relname), format('SELECT ''ctid '' || ctid, * FROM ONLY %I.%I', nspname, relname)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE relkind IN ('r', 'm') AND relispopulated AND nspname !~ '^(pg_|information_schema$)' ORDER BY 1`)
@@ -48,8 +48,21 @@ func (m *Matcher) Database(ctx context.Context, pool *pgxpool.Pool) ([]Finding, 
 	return found.blobs(ctx, pool, `SELECT 'large object ' || oid, oid::text FROM pg_largeobject_metadata ORDER BY oid`, `SELECT lo_get($1::text::oid, $2, $3)`)
 }
 
+// read runs work in a transaction that neither row security nor the role's timeouts can cut short.
+func read(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, work)
+}
+
+func list[T any](ctx context.Context, pool *pgxpool.Pool, sql string) (found []T, err error) {
+	err = read(ctx, pool, func(tx pgx.Tx) error {
+		found, err = pg.Collect(ctx, tx, pgx.RowToStructByPos[T], sql)
+		return err
+	})
+	return found, err
+}
+
 func (t *tally) query(ctx context.Context, pool *pgxpool.Pool, s source) error {
-	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "BEGIN READ ONLY;" + pg.ScanSettings}, func(tx pgx.Tx) error {
+	return read(ctx, pool, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, s.Query, pgx.QueryExecModeExec) // which returns every type as text
 		defer rows.Close()
 		for rows.Next() {
@@ -67,7 +80,7 @@ func (t *tally) query(ctx context.Context, pool *pgxpool.Pool, s source) error {
 // Files searches the database's live files on the server: heaps, TOAST, indexes and catalogues,
 // dead rows and free space included. It needs a superuser.
 func (m *Matcher) Files(ctx context.Context, pool *pgxpool.Pool) ([]Finding, error) {
-	if _, err := pool.Exec(ctx, "CHECKPOINT"); err != nil {
+	if _, err := pool.Exec(ctx, "BEGIN;"+pg.NoTimeouts+"CHECKPOINT; COMMIT"); err != nil {
 		return nil, pg.Failure(err)
 	}
 	// A relation is kept in files of a gigabyte: NAME, NAME.1 and so on.
@@ -81,9 +94,9 @@ func (m *Matcher) Files(ctx context.Context, pool *pgxpool.Pool) ([]Finding, err
 	return found.blobs(ctx, pool, files, `SELECT pg_read_binary_file($1, $2, $3::int, true)`)
 }
 
-// blobs searches each (name, handle) that list gives. read returns a range of a handle's bytes.
-func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, list, read string) ([]Finding, error) {
-	blobs, err := pg.Collect(ctx, pool, pgx.RowToStructByPos[struct{ Name, Handle string }], list)
+// blobs searches each (name, handle) that a query gives. readRange returns a range of a handle's bytes.
+func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, handles, readRange string) ([]Finding, error) {
+	blobs, err := list[struct{ Name, Handle string }](ctx, pool, handles)
 	if err != nil {
 		return nil, pg.Failure(err)
 	}
@@ -91,7 +104,8 @@ func (t *tally) blobs(ctx context.Context, pool *pgxpool.Pool, list, read string
 		window := overlap{matcher: t.matcher}
 		for offset := int64(0); ; offset += pieceSize {
 			var piece []byte
-			if err := pool.QueryRow(ctx, read, blob.Handle, offset, pieceSize).Scan(&piece); err != nil {
+			err := read(ctx, pool, func(tx pgx.Tx) error { return tx.QueryRow(ctx, readRange, blob.Handle, offset, pieceSize).Scan(&piece) })
+			if err != nil {
 				return nil, fmt.Errorf("reading %s: %w", t.matcher.Withhold(blob.Name), pg.Failure(err))
 			}
 			t.count(blob.Name, window.next(piece), fmt.Sprintf("MiB %d", offset/pieceSize))
