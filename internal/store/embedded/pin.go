@@ -48,6 +48,7 @@ func (p objectSource) Read(b []byte, bucket boltfile.Bucket, number uint64) []by
 	defer p.s.mapping.RUnlock()
 	_ = boltfile.Guard(func() error { // what cannot be read is missing
 		b = p.s.file.Read(b, bucket, number)
+		p.s.file.ReadInBulk(len(b))
 		return nil
 	})
 	return b

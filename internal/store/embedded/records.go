@@ -15,6 +15,9 @@ import (
 // pageBytes ends a page of Scan, and bounds the rows that Changes returns.
 const pageBytes = 8 << 20
 
+// maxSearchBytes tells the hits of a search, which may well be read again, from a page of a catch-up.
+const maxSearchBytes = 256 << 10
+
 func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write) error {
 	return s.write(ctx, func(tx *txn) error {
 		h, err := tx.head(ix)
@@ -96,8 +99,11 @@ func (s *Store) Get(ctx context.Context, ix store.Index, ids []string) (rows []s
 		if err != nil {
 			return err
 		}
-		found, _, err := v.findRecords(h, slices.Clone(ids))
+		found, size, err := v.findRecords(h, slices.Clone(ids))
 		rows = v.rows(h, found)
+		if size > maxSearchBytes {
+			s.file.ReadInBulk(size)
+		}
 		return err
 	})
 	return rows, err
@@ -142,6 +148,7 @@ func (s *Store) Scan(ctx context.Context, ix store.Index, after string, limit in
 		})
 		if err == nil {
 			rows = v.rows(h, found)
+			s.file.ReadInBulk(size)
 		}
 		return err
 	})

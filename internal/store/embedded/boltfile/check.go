@@ -10,7 +10,7 @@ import (
 // A checker proves that the file's structure is one that bbolt can safely build on: every page
 // belongs to exactly one tree or to the free list, and every size and key is in its place.
 type checker struct {
-	pages   pages
+	*File
 	claimed []bool
 	free    []uint64
 }
@@ -36,7 +36,7 @@ func (f *File) checkBuckets(names []string) (free []uint64, err error) {
 	if uint64(len(f.pages)/pageSize) != f.meta.pages {
 		return nil, damagedPage(uint64(len(f.pages) / pageSize))
 	}
-	c := checker{pages: f.pages, claimed: make([]bool, f.meta.pages)}
+	c := checker{File: f, claimed: make([]bool, f.meta.pages)}
 	err = Guard(func() error {
 		if err := c.buckets(f.meta.root, names); err != nil {
 			return err
@@ -64,6 +64,7 @@ func (c *checker) claim(id uint64) page {
 		}
 		c.claimed[i] = true
 	}
+	c.ReadInBulk(len(p))
 	return p
 }
 

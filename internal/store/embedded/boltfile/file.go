@@ -50,6 +50,7 @@ type File struct {
 	mapped  mmap.MMap
 	meta    meta
 	pages   pages
+	bulk    *bulkCounter
 	used    int64
 	buckets [len(bucketNames)]page
 
@@ -63,7 +64,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, Unavailable(err)
 	}
-	f := &File{path: path, file: file}
+	f := &File{path: path, file: file, bulk: &bulkCounter{}}
 	if err := f.Refresh(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -138,6 +139,7 @@ func (f *File) Read(b []byte, bucket Bucket, number uint64) []byte {
 		if len(value) < chunkSize {
 			return b
 		}
+		f.ReadInBulk(chunkSize)
 	}
 }
 
@@ -162,7 +164,7 @@ func (f *File) Close() error {
 		errs = append(errs, f.mapped.Unmap())
 	}
 	errs = append(errs, f.file.Close())
-	*f = File{path: f.path, damage: Unavailable(os.ErrClosed)}
+	*f = File{path: f.path, bulk: f.bulk, damage: Unavailable(os.ErrClosed)}
 	return Unavailable(errors.Join(errs...))
 }
 

@@ -24,6 +24,7 @@ type Batch struct {
 	err     error
 
 	pathCheck *pathCheck // nil for a file that is being built
+	inBulk    bool       // it has deleted much
 	appended  [len(bucketNames)]bool
 }
 
@@ -65,9 +66,18 @@ func (b *Batch) Delete(bucket Bucket, number uint64) {
 			return
 		}
 		b.err = cursor.Delete()
+		b.readInBulk(len(value))
 		if len(value) < chunkSize {
 			return
 		}
+	}
+}
+
+func (b *Batch) readInBulk(bytes int) {
+	due := b.pathCheck != nil && b.pathCheck.bulk.add(bytes)
+	if due {
+		b.pathCheck.releaseBoth()
+		b.inBulk = true
 	}
 }
 
@@ -138,6 +148,9 @@ func update(db *bbolt.DB, a *pathCheck, fill func(*Batch)) error {
 		return Unavailable(err)
 	}
 	if err = tx.Commit(); err == nil {
+		if b.inBulk {
+			a.releaseBoth()
+		}
 		err = vfs.Announce(vfs.Call{Op: vfs.Committed, Path: db.Path()})
 	}
 	// A write that fails, as on a full disk, leaves the last commit standing. A sync may not.

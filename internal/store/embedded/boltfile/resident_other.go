@@ -1,0 +1,5 @@
+//go:build !linux
+
+package boltfile
+
+func releasePages(uintptr, int) {}
