@@ -1,8 +1,12 @@
-.PHONY: test lint bench soak fuzz agent
+.PHONY: test arm64 lint bench soak fuzz agent
 
 # Every test, with the race detector where Go can link it.
 test:
 	@scripts/test
+
+# The NEON kernels, on another processor. It needs qemu-user.
+arm64:
+	@GOARCH=arm64 go test -exec qemu-aarch64 ./internal/search/vector
 
 # gofmt, go vet and golangci-lint on every module.
 lint:

@@ -33,5 +33,6 @@ type Stats struct {
 	SealsLeft map[string]int64
 }
 
-// Stats answers from memory.
+// Stats answers from memory, but for Lag: while the engine is in use, that takes one query, for
+// which it waits a second at most.
 func (e *Engine) Stats() Stats { return Stats(e.instance.Stats()) }

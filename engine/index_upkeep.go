@@ -21,9 +21,17 @@ func (ix *Index) Expunge(ctx context.Context) error {
 	return ix.change(ctx, "sealdex.expunge", func(ctx context.Context) error { return ix.instance.Indexes.Expunge(ctx, ix.name) })
 }
 
-// EraseOverdue erases, in every index, what is left of the records that were deleted more than
-// [IndexOptions.EraseAfter] ago. A running engine does that by itself, so it is for a process that
-// ends before its first sweep. With nothing overdue it makes one query.
+// Expunge is [Index.Expunge] for every index.
+func (e *Engine) Expunge(ctx context.Context) error {
+	if err := e.ready(); err != nil {
+		return err
+	}
+	return e.instance.Indexes.ExpungeAll(ctx)
+}
+
+// EraseOverdue is [Engine.Expunge] for what was deleted more than [IndexOptions.EraseAfter] ago. A
+// running engine does that by itself, so it is for a process that ends before its first sweep. With
+// nothing overdue it makes one query.
 func (e *Engine) EraseOverdue(ctx context.Context) error {
 	if err := e.ready(); err != nil {
 		return err

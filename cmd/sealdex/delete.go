@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +17,27 @@ func init() { register(groupRecords, deleteCommand, purgeCommand, dropCommand) }
 
 const erasure = `
 
-They leave every search at once. Their sealed bytes leave the store later, or when you run
-"sealdex compact".`
+They leave every search at once, and the index and an embedded store's files before the command ends.`
+
+// erase follows a deletion, since no engine will be running to do it later. The deletion stands
+// whatever becomes of this, so a disk that is too full for it is no failure.
+func (a *app) erase(ctx context.Context, expunge func(context.Context) error) error {
+	err := expunge(ctx)
+	if errors.Is(err, syscall.ENOSPC) {
+		a.notef("The disk is too full to rewrite the index, which keeps their sealed words for now; make room, and run `sealdex compact`.\n")
+		return nil
+	}
+	return err
+}
+
+// eraseOverdue makes erase_after hold for whatever other programs, or the host's SQL, have deleted.
+// It is no part of the command's own work, so its failure is only a note.
+func (a *app) eraseOverdue(ctx context.Context, eng *engine.Engine) {
+	err := eng.EraseOverdue(ctx)
+	if errors.Is(err, engine.ErrUnavailable) || errors.Is(err, engine.ErrCorrupt) {
+		a.notef("Deleted records that are overdue could not be erased: %s\n", oneLine(err.Error()))
+	}
+}
 
 func deleteCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -36,10 +56,13 @@ func deleteCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.printf("Deleted %s.\n", plural(len(ids)-len(missing), "record"))
+			if len(missing) == len(ids) && a.noteIfAbsent(ctx, eng, a.index()) {
+				return nil
+			}
 			if len(missing) > 0 {
 				a.notef("Not found in %s: %s\n", describe(a.index()), listIDs(missing))
 			}
-			return ix.Flush(ctx)
+			return a.erase(ctx, ix.Expunge)
 		}),
 	}
 }
@@ -81,6 +104,7 @@ func purgeCommand(a *app) *cobra.Command {
 				names = a.withoutTracked(names)
 			}
 			var faults []error
+			total := 0
 			for _, name := range names {
 				ix := a.reader(eng).Index(name.Namespace, name.Corpus)
 				verb, n := "Purged", 0
@@ -90,9 +114,7 @@ func purgeCommand(a *app) *cobra.Command {
 				} else {
 					n, err = ix.Purge(ctx, before.Time)
 				}
-				if !dryRun && err == nil {
-					err = ix.Flush(ctx)
-				}
+				total += n
 				if err == nil || n > 0 {
 					a.printf("%s %s from %s.\n", verb, plural(n, "record"), describe(name))
 				}
@@ -100,6 +122,15 @@ func purgeCommand(a *app) *cobra.Command {
 				if ctx.Err() != nil {
 					break
 				}
+			}
+			switch {
+			case total == 0 && !all:
+				a.noteIfAbsent(ctx, eng, a.index())
+			case total == 0 || dryRun:
+			case all:
+				faults = append(faults, a.erase(ctx, eng.Expunge))
+			default:
+				faults = append(faults, a.erase(ctx, eng.Index(a.namespace, a.corpus).Expunge))
 			}
 			return errors.Join(faults...)
 		}),
@@ -140,6 +171,7 @@ func dropCommand(a *app) *cobra.Command {
 			}
 			if !slices.Contains(names, a.index()) {
 				a.printf("There is nothing in %s.\n", describe(a.index()))
+				a.noteIfAbsent(ctx, eng, a.index())
 				return nil
 			}
 			if !yes {
@@ -152,7 +184,7 @@ func dropCommand(a *app) *cobra.Command {
 				return err
 			}
 			a.printf("Dropped %s.\n", describe(a.index()))
-			return nil
+			return a.erase(ctx, eng.Index(a.namespace, a.corpus).Expunge)
 		}),
 	}
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")

@@ -61,7 +61,13 @@ func (a *app) withEngine(work func(ctx context.Context, eng *engine.Engine, args
 		if err != nil {
 			return err
 		}
-		return a.open(ctx, cfg, func(eng *engine.Engine) error { return work(ctx, eng, args) })
+		return a.open(ctx, cfg, func(eng *engine.Engine) error {
+			if err := work(ctx, eng, args); err != nil {
+				return err
+			}
+			a.eraseOverdue(ctx, eng)
+			return nil
+		})
 	}
 }
 

@@ -76,7 +76,7 @@ func (m *Manager) maintenanceLoop(ctx context.Context) {
 			}
 			nextSweep = now
 			err = guarded(func() (err error) {
-				nextSweep, err = m.sweep(ctx, now, false)
+				nextSweep, err = m.sweep(ctx, now, allThatIsDue)
 				if err == nil && !now.Before(nextPrune) {
 					nextPrune, err = now.Add(m.EraseAfter/cacheRounds), m.pruneCache(ctx)
 				}

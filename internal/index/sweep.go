@@ -28,15 +28,31 @@ func (m *Manager) Expunge(ctx context.Context, name store.Index) error {
 	return errors.Join(err, m.Store.Erase(ctx, time.Time{}))
 }
 
-// EraseOverdue does the part of a sweep that EraseAfter demands, for a process too brief to have one.
-func (m *Manager) EraseOverdue(ctx context.Context) error {
-	_, err := m.sweep(ctx, time.Now(), true)
+// ExpungeAll is Expunge for every index whose key can be used.
+func (m *Manager) ExpungeAll(ctx context.Context) error {
+	_, err := m.sweep(ctx, time.Now(), everything)
+	m.Cache.Scrub(time.Now())
 	return err
 }
 
+// EraseOverdue does the part of a sweep that EraseAfter demands, for a process too brief to have one.
+func (m *Manager) EraseOverdue(ctx context.Context) error {
+	_, err := m.sweep(ctx, time.Now(), overdueErasures)
+	return err
+}
+
+// An extent is how much a sweep does.
+type extent int
+
+const (
+	overdueErasures extent = iota
+	allThatIsDue
+	everything
+)
+
 // sweep maintains every index that is due, searched here or not, and returns when to sweep again if
 // the engine stays unused.
-func (m *Manager) sweep(ctx context.Context, now time.Time, onlyOverdue bool) (next time.Time, err error) {
+func (m *Manager) sweep(ctx context.Context, now time.Time, does extent) (next time.Time, err error) {
 	m.maintenance.mu.Lock()
 	clear(m.maintenance.written) // the backlogs count them
 	m.maintenance.mu.Unlock()
@@ -50,6 +66,9 @@ func (m *Manager) sweep(ctx context.Context, now time.Time, onlyOverdue bool) (n
 	}
 	passed := func(t time.Time) bool { return !t.IsZero() && !t.After(now) }
 	storeDue := after(deletedSince, m.EraseAfter)
+	if does == everything {
+		storeDue = now
+	}
 	next = storeDue
 	if m.IdleSweepEvery > 0 {
 		next = earlier(next, now.Add(m.IdleSweepEvery))
@@ -64,7 +83,7 @@ func (m *Manager) sweep(ctx context.Context, now time.Time, onlyOverdue bool) (n
 		switch {
 		case passed(storeDue) || passed(eraseDue):
 			eraseAfter = 0
-		case onlyOverdue || b.Entries < m.FlushRecords && !b.Outdated && !passed(flushDue):
+		case does == overdueErasures || b.Entries < m.FlushRecords && !b.Outdated && !passed(flushDue):
 			next = earlier(next, earlier(eraseDue, flushDue))
 			continue
 		}

@@ -40,6 +40,8 @@ func Run(t *testing.T, factory Factory) {
 		{"CommitConsumesExactlyItsEntries", testCommit},
 		{"OneCommitWins", testCommitRace},
 		{"NoWriteIsMissedUnderFlushes", testFollower},
+		{"StagedSegmentsLastUntilACommit", testStage},
+		{"UnchangedAgreesWithChanges", testUnchanged},
 		{"Backlogs", testBacklogs},
 		{"Notes", testNotes},
 		{"AuditTrails", testAudit},
@@ -146,6 +148,8 @@ func calls(ctx context.Context, s store.Store) map[string]error {
 	_, errs["List"] = s.List(ctx)
 	_, errs["Changes"] = s.Changes(ctx, chats, store.Cursor{})
 	_, errs["Segment"] = s.Segment(ctx, chats, uuid.New())
+	_, errs["Segments"] = s.Segments(ctx, chats)
+	_, errs["Unchanged"] = s.Unchanged(ctx, map[store.Index]store.Cursor{chats: {}})
 	_, errs["Backlogs"] = s.Backlogs(ctx)
 	_, errs["Note"] = s.Note(ctx, "n")
 	_, errs["Events"] = s.Events(ctx, store.ReadTrail, time.Time{}, 0, 1)
