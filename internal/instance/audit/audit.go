@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/vfs"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -59,7 +60,13 @@ func (r *Recorder) Read(ctx context.Context, by Caller, e store.Event) error {
 
 // Delete records a deletion that is about to happen. The caller deletes nothing unless it succeeds.
 func (r *Recorder) Delete(ctx context.Context, by Caller, e store.Event) error {
-	return refusal(ctx, "deletion", r.append(ctx, by, e))
+	err := r.append(ctx, by, e)
+	if r.Sink == nil && vfs.IsFull(err) {
+		// Sealing may need a new lease, for which a full disk has no room, and deleting is the way out.
+		e.IDs = nil
+		err = r.append(ctx, by, e)
+	}
+	return refusal(ctx, "deletion", err)
 }
 
 func (r *Recorder) append(ctx context.Context, by Caller, e store.Event) error {

@@ -77,7 +77,7 @@ func (r *Recorder) reseal(ctx context.Context, after int64, due func(*store.Even
 	for {
 		page, err := r.Store.Events(ctx, store.ReadTrail, time.Time{}, after, pageEvents)
 		if damaged, ok := errors.AsType[store.DamagedEventError](err); ok {
-			after, err = damaged.Seq, nil
+			after = damaged.Seq
 		} else if err != nil || len(page) == 0 {
 			return n, cmp.Or(err, locked)
 		}

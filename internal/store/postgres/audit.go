@@ -19,6 +19,9 @@ func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 		if err := s.requireKeys(ctx, tx, e.Sealed); err != nil {
 			return err
 		}
+		if err := s.requireKeys(ctx, tx, e.Sealed); err != nil {
+			return err
+		}
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
 		batch.Queue(s.schema.SQL(`
@@ -57,9 +60,14 @@ func (s *Store) ResealEvents(ctx context.Context, events []store.Event) error {
 	}
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
 		var batch pgx.Batch
+		var envelopes [][]byte
 		for _, e := range events {
+			envelopes = append(envelopes, e.Sealed)
 			batch.Queue(s.schema.SQL(`UPDATE {schema}.events SET ids = $3, query = $4, tenant = $5, sealed = $6 WHERE trail = $1 AND seq = $2`),
 				e.Trail, e.Seq, e.IDs, e.Query, e.Tenant, e.Sealed)
+		}
+		if err := s.requireKeys(ctx, tx, envelopes...); err != nil {
+			return err
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})
