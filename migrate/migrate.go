@@ -61,7 +61,7 @@ type Options struct {
 	// Without it, Scrub and Drop need an escrow copy to have been recorded.
 	KEKKeptElsewhere bool
 
-	// Actor is who the audit says decrypted the values that Revert turns into plaintext.
+	// Actor is who the audit says decrypted the values that Revert turns into plaintext, or moved a row.
 	Actor string
 
 	// OnPlan is called before a stage changes anything. An error from it stops the stage.
@@ -100,11 +100,11 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 	declared := slices.Sorted(maps.Keys(c.Declared().Tables))
 	var chosen []string
 	for _, name := range o.Tables {
-		at := slices.IndexFunc(declared, func(other string) bool { return catalog.Named(other) == catalog.Named(name) })
-		if at < 0 {
-			return nil, base.Errorf(base.ErrInvalid, "no table is declared as %q; choose among %q", name, declared)
+		name, err := declaredAs(declared, name)
+		if err != nil {
+			return nil, err
 		}
-		chosen = append(chosen, declared[at])
+		chosen = append(chosen, name)
 	}
 	o.Tables = declared
 	if chosen != nil {
@@ -121,9 +121,18 @@ func New(eng *engine.Engine, o Options) (*Migrator, error) {
 			Locks:   batch.LockRetry{LockTimeout: cmp.Or(o.LockTimeout, 250*time.Millisecond), GiveUpAfter: cmp.Or(o.GiveUpAfter, time.Minute)},
 		},
 		Audit: func(ctx context.Context, e store.Event) error {
-			return c.AuditRead(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate revert"}, e)
+			return c.AuditRead(ctx, audit.Caller{Actor: cmp.Or(o.Actor, "migrate"), Route: "migrate " + e.Action}, e)
 		},
 	}}, nil
+}
+
+// declaredAs returns the declaration's own spelling of a table's name.
+func declaredAs(declared []string, name string) (string, error) {
+	at := slices.IndexFunc(declared, func(other string) bool { return catalog.Named(other) == catalog.Named(name) })
+	if at < 0 {
+		return "", base.Errorf(base.ErrInvalid, "no table is declared as %q; choose among %q", name, declared)
+	}
+	return declared[at], nil
 }
 
 var errNeedsPostgres = base.Errorf(base.ErrInvalid, "a host's tables are in Postgres, and this instance is not; configure the store with postgres")

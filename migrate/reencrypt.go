@@ -42,7 +42,7 @@ func ReencryptAll(ctx context.Context, eng *engine.Engine, o ReencryptOptions) (
 	if errors.Is(badRows, errLimitReached) {
 		return done, nil
 	}
-	if badRows != nil && done.Columns.Bad == 0 {
+	if badRows != nil && done.Columns.Bad+done.Columns.Locked == 0 {
 		return done, badRows
 	}
 	if o.Limit > 0 {
@@ -50,7 +50,7 @@ func ReencryptAll(ctx context.Context, eng *engine.Engine, o ReencryptOptions) (
 	}
 	manager := eng.As(engine.Reader{Actor: cmp.Or(o.Actor, "migrate"), Route: o.Route, Management: true, Grants: []engine.Grant{{AllNamespaces: true}}})
 	done.Reencryption, err = manager.Keys().Reencrypt(ctx, engine.ReencryptOptions{Limit: o.Limit, RowsPerSecond: o.RowsPerSecond, Progress: o.OnRecords})
-	done.Done = done.Done && done.Columns.Remaining == 0
+	done.Done = done.Done && done.Columns.Remaining+done.Columns.Locked == 0
 	return done, errors.Join(badRows, err)
 }
 
@@ -91,22 +91,20 @@ func total(counts map[string]int64) (sum int) {
 	return sum
 }
 
-// Reencrypt seals again, under the active keys, every envelope in a declared column that is under
-// a retired key. It is safe beside writers, goes on from where an earlier call stopped, and needs
-// no conversion. It leaves the engine's own records and segments to [ReencryptAll].
+// Reencrypt seals again every envelope in a declared column that is under a retired key or an old
+// root, or is of version 1. In a table with tenants it also moves envelopes and tokens from the
+// instance's keys to each row's tenant's. It is safe beside writers, goes on from where an earlier
+// call stopped, and needs no conversion. It leaves the engine's own records and segments to [ReencryptAll].
 func (m *Migrator) Reencrypt(ctx context.Context) (Report, error) {
 	tables, err := m.describe(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	retired, err := m.instance.Keys().Retired(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	var w work
 	for _, t := range tables {
 		w.Blockers = append(w.Blockers, under(Reencrypt, t.AdviseReencrypt().Blockers)...)
-		if err := m.add(&w, Reencrypt, m.converter.Reencrypt(t, retired)); err != nil {
+		steps, err := m.converter.Reencrypt(ctx, t)
+		if err := cmp.Or(err, m.add(&w, Reencrypt, steps)); err != nil {
 			return Report{}, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg/batch"
@@ -33,10 +34,16 @@ type Report struct {
 	// Bad counts the rows that were left as they are. BadRows has up to 100 for each table.
 	Bad     int64    `json:"bad"`
 	BadRows []BadRow `json:"bad_rows,omitempty"`
+	// Erased counts the rows of erased tenants, which hold nothing that can be read. Locked counts those
+	// that were passed over because their tenant's KEK is refused or out of reach, and is an error.
+	Erased int64 `json:"erased,omitempty"`
+	Locked int64 `json:"locked,omitempty"`
 	// Indexes is filled by Verify.
 	Indexes []IndexReport `json:"indexes,omitempty"`
 
 	damaged bool
+	// unfinished lists the tables that have bad or locked rows.
+	unfinished []string
 }
 
 // BadRow is a row that needs an operator.
@@ -53,6 +60,10 @@ func (r *Report) add(table string, result batch.Result) {
 		r.Values[purpose] += n
 	}
 	r.Remaining, r.Bad = r.Remaining+result.Remaining, r.Bad+result.Bad
+	r.Erased, r.Locked = r.Erased+result.Erased, r.Locked+result.Locked
+	if result.Bad+result.Locked > 0 {
+		r.unfinished = append(r.unfinished, table)
+	}
 	for _, f := range result.Faults {
 		r.BadRows = append(r.BadRows, BadRow{Table: table, Key: convert.ShowKey(f.Key), Purpose: f.Purpose, Reason: f.Reason})
 		r.damaged = r.damaged || f.Damaged
@@ -60,7 +71,10 @@ func (r *Report) add(table string, result batch.Result) {
 }
 
 func (r *Report) err() error {
-	if r.Bad == 0 {
+	switch {
+	case r.Bad == 0 && r.Locked > 0:
+		return base.Errorf(base.ErrLocked, "%d rows were passed over, since their tenants' KEKs are refused or out of reach; restore access, and run it again", r.Locked)
+	case r.Bad == 0:
 		return nil
 	}
 	sort, first := base.ErrInvalid, r.BadRows[0]
@@ -79,10 +93,10 @@ func (m *Migrator) carryOut(ctx context.Context, w work) (Report, error) {
 
 // runSteps runs the steps in order. Bad rows stop the later steps of their own table alone.
 func (m *Migrator) runSteps(ctx context.Context, w work) (Report, error) {
-	report, halted := Report{Values: map[string]int64{}}, map[*convert.Target]bool{}
+	report := Report{Values: map[string]int64{}}
 	for i, step := range w.steps {
 		shown := w.Steps[i]
-		if halted[step.Table] {
+		if slices.Contains(report.unfinished, shown.Table) {
 			continue
 		}
 		if m.options.OnStep != nil {
@@ -99,7 +113,6 @@ func (m *Migrator) runSteps(ctx context.Context, w work) (Report, error) {
 		if err != nil {
 			return report, fmt.Errorf("%s of %s: %w", shown.Stage, cmp.Or(shown.Table, "the database"), err)
 		}
-		halted[step.Table] = result.Bad > 0
 	}
 	return report, nil
 }

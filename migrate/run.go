@@ -123,7 +123,7 @@ func (r *runner) backfillIfDue(ctx context.Context, tables []*convert.Target) er
 		switch {
 		case r.Offline:
 		case t.State() == convert.Expanded && slices.Max(append(r.deployed, 0)) < t.Record.Reader:
-			return r.wait(Backfill, "deploy release %d, which reads either column and still writes plaintext", t.Record.Reader)
+			return r.wait(Backfill, "deploy release %d, with Config.Release set, which reads either column and still writes plaintext", t.Record.Reader)
 		case recoverable(t, request{recoveryPoint: r.RecoveryPoint}) != nil:
 			return r.wait(Backfill, "take a backup, test it, and give its name as the recovery point")
 		}

@@ -116,3 +116,15 @@ func TestRewriteRefusesWhileCleanupIsDeferred(t *testing.T) {
 		t.Errorf("the canary remains: %+v", found)
 	}
 }
+
+func TestNoStageRunsInAnotherEncoding(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, notesDDL, notesDeclared)
+	s.advance(migrate.Expand)
+	s.cfg.PostgresURL += "&client_encoding=LATIN1"
+	s.redeclare(notesDeclared)
+	expectError(t, s.try(migrate.Backfill), engine.ErrInvalid, "LATIN1")
+	_, err := s.Run(t.Context(), migrate.RunOptions{})
+	expectError(t, err, engine.ErrInvalid, "LATIN1")
+	s.advance(migrate.Revert) // the way out stays open
+}

@@ -74,7 +74,7 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 			report.Indexes, failure = append(report.Indexes, found), found.err()
 		}
 		failures = append(failures, failure)
-		if failure == nil && !slices.ContainsFunc(report.BadRows, func(row BadRow) bool { return row.Table == t.Declared }) {
+		if failure == nil && !slices.Contains(report.unfinished, t.Declared) {
 			clean = append(clean, t)
 		}
 	}
@@ -131,6 +131,9 @@ func (m *Migrator) verifyIndexes(ctx context.Context, t *convert.Target, queries
 	most := 0
 	for _, name := range names {
 		found, err := m.instance.BuildIndex(ctx, name)
+		if base.OfOneTenant(err) {
+			continue // its rows have been counted
+		}
 		if err != nil {
 			return report, err
 		}

@@ -38,7 +38,7 @@ func (a *app) reencrypt(ctx context.Context, eng *engine.Engine, o migrate.Reenc
 	o.OnRecords = func(r engine.Reencryption) { meter.show("Re-encrypting records", int64(r.Examined), -1) }
 	done, err := migrate.ReencryptAll(ctx, eng, o)
 	meter.finish()
-	if err != nil && done.Columns.Bad == 0 && len(done.Corrupt) == 0 {
+	if err != nil && done.Columns.Bad+done.Columns.Locked == 0 && len(done.Corrupt) == 0 {
 		return err
 	}
 	return errors.Join(a.printReencryption(done), err)

@@ -110,7 +110,7 @@ func (m *migration) runs(done string, stage func(context.Context, *migrate.Migra
 		}
 		report, err := stage(ctx, migrator)
 		m.meter.finish()
-		if err != nil && report.Bad == 0 && report.Indexes == nil {
+		if err != nil && report.Bad+report.Locked == 0 && report.Indexes == nil {
 			return err
 		}
 		if m.json {

@@ -126,6 +126,12 @@ func (a *app) printReport(done string, report migrate.Report) {
 	if unlisted := report.Bad - int64(len(report.BadRows)); unlisted > 0 {
 		a.printf("And %s.\n", plural(unlisted, "more bad row"))
 	}
+	if report.Erased > 0 {
+		a.printf("Of erased tenants: %s.\n", plural(report.Erased, "row"))
+	}
+	if report.Locked > 0 {
+		a.printf("Of locked tenants, and passed over: %s.\n", plural(report.Locked, "row"))
+	}
 	if report.Remaining > 0 {
 		a.printf("Still to do: %s. Run it again once the release that is being replaced, and any long transaction, has ended.\n", plural(report.Remaining, "row"))
 	}

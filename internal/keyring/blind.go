@@ -23,8 +23,10 @@ const (
 	// TokenSize is the length of a blind token.
 	TokenSize = 1 + sha256.Size
 
-	instanceToken, tenantToken = 0x01, 0x02
-	tokenLabel                 = "sealdex.blind.v1\x00"
+	// InstanceToken is the first byte of a token under the instance's key.
+	InstanceToken = 0x01
+	tenantToken   = 0x02
+	tokenLabel    = "sealdex.blind.v1\x00"
 )
 
 type tokenKeys struct {
@@ -49,7 +51,7 @@ func (t *tokenKeys) token(purpose string, value []byte) ([]byte, error) {
 	}
 	mac := hmac.New(sha256.New, key)
 	mac.Write(value)
-	return mac.Sum(append(make([]byte, 0, TokenSize), instanceToken)), nil
+	return mac.Sum(append(make([]byte, 0, TokenSize), InstanceToken)), nil
 }
 
 func (t *tokenKeys) key(purpose string) ([]byte, error) {

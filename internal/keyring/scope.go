@@ -119,7 +119,7 @@ func (s Scope) Blind(ctx context.Context, purpose string, value []byte) ([]byte,
 // AdoptToken turns one of the instance's tokens into the scope's. It needs no value, so a column of
 // tokens alone can be moved. Any other token is returned as it is.
 func (s Scope) AdoptToken(ctx context.Context, purpose string, token []byte) ([]byte, error) {
-	if s.tenant == "" || len(token) != TokenSize || token[0] != instanceToken || slices.Contains(s.ring.cfg.Tenants.AcrossTenants, purpose) {
+	if s.tenant == "" || len(token) != TokenSize || token[0] != InstanceToken || slices.Contains(s.ring.cfg.Tenants.AcrossTenants, purpose) {
 		return token, nil
 	}
 	keys, err := s.keys(ctx, roots.ToOpen)

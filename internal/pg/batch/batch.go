@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
 )
 
@@ -118,11 +119,11 @@ func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faul
 			return nil, nil, err
 		}
 		cells := copyCells(rows.RawValues()[2:])
-		row := &Row{Key: string(cells[0]), Cells: cells[1:], Values: make([][]byte, r.job.Values)}
+		row := &Row{Key: string(cells[0]), Tenant: string(cells[1]), Cells: cells[2:], Values: make([][]byte, r.job.Values)}
 		if cells[0] == nil {
 			err = &Fault{Reason: fmt.Sprintf("the row at ctid (%d,%d) has NULL in its key", ctid.BlockNumber, ctid.OffsetNumber)}
 		} else {
-			err = r.job.Visit(ctx, row)
+			err = r.visit(ctx, row)
 		}
 		if fault, ok := errors.AsType[*Fault](err); ok {
 			fault.Key = row.Key
@@ -140,6 +141,23 @@ func (r *run) batch(ctx context.Context, tx pgx.Tx, w window) (done []*Row, faul
 		err = r.job.Commit(ctx, done)
 	}
 	return done, faults, err
+}
+
+// visit lets no one tenant's keys stop the job. It asks for those of a locked tenant only once, since
+// a custodian that is down may be slow to say so.
+func (r *run) visit(ctx context.Context, row *Row) error {
+	if _, locked := r.lockedTenants.Load(row.Tenant); locked {
+		return &Fault{locked: true}
+	}
+	err := r.job.Visit(ctx, row)
+	switch {
+	case errors.Is(err, base.ErrErased):
+		return &Fault{Reason: "its tenant has been erased; delete the row", erased: r.job.Gone != nil && r.job.Gone(row)}
+	case base.OfOneTenant(err):
+		r.lockedTenants.Store(row.Tenant, true)
+		return &Fault{locked: true}
+	}
+	return err
 }
 
 // write returns the rows that were written: a trigger of the host's may pass over some.
@@ -160,10 +178,10 @@ func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, tableOIDs []uin
 			return nil, err
 		}
 		row, cells := rows[ordinal-1], stored.RawValues()[1:]
-		if string(cells[0]) != row.Key {
-			return nil, &Fault{Reason: "a trigger changed its key"}
+		if string(cells[0]) != row.Key || string(cells[1]) != row.Tenant {
+			return nil, &Fault{Reason: "a trigger changed its key or its tenant"}
 		}
-		if err := r.job.Confirm(ctx, row, cells[1:]); err != nil {
+		if err := r.job.Confirm(ctx, row, cells[2:]); err != nil {
 			return nil, err
 		}
 		written = append(written, row)
@@ -171,10 +189,10 @@ func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, tableOIDs []uin
 	return written, stored.Err()
 }
 
-// targets pads a Scan's list, to skip the key and the cells. Those are bytea in binary form, so
-// their raw bytes are their values.
+// targets pads a Scan's list, to skip the key, the tenant and the cells. Those are bytea in binary
+// form, so their raw bytes are their values.
 func (r *run) targets(first ...any) []any {
-	return append(first, make([]any, 1+len(r.job.Read))...)
+	return append(first, make([]any, 2+len(r.job.Read))...)
 }
 
 // copyCells copies a row out of the connection's buffer, keeping NULL apart from empty.

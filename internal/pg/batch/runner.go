@@ -36,9 +36,14 @@ type Keyset struct {
 	Table *catalog.Table
 	Order []*catalog.Column // a unique key that has no NULLs
 	Key   catalog.Key       // the record key
+	// Tenant is the SQL for the tenant of the row called Alias, which is empty when it has none.
+	Tenant string
 	// Harmless names the host's triggers that need not be held back, since they only fill a copy.
 	Harmless []string
 }
+
+// Alias is the name of the table in every statement of a job.
+const Alias = "sealdex_row"
 
 // Job is what to do with each row.
 type Job struct {
@@ -58,6 +63,8 @@ type Job struct {
 
 	// Visit examines a row, and fills its Values. A *Fault leaves the row as it is.
 	Visit func(context.Context, *Row) error
+	// Gone, if set, reports whether a row of an erased tenant needs nothing more. If not, it is a fault.
+	Gone func(*Row) bool
 	// Confirm examines the row as Postgres has stored it. A *Fault undoes the write.
 	Confirm func(ctx context.Context, row *Row, stored [][]byte) error
 	// Commit, if set, has the last word on a batch's rows.
@@ -68,7 +75,7 @@ type Job struct {
 
 // Row is one row in a batch.
 type Row struct {
-	Key           string
+	Key, Tenant   string
 	Cells, Values [][]byte
 	// Done lists the purposes to count in Result.Values.
 	Done []string
@@ -78,6 +85,8 @@ type Row struct {
 type Fault struct {
 	Key, Purpose, Reason string
 	Damaged              bool // as opposed to unfinished, or unfit
+
+	erased, locked bool // the row is sound for all that is known, and is counted apart
 }
 
 func (f *Fault) Error() string { return f.Reason }
@@ -91,6 +100,8 @@ type Result struct {
 	// Bad counts the rows with a fault, and Faults holds the first of them.
 	Bad    int64
 	Faults []Fault
+	// Erased counts the rows of erased tenants, and Locked those of tenants whose keys cannot be had now.
+	Erased, Locked int64
 	// Remaining counts the other rows that were still to do at the end.
 	Remaining int64
 
@@ -107,6 +118,8 @@ type run struct {
 	table Keyset
 	job   Job
 	sql   statements
+
+	lockedTenants sync.Map
 
 	mu     sync.Mutex
 	result Result
@@ -130,7 +143,7 @@ func (runner *Runner) Run(ctx context.Context, table Keyset, job Job) (Result, e
 		if err != nil {
 			return r.result, err
 		}
-		r.result.Remaining = max(pending-r.result.Bad, 0)
+		r.result.Remaining = max(pending-r.result.Bad-r.result.Erased-r.result.Locked, 0)
 		if r.result.Remaining == 0 || r.result.Remaining > before/2 {
 			return r.result, nil
 		}
@@ -205,6 +218,17 @@ func (r *run) record(done []*Row, faults ...Fault) {
 			r.result.Values[purpose]++
 		}
 	}
-	r.result.Bad += int64(len(faults))
-	r.result.Faults = append(r.result.Faults, faults[:min(len(faults), listedFaults-len(r.result.Faults))]...)
+	for _, fault := range faults {
+		switch {
+		case fault.erased:
+			r.result.Erased++
+		case fault.locked:
+			r.result.Locked++
+		default:
+			r.result.Bad++
+			if len(r.result.Faults) < listedFaults {
+				r.result.Faults = append(r.result.Faults, fault)
+			}
+		}
+	}
 }

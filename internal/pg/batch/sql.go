@@ -67,12 +67,12 @@ func (s statements) window(after, limit []string, rows int) (string, []any) {
 }
 
 func (s statements) cells() string {
-	return strings.Join(append([]string{s.table.Key.SQL("")}, s.job.Read...), ", ")
+	return strings.Join(append([]string{s.table.Key.SQL(""), "convert_to(" + s.table.Tenant + ", 'UTF8')"}, s.job.Read...), ", ")
 }
 
 func (s statements) read(w window) (string, []any) {
 	between, args := s.between(w.after, w.through)
-	sql := fmt.Sprintf("SELECT tableoid, ctid, %s\nFROM %s\nWHERE %s AND (%s)", s.cells(), s.table.Table.SQL(), between, s.job.Where)
+	sql := fmt.Sprintf("SELECT tableoid, ctid, %s\nFROM %s sealdex_row\nWHERE %s AND (%s)", s.cells(), s.table.Table.SQL(), between, s.job.Where)
 	if s.job.Set != "" {
 		sql += "\nFOR NO KEY UPDATE SKIP LOCKED"
 	}
@@ -97,5 +97,5 @@ func (s statements) lastKey(w window) (string, []any) {
 }
 
 func (s statements) count() string {
-	return fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", s.table.Table.SQL(), s.job.Where)
+	return fmt.Sprintf("SELECT count(*) FROM %s sealdex_row WHERE %s", s.table.Table.SQL(), s.job.Where)
 }

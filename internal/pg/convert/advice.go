@@ -40,6 +40,9 @@ func (t *Target) AdviseExpand() Advice {
 		a.block("%v", err)
 	}
 	for _, name := range t.PlaintextColumns() {
+		if pg.Mentions(t.Spec.Tenant, name) {
+			a.block("its tenant is read from %s, which conversion empties; declare that under keep", name)
+		}
 		if t.indexReads(name) {
 			a.block("its index block reads %s, which conversion empties; use a column under keep or clear_into", name)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 )
@@ -89,8 +90,8 @@ func (c cell) plain() ([]byte, error) {
 	return plain, nil
 }
 
-func (v *Converter) open(ctx context.Context, key string, c cell) ([]byte, error) {
-	opened, err := v.Ring.Open(ctx, c.Seal.Purpose, key, c.envelope)
+func (v *Converter) open(ctx context.Context, row *batch.Row, c cell) ([]byte, error) {
+	opened, err := v.Ring.For(row.Tenant).Open(ctx, c.Seal.Purpose, row.Key, c.envelope)
 	if errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrNewerFormat) {
 		return nil, damage(c.Seal.Purpose, "its envelope does not open")
 	}
@@ -98,12 +99,12 @@ func (v *Converter) open(ctx context.Context, key string, c cell) ([]byte, error
 }
 
 // openMatching is open that also compares the value with the plaintext, if there is any.
-func (v *Converter) openMatching(ctx context.Context, key string, c cell) ([]byte, error) {
+func (v *Converter) openMatching(ctx context.Context, row *batch.Row, c cell) ([]byte, error) {
 	plain, err := c.plain()
 	if err != nil {
 		return nil, err
 	}
-	opened, err := v.open(ctx, key, c)
+	opened, err := v.open(ctx, row, c)
 	if err == nil && plain != nil && !bytes.Equal(opened, plain) {
 		return nil, damage(c.Seal.Purpose, "its envelope differs from its plaintext")
 	}
@@ -111,7 +112,7 @@ func (v *Converter) openMatching(ctx context.Context, key string, c cell) ([]byt
 }
 
 // check makes sure that whichever parts of a cell are there agree, and that none is missing.
-func (v *Converter) check(ctx context.Context, key string, c cell) error {
+func (v *Converter) check(ctx context.Context, row *batch.Row, c cell) error {
 	value, err := c.plain()
 	switch {
 	case err != nil:
@@ -122,32 +123,44 @@ func (v *Converter) check(ctx context.Context, key string, c cell) error {
 	case c.envelope == nil && (value != nil || c.token != nil):
 		return c.fault("it has no envelope")
 	case c.envelope != nil:
-		if value, err = v.openMatching(ctx, key, c); err != nil {
+		if value, err = v.openMatching(ctx, row, c); err != nil {
 			return err
 		}
 	}
 	if c.Blind == nil || value == nil {
 		return nil
 	}
-	token, err := v.Ring.Blind(ctx, c.Blind.Purpose, value)
+	if c.token == nil {
+		return &batch.Fault{Purpose: c.Blind.Purpose, Reason: "it has no token"}
+	}
+	// A token from before the row's tenant had a key is sound, until re-encryption moves it.
+	scope := v.Ring.For(row.Tenant)
+	stored, err := scope.AdoptToken(ctx, c.Blind.Purpose, c.token)
+	if err != nil {
+		return err
+	}
+	token, err := scope.Blind(ctx, c.Blind.Purpose, value)
 	switch {
 	case err != nil:
 		return err
-	case c.token == nil:
-		return &batch.Fault{Purpose: c.Blind.Purpose, Reason: "it has no token"}
-	case !bytes.Equal(token, c.token):
+	case !bytes.Equal(token, stored):
 		return damage(c.Blind.Purpose, "its token is not that of its value")
 	}
 	return nil
 }
 
-func (v *Converter) checkAll(ctx context.Context, key string, columns []*TreatedColumn, cells [][]byte) error {
+func (v *Converter) checkAll(ctx context.Context, row *batch.Row, columns []*TreatedColumn, cells [][]byte) error {
 	for i := range columns {
-		if err := v.check(ctx, key, cellAt(columns, i, cells)); err != nil {
+		if err := v.check(ctx, row, cellAt(columns, i, cells)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// underRoot reports whether all that the cell holds is under a tenant's root, and so is erased with it.
+func (c cell) underRoot() bool {
+	return c.raw == nil && (c.envelope == nil || bytes.HasPrefix(c.envelope, []byte{envelope.VersionTenant}))
 }
 
 func (c cell) tally(row *batch.Row) {

@@ -14,11 +14,19 @@ import (
 func (v *Converter) verify(columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
 	job.Where = "true"
+	job.Gone = func(row *batch.Row) bool {
+		for i := range columns {
+			if !cellAt(columns, i, row.Cells).underRoot() {
+				return false
+			}
+		}
+		return true
+	}
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
 		for i := range columns {
 			cellAt(columns, i, row.Cells).tally(row)
 		}
-		return v.checkAll(ctx, row.Key, columns, row.Cells)
+		return v.checkAll(ctx, row, columns, row.Cells)
 	}
 	return job
 }
@@ -44,9 +52,35 @@ func hasEnvelope(columns []*TreatedColumn) string {
 	return cmp.Or(pg.Each(sealed, "% IS NOT NULL", " OR "), "false")
 }
 
-// fill assigns a row's value to a column, if the row has one for it.
-func fill(column string, value int) string {
-	return fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(column), batch.Value(value))
+// fillAll has a job store whichever envelopes and tokens setValues has made for a row.
+func fillAll(job *batch.Job, columns []*TreatedColumn) {
+	var set []string
+	for _, c := range columns {
+		for _, into := range c.Into() {
+			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(into), batch.Value(len(set))))
+			job.Columns = append(job.Columns, into)
+		}
+	}
+	job.Set, job.Values = strings.Join(set, ", "), len(set)
+}
+
+// setValues gives a row the parts that are made for each of its cells.
+func setValues(row *batch.Row, columns []*TreatedColumn, makeParts func(cell) (cell, error)) error {
+	row.Values = row.Values[:0]
+	for i := range columns {
+		made, err := makeParts(cellAt(columns, i, row.Cells))
+		if err != nil {
+			return err
+		}
+		made.tally(row)
+		if made.Seal != nil {
+			row.Values = append(row.Values, made.envelope)
+		}
+		if made.Blind != nil {
+			row.Values = append(row.Values, made.token)
+		}
+	}
+	return nil
 }
 
 // cursorName names the note that keeps a job's place in the table.
@@ -55,38 +89,20 @@ func (t *Target) cursorName(job string) string { return "migrate/" + job + "/" +
 func (v *Converter) backfill(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
 	job.Cursor, job.Where = t.cursorName("backfill"), unsealed("", columns)
-	var set []string
+	fillAll(job, columns)
 	for _, c := range columns {
-		for _, into := range c.Into() {
-			set, job.Values = append(set, fill(into, job.Values)), job.Values+1
-		}
-		job.Columns = append(job.Columns, c.Added()...)
 		if c.keepsClear() {
-			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name))))
+			job.Set += fmt.Sprintf(", %s = coalesce(%s, %[1]s)", pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name)))
+			job.Columns = append(job.Columns, c.Seal.ClearInto)
 		}
 	}
-	job.Set = strings.Join(set, ", ")
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
-		row.Values = row.Values[:0]
-		for i := range columns {
-			made, err := v.complete(ctx, row.Key, cellAt(columns, i, row.Cells))
-			if err != nil {
-				return err
-			}
-			made.tally(row)
-			if made.Seal != nil {
-				row.Values = append(row.Values, made.envelope)
-			}
-			if made.Blind != nil {
-				row.Values = append(row.Values, made.token)
-			}
-		}
-		return nil
+		return setValues(row, columns, func(c cell) (cell, error) { return v.complete(ctx, row, c) })
 	}
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
 		for i := range columns {
 			if c := cellAt(columns, i, stored); c.raw != nil {
-				if err := v.check(ctx, row.Key, c); err != nil {
+				if err := v.check(ctx, row, c); err != nil {
 					return err
 				}
 			}
@@ -97,17 +113,17 @@ func (v *Converter) backfill(t *Target, columns []*TreatedColumn) *batch.Job {
 }
 
 // complete makes the parts that a cell lacks, and returns only those.
-func (v *Converter) complete(ctx context.Context, key string, c cell) (made cell, err error) {
+func (v *Converter) complete(ctx context.Context, row *batch.Row, c cell) (made cell, err error) {
 	made.TreatedColumn = c.TreatedColumn
 	value, err := c.plain()
 	if value != nil && c.Seal != nil && c.envelope == nil {
-		if len(key) > limit.RecordKey {
+		if len(row.Key) > limit.RecordKey {
 			return made, c.fault(fmt.Sprintf("its key is longer than %d bytes", limit.RecordKey))
 		}
-		made.envelope, err = v.Ring.Seal(ctx, c.Seal.Class, c.Seal.Purpose, key, value)
+		made.envelope, err = v.Ring.For(row.Tenant).Seal(ctx, c.Seal.Class, c.Seal.Purpose, row.Key, value)
 	}
 	if err == nil && value != nil && c.Blind != nil && c.token == nil {
-		made.token, err = v.Ring.Blind(ctx, c.Blind.Purpose, value)
+		made.token, err = v.Ring.For(row.Tenant).Blind(ctx, c.Blind.Purpose, value)
 	}
 	return made, err
 }
@@ -118,7 +134,7 @@ func (v *Converter) scrub(t *Target, columns []*TreatedColumn) *batch.Job {
 	job.Columns = names
 	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR "), pg.Each(names, "% = NULL", ", ")
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
-		return v.checkAll(ctx, row.Key, columns, stored)
+		return v.checkAll(ctx, row, columns, stored)
 	}
 	return job
 }

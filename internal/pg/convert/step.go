@@ -166,7 +166,14 @@ func (v *Converter) Run(ctx context.Context, s Step) (batch.Result, error) {
 		if err != nil {
 			return batch.Result{}, err
 		}
-		return v.Runner.Run(ctx, table, *s.Job)
+		job := *s.Job
+		job.Visit = func(ctx context.Context, row *batch.Row) error {
+			if err := s.Table.checkTenant(row.Tenant); err != nil {
+				return err
+			}
+			return s.Job.Visit(ctx, row)
+		}
+		return v.Runner.Run(ctx, table, job)
 	}
 	var err error
 	switch {

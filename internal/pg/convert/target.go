@@ -16,6 +16,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
@@ -275,7 +276,7 @@ func (t *Target) Keyset() (batch.Keyset, error) {
 	if err != nil {
 		return batch.Keyset{}, err
 	}
-	table := batch.Keyset{Table: t.Table, Key: key}
+	table := batch.Keyset{Table: t.Table, Key: key, Tenant: t.tenantSQL(batch.Alias)}
 	for _, name := range t.order() {
 		table.Order = append(table.Order, t.Column(name))
 	}
@@ -295,6 +296,33 @@ func (t *Target) Keyset() (batch.Keyset, error) {
 
 func (t *Target) guard() (*guard.Guard, error) {
 	return guard.New(t.home, t.Table, t.declaration, t.Declared)
+}
+
+// tenantSQL is the tenant of the row of an alias, or the empty string.
+func (t *Target) tenantSQL(alias string) string {
+	return guard.TenantSQL(t.Table, t.declaration, t.Declared, alias)
+}
+
+// checkTenant refuses a name that the host could not give to open the row, or to erase its tenant.
+func (t *Target) checkTenant(name string) error {
+	if name != "" && (limit.CheckName("tenant", name) != nil || t.declaration.TenantOf(name) != name) {
+		return &batch.Fault{Reason: "its tenant is too long, or holds the separator or a control character"}
+	}
+	return nil
+}
+
+// tenantSources returns the declared columns or expressions that say whose a row is.
+func (t *Target) tenantSources() (sources []string) {
+	if !t.declaration.Tenanted(t.Spec) {
+		return nil
+	}
+	if t.Spec.Tenant != "" {
+		sources = append(sources, t.Spec.Tenant)
+	}
+	if t.Spec.Index != nil {
+		sources = append(sources, t.Spec.Index.Namespace)
+	}
+	return sources
 }
 
 // tag stands for a name in the name of something else, where the whole might not fit.

@@ -31,7 +31,7 @@ func (v *Converter) revert(t *Target, columns []*TreatedColumn) *batch.Job {
 			if c.envelope == nil {
 				continue
 			}
-			value, err := v.openMatching(ctx, row.Key, c)
+			value, err := v.openMatching(ctx, row, c)
 			if err != nil {
 				return err
 			}
@@ -48,7 +48,7 @@ func (v *Converter) revert(t *Target, columns []*TreatedColumn) *batch.Job {
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
 		for i := range columns {
 			if row.Values[i] != nil {
-				if err := v.confirmReverted(ctx, row.Key, cellAt(columns, i, row.Cells), cellAt(columns, i, stored)); err != nil {
+				if err := v.confirmReverted(ctx, row, cellAt(columns, i, row.Cells), cellAt(columns, i, stored)); err != nil {
 					return err
 				}
 			}
@@ -79,8 +79,8 @@ func ShowKey(key string) string {
 
 // confirmReverted compares bytes where the type keeps them. The others, such as jsonb, put what
 // the host sealed into a form of their own.
-func (v *Converter) confirmReverted(ctx context.Context, key string, before, after cell) error {
-	sealed, err := v.open(ctx, key, before)
+func (v *Converter) confirmReverted(ctx context.Context, row *batch.Row, before, after cell) error {
+	sealed, err := v.open(ctx, row, before)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (t *Target) rules(c *TreatedColumn) (insert, update []string) {
 	default:
 		insert, update = t.insertOneColumn(c), t.clearOtherColumn(c)
 	}
-	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), t.refuseBlindOverwrite(c), update, t.followKey(c))
+	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), t.refuseBlindOverwrite(c), update, t.followKey(c), t.followTenant(c))
 	if c.keepsClear() {
 		copyClear := fmt.Sprintf("IF %s THEN NEW.%s := %s; END IF;",
 			isSet(c.Name)+" OR NOT "+isSet(c.Seal.Into), pg.Quote(c.Seal.ClearInto), c.clearSQL("NEW."+pg.Quote(c.Name)))
@@ -64,6 +64,20 @@ func (t *Target) followKey(c *TreatedColumn) []string {
 		action = fmt.Sprintf("IF %s THEN %s ELSE %s END IF;", isSet(c.Name), unset(c.Seal.Into), action)
 	}
 	return when(fmt.Sprintf("%s AND %s AND NOT %s", pg.Changed(key...), isSet(c.Seal.Into), pg.Changed(c.Seal.Into)), action)
+}
+
+// followTenant lets a release that writes only plaintext give a row to another tenant. Backfill then
+// seals it for that one. A row that has no plaintext is left for the guard to refuse.
+func (t *Target) followTenant(c *TreatedColumn) []string {
+	read := t.stored(t.ColumnsOf(t.tenantSources()...))
+	if read == nil {
+		return nil
+	}
+	var clearStale []string
+	for _, into := range c.Into() {
+		clearStale = append(clearStale, "IF NOT "+pg.Changed(into)+" THEN "+unset(into)+" END IF;")
+	}
+	return when(isSet(c.Name)+" AND "+pg.Changed(read...), when("("+t.tenantSQL("OLD")+") <> ("+t.tenantSQL("NEW")+")", clearStale...)...)
 }
 
 // stored leaves out generated columns, which a BEFORE trigger cannot read.
