@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -107,27 +108,44 @@ func (m *Manager) validate(req *Request) error {
 		return err
 	}
 	for _, t := range req.Targets {
-		if err := m.checkTags(&req.Query, t.Target); err != nil {
+		named := slices.Concat(req.Query.Facets, req.Query.AllowTags)
+		for _, f := range []search.Filter{req.Query.Filter, t.Filter} {
+			filter.Filter(f).Tags(func(name string, _ bool) { named = append(named, name) })
+		}
+		if err := cmp.Or(m.checkTags(t.Corpus, named), m.CheckGrant(t.Corpus, t.Grant), m.CheckGrant(t.Vectors, t.Grant)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkTags refuses a query of a tracked table that tests or counts a tag which the table does not
-// declare. No row has it, so under Not a misspelling would admit them all. A grant is not held to
-// this, since it covers every corpus of its namespaces.
-func (m *Manager) checkTags(q *search.Query, t search.Target) error {
+// CheckGrant refuses a grant that excludes by a tag which a tracked table lacks. Any other use of
+// such a tag only admits less, and may be meant for another corpus.
+func (m *Manager) CheckGrant(corpus string, grant search.Filter) error {
+	var excluding []string
+	filter.Filter(grant).Tags(func(name string, underNot bool) {
+		if underNot {
+			excluding = append(excluding, name)
+		}
+	})
+	return m.checkTags(corpus, excluding)
+}
+
+// checkTags refuses a tag that the corpus's tracked table, if it has one, does not declare. No row
+// has that tag, so under Not a misspelling would admit them all.
+func (m *Manager) checkTags(corpus string, named []string) error {
+	if len(named) == 0 {
+		return nil
+	}
 	for _, table := range m.Schema.Tables {
-		if table.Index == nil || table.Index.Corpus != t.Corpus {
+		if table.Index == nil || table.Index.Corpus != corpus {
 			continue
 		}
 		declared := slices.AppendSeq(slices.Clone(table.Index.Tags), maps.Keys(table.Index.TagExpressions))
 		slices.Sort(declared)
-		named := slices.Concat(filter.Filter(q.Filter).Tags(), filter.Filter(t.Filter).Tags(), q.Facets, q.AllowTags)
 		for _, tag := range named {
 			if !slices.Contains(declared, tag) {
-				return base.Errorf(base.ErrInvalid, "corpus %q has no tag %q; use one of %q, or declare it in the table's index", t.Corpus, tag, declared)
+				return base.Errorf(base.ErrInvalid, "corpus %q has no tag %q; use one of %q, or declare it in the table's index", corpus, tag, declared)
 			}
 		}
 	}

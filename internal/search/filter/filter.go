@@ -77,16 +77,17 @@ func (n *Node) InRange(value string) bool {
 	return err == nil && !math.IsInf(x, 0) && n.Min <= x && x <= n.Max
 }
 
-// Tags returns the names of the tags that the filter tests.
-func (f Filter) Tags() (names []string) {
-	if f.root == nil {
-		return nil
+// Tags calls visit with each tag that the filter tests, and whether a Not is above it.
+func (f Filter) Tags(visit func(name string, underNot bool)) { f.root.tags(false, visit) }
+
+func (n *Node) tags(underNot bool, visit func(string, bool)) {
+	if n == nil {
+		return
 	}
-	if f.root.Op == Tag || f.root.Op == Range {
-		return []string{f.root.Name}
+	if n.Op == Tag || n.Op == Range {
+		visit(n.Name, underNot)
 	}
-	for _, child := range f.root.Children {
-		names = append(names, Filter{child}.Tags()...)
+	for _, child := range n.Children {
+		child.tags(underNot || n.Op == Not, visit)
 	}
-	return names
 }

@@ -39,10 +39,14 @@ func (t *target) favourAuthors(words []query.Word) ([]query.Word, error) {
 	for _, w := range words {
 		typed[analysis.Folded(w.Form)] = true
 	}
+	known := make([]authors, len(t.view.parts))
+	for part, p := range t.view.parts {
+		known[part] = t.authors(p.Segment)
+	}
 	var names, others []query.Word
 	var matches []*postings.Set
 	for _, w := range words {
-		written := t.writtenBy(w, typed)
+		written := t.writtenBy(w, known, typed)
 		if written == nil {
 			others = append(others, w)
 			continue
@@ -76,12 +80,12 @@ func (t *target) favourAuthors(words []query.Word) ([]query.Word, error) {
 }
 
 // writtenBy returns each part's documents whose author the word names, or nil if it names nobody.
-func (t *target) writtenBy(w query.Word, typed map[string]bool) (sets []*postings.Set) {
+func (t *target) writtenBy(w query.Word, known []authors, typed map[string]bool) (sets []*postings.Set) {
 	if w.Quoted || t.query.Terms[w.Term].Kind != query.Stem {
 		return nil
 	}
 	for part, p := range t.view.parts {
-		for _, a := range t.authors(p.Segment)[analysis.Folded(w.Form)] {
+		for _, a := range known[part][analysis.Folded(w.Form)] {
 			if slices.ContainsFunc(a.needs, func(word string) bool { return !typed[word] }) {
 				continue
 			}

@@ -12,6 +12,8 @@ type collapsed struct {
 	run  *run
 	from *candidates
 	seen map[threadName]bool
+	// threads has each part's column, since the ranker keeps none for a segment that has been merged away.
+	threads []*column
 
 	batch int
 	hits  []hit
@@ -27,14 +29,19 @@ func (r *run) onePerThread(of ranking) (ranking, error) {
 	if !slices.ContainsFunc(r.targets, func(t *target) bool { return t.source.Ranker.corpus.Thread != "" }) {
 		return nil, base.Errorf(base.ErrInvalid, "one hit for each thread needs a corpus with threads; name its thread tag in the configuration")
 	}
-	return &collapsed{run: r, from: r.candidates(r.view, of, uncapped), seen: map[threadName]bool{}}, nil
+	c := &collapsed{run: r, from: r.candidates(r.view, of, uncapped), seen: map[threadName]bool{}}
+	for _, t := range r.targets {
+		for _, p := range t.view.parts {
+			c.threads = append(c.threads, t.source.Ranker.column(p.Segment, t.source.Ranker.corpus.Thread))
+		}
+	}
+	return c, nil
 }
 
 // threadOf reports false for a document that is in no thread.
-func (r *run) threadOf(d ref) (threadName, bool) {
-	t, _ := r.owner(d)
-	value, ok := t.source.Ranker.column(r.view.parts[d.Part].Segment, t.source.Ranker.corpus.Thread).least(d.Doc)
-	return threadName{r.view.owner(d), value}, ok
+func (c *collapsed) threadOf(d ref) (threadName, bool) {
+	value, ok := c.threads[d.Part].least(d.Doc)
+	return threadName{c.run.view.owner(d), value}, ok
 }
 
 func (c *collapsed) top(k int, after *position) ([]hit, error) {
@@ -47,14 +54,14 @@ func (c *collapsed) top(k int, after *position) ([]hit, error) {
 		}
 		c.ended, r.capped = len(batch) < c.batch, r.capped || c.from.capped
 		batch, err = r.keepAllowed(slices.DeleteFunc(slices.Clone(batch), func(h hit) bool {
-			name, threaded := r.threadOf(refOf(h))
+			name, threaded := c.threadOf(refOf(h))
 			return threaded && c.seen[name]
 		}))
 		if err != nil {
 			return nil, err
 		}
 		for _, h := range batch {
-			if name, threaded := r.threadOf(refOf(h)); !threaded {
+			if name, threaded := c.threadOf(refOf(h)); !threaded {
 				c.hits = append(c.hits, h)
 			} else if !c.seen[name] {
 				c.seen[name], c.hits = true, append(c.hits, h)

@@ -82,7 +82,8 @@ func (r *run) shareStatistics() {
 	}
 }
 
-// fullScore returns about what a document of average length scores for having each word once.
+// fullScore returns about what a document of average length scores for having each word once,
+// spelt as it was typed.
 func (t *target) fullScore() (score float64) {
 	for _, w := range t.distinctWords() {
 		rarity := 1.0
@@ -91,5 +92,5 @@ func (t *target) fullScore() (score float64) {
 		}
 		score += float64(t.plan.Terms[w.Term].Weight * rarity)
 	}
-	return score
+	return score * (1 + t.plan.FormBonus)
 }

@@ -15,9 +15,12 @@ const (
 	proximity = 0.25
 	// Both cost a look at positions, and say little about the words of a passage.
 	maxPositionWords = 8
-	// A query of at most shortQuery words is taken to mean them all, so that documents that have
-	// them all rank before those that do not.
-	shortQuery = 3
+	// A query of at most shortQuery words is usually a name or a set phrase. Documents that have
+	// all its words rank before those that do not. And with so few words it is mostly length that
+	// tells two of those apart, so spelling and closeness count for enough to outweigh it.
+	shortQuery     = 3
+	shortFormBonus = 1.0 // shared among the words
+	shortProximity = 1.0 // likewise, among the gaps between them
 )
 
 // textRanking is the ranking by BM25.
@@ -68,6 +71,9 @@ func (t *target) addBonuses() error {
 	}
 	plan := &t.plan
 	plan.FormBonus, plan.Proximity = formBonus, proximity
+	if n := len(words); n > 0 && n <= shortQuery {
+		plan.FormBonus, plan.Proximity = shortFormBonus/float64(n), shortProximity/float64(max(n-1, 1))
+	}
 	for i, w := range words {
 		plan.Terms[w.Term].Words |= 1 << i
 		for _, also := range w.Also {

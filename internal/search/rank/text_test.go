@@ -34,6 +34,18 @@ func TestATextThatJoinsItsFieldsHasTheirMatches(t *testing.T) {
 	equalIDs(t, "across two columns", hitIDs(ix.search(t, search.Query{Text: `"grub menu"`}).Hits), "")
 }
 
+func TestInAShortQuerySpellingAndClosenessOutweighLength(t *testing.T) {
+	for text, docs := range map[string][]string{
+		"marketing":       {"we went over the marketing plan again after lunch", "the market opens"},
+		"résumé":          {"she sent her résumé to the office this morning", "resume now"},
+		"hot dog":         {"we had a hot dog at the game on Sunday night", "the old dog is much too hot"},
+		"new york office": {"ask at the New York office before you travel there", "York has a brand new post office"},
+		"disk backup":     {"it took most of the night, but the backup is done and the old disk can go", "backup backup"},
+	} {
+		equal(t, text, newIndex(t, plain, messages(docs...)...).rank(t, search.Query{Text: text}).Hits[0].ID, "m000")
+	}
+}
+
 func TestAQueryThatNamesAnAuthorFavoursWhatTheyWrote(t *testing.T) {
 	records := messages("I booked the hotel", "I booked the hotel", "Thanks, Anna", "I booked the hotel")
 	for i, name := range []string{"Anna Weiss", "ben@example.com", "ben@example.com", "user-42"} {

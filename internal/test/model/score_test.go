@@ -25,6 +25,8 @@ type scorer struct {
 	question
 	terms          []term
 	k1, b, average float64
+	// The bonuses for a word's spelling, and for two words' closeness.
+	form, near float64
 }
 
 func length(rec search.Record) float64 { return float64(len(strings.Fields(rec.Text))) }
@@ -53,6 +55,10 @@ func (m model) scorer(q question) scorer {
 		typed := float64(strings.Count(strings.Join(q.sought(), " "), word))
 		t.weight = typed * math.Log(1+(n-float64(t.holders)+0.5)/(float64(t.holders)+0.5))
 		s.terms = append(s.terms, t)
+	}
+	s.form, s.near = 0.05, 0.25
+	if words := float64(len(s.terms)); words >= 1 && words <= 3 {
+		s.form, s.near = 1/words, 1/max(words-1, 1)
 	}
 	return s
 }
@@ -83,7 +89,7 @@ func (s scorer) pairs(each func(lighter, other term)) {
 func (s scorer) bonuses(rec search.Record) (sum float64) {
 	for _, t := range s.terms {
 		if t.bare && holds(rec, t.word) {
-			sum += 0.05 * t.weight
+			sum += s.form * t.weight
 		}
 	}
 	words := strings.Fields(rec.Text)
@@ -97,7 +103,7 @@ func (s scorer) bonuses(rec search.Record) (sum float64) {
 				}
 			}
 		}
-		sum += 0.25 * s.bm25(lighter, nearness, length(rec))
+		sum += s.near * s.bm25(lighter, nearness, length(rec))
 	})
 	return sum
 }
@@ -116,10 +122,10 @@ func (s scorer) forAllWords(rec search.Record) (most float64) {
 	for _, t := range s.terms {
 		most += t.weight * (s.k1 + 1)
 		if t.bare {
-			most += 0.05 * t.weight
+			most += s.form * t.weight
 		}
 	}
-	s.pairs(func(lighter, _ term) { most += 0.25 * lighter.weight * (s.k1 + 1) })
+	s.pairs(func(lighter, _ term) { most += s.near * lighter.weight * (s.k1 + 1) })
 	return most
 }
 
@@ -189,8 +195,9 @@ func (m model) byBoth(q question) scores {
 	text, cosines := m.byText(q), m.byVector(q)
 	maps.DeleteFunc(cosines, func(id string, _ float64) bool { return holds(m.records[id], q.minus...) })
 	var good float64
-	for _, t := range m.scorer(q).terms {
-		good += t.weight
+	s := m.scorer(q)
+	for _, t := range s.terms {
+		good += t.weight * (1 + s.form)
 	}
 	for _, score := range text {
 		good = max(good, score)
