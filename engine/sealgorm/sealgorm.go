@@ -1,7 +1,7 @@
 // Package sealgorm is a GORM plugin that keeps the declared columns of a Postgres database sealed.
 // Models and queries stay as they were:
 //
-//	err := db.Use(sealgorm.New(eng))
+//	err := db.Use(sealgorm.Load("sealdex.toml")) // or sealgorm.New(eng)
 //
 // A write seals each value for its row, a read opens it, and a lookup by a blind column uses its
 // token. Whatever SQL cannot do with a sealed column is an error, and is neither sent nor logged.
@@ -11,12 +11,14 @@ package sealgorm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"gorm.io/gorm"
 
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/config"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg/hostrow"
 )
@@ -43,8 +45,12 @@ type Plugin struct {
 	// cannot open an envelope. It writes plaintext until the conversion is enforced.
 	WritePlaintext bool
 
-	eng *engine.Engine
-	set *hostrow.Set
+	// Custodians open the KEKs in the file that [Load] names. The default opens env: URLs.
+	Custodians custody.Mux
+
+	path string // of that file
+	eng  *engine.Engine
+	set  *hostrow.Set
 	// models holds the *schema.Schema of those that have been seen, and fields their *schema.Field by
 	// fieldName. A field's type stands in for that of a column which never held plaintext.
 	models, fields sync.Map
@@ -52,6 +58,27 @@ type Plugin struct {
 
 // New returns the plugin for an engine whose instance is in the same database as GORM's tables.
 func New(eng *engine.Engine) *Plugin { return &Plugin{eng: eng} }
+
+// Load returns a plugin that opens its own engine when it is put to use, as a configuration file
+// describes. To give the engine a logger, a pool or an audit sink, open it yourself and call [New].
+func Load(path string) *Plugin { return &Plugin{path: path} }
+
+// Engine returns the engine of a plugin that is in use. One that [Load] opened is the host's to close,
+// if it does not simply exit.
+func (p *Plugin) Engine() *engine.Engine { return p.eng }
+
+func (p *Plugin) open(ctx context.Context) error {
+	custodians := p.Custodians
+	if custodians == nil {
+		custodians = custody.Mux{"env": env.Open}
+	}
+	cfg, err := config.Load(ctx, p.path, custodians)
+	if err != nil {
+		return err
+	}
+	p.eng, err = engine.Open(ctx, cfg)
+	return err
+}
 
 const pluginName = "sealdex"
 
@@ -64,7 +91,13 @@ func (p *Plugin) Initialize(db *gorm.DB) (err error) {
 	if db.Name() != "postgres" {
 		return base.Errorf(base.ErrInvalid, "the plugin works on Postgres, and this is %s; seal with Engine.Field", db.Name())
 	}
-	p.set, err = hostrow.NewSet(p.eng)
+	// One plugin may serve several handles on its database.
+	if p.set == nil && p.eng == nil && p.path != "" {
+		err = p.open(db.Statement.Context)
+	}
+	if p.set == nil && err == nil {
+		p.set, err = hostrow.NewSet(p.eng)
+	}
 	if err != nil {
 		return err
 	}
@@ -112,5 +145,5 @@ func (p *Plugin) access(ctx context.Context) access {
 }
 
 func refuse(format string, args ...any) error {
-	return base.Errorf(base.ErrInvalid, "%s", fmt.Sprintf(format, args...))
+	return base.Errorf(base.ErrInvalid, format, args...)
 }

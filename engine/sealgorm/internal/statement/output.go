@@ -27,11 +27,11 @@ func (s *Statement) Output() Output {
 		clause = "returning"
 	}
 	var out Output
-	if s.top.combined {
+	if s.top.combined || s.Is(0, "explain") {
 		return out
 	}
 	within := func(i int) bool {
-		return i < len(s.Tokens) && (s.Tokens[i].scope != s.top || s.Tokens[i].clause == clause && !s.Is(i, ";"))
+		return i < len(s.Tokens) && !s.Is(i, ";") && (s.Tokens[i].scope != s.top || s.Tokens[i].clause == clause)
 	}
 	i := 0
 	for i < len(s.Tokens) && (s.Tokens[i].scope != s.top || !s.Is(i, clause)) {

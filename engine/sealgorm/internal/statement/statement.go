@@ -48,6 +48,8 @@ func Parse(sql string) *Statement {
 		switch {
 		case s.Is(i, ")") && in.parent != nil:
 			in = s.leave(in)
+		case s.Is(i, ";"):
+			in = &scope{opener: i}
 		case t.Kind == Word && !t.table && !s.Is(i-1, "."):
 			s.keyword(i, in)
 		case s.Is(i, ",") && in.clause == "from":
@@ -164,7 +166,12 @@ func (s *Statement) IsKind(i int, kind Kind) bool {
 // IsName reports whether token i could be a name.
 func (s *Statement) IsName(i int) bool { return s.IsKind(i, Word) || s.IsKind(i, Quoted) }
 
-// TouchesRows reports whether the statement reads or writes rows, as DDL does not.
+// TouchesRows reports whether the statement, or any in a script, reads or writes rows, as DDL does not.
 func (s *Statement) TouchesRows() bool {
-	return s.Is(0, "select", "insert", "update", "delete", "merge", "with", "explain", "(")
+	for i := range s.Tokens {
+		if (i == 0 || s.Is(i-1, ";")) && s.Is(i, "select", "insert", "update", "delete", "merge", "with", "explain", "(") {
+			return true
+		}
+	}
+	return false
 }

@@ -28,6 +28,7 @@ func TestResolveFindsEachMentionOfAColumn(t *testing.T) {
 		`INSERT INTO labels (body) SELECT »body FROM notes`,
 		`INSERT INTO notes (»body) VALUES ($1) ON CONFLICT (»body) DO UPDATE SET »body = excluded.»body RETURNING »body`,
 		`UPDATE labels SET body = n.»body FROM notes n`,
+		`UPDATE labels SET body = 1; UPDATE notes SET »body = 1; SELECT body FROM labels`,
 		`DELETE FROM labels USING notes WHERE notes.»body = labels.body`,
 	} {
 		s := Parse(strings.ReplaceAll(marked, "»", ""))
