@@ -8,9 +8,11 @@ DECLARE
     key_id uuid := pg_catalog.encode(pg_catalog.substr(envelope, 2, 16), 'hex');
 BEGIN
     IF pg_catalog.get_byte(envelope, 0) = 130 THEN
-        RETURN EXISTS (SELECT FROM {schema}.tenant_roots WHERE id = key_id);
+        PERFORM FROM {schema}.tenant_roots WHERE id = key_id;
+    ELSE
+        PERFORM FROM {schema}.content_keys WHERE id = key_id;
     END IF;
-    RETURN EXISTS (SELECT FROM {schema}.content_keys WHERE id = key_id);
+    RETURN FOUND;
 END
 $function$;
 
@@ -55,6 +57,10 @@ $function$;
 -- A trigger's WHEN clause calls this, and so the trigger never fires: it raises, or returns false.
 -- The last three arguments are an update's: the row's former envelope and key, and the former
 -- envelopes of its other columns.
+--
+-- The server prepares an expression again in each transaction that reaches it. So the usual write,
+-- a sound envelope with a header of its own, is let through by the fewest that can show it to be so.
+-- Dividing by its lowest bit leaves the significant bits of the padded length, which Padme limits.
 CREATE FUNCTION {schema}.guard(
     envelope bytea, host regclass, label text, purpose bytea, tenant text, record_key bytea,
     old_envelope bytea, old_key bytea, old_others bytea[]
@@ -62,25 +68,51 @@ CREATE FUNCTION {schema}.guard(
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $function$
 DECLARE
+    version bytea := substr(envelope, 1, 1);
+    padded int := octet_length(envelope) - CASE version WHEN E'\\x02' THEN 53 WHEN E'\\x82' THEN 65 END;
+    whole boolean := CASE WHEN padded >= 32 THEN
+        padded / (padded & -padded) < CASE WHEN padded < 256 THEN 16 WHEN padded < 65536 THEN 32 ELSE 64 END END;
+    bound boolean;
+BEGIN
+    IF whole THEN
+        IF version = E'\\x82' THEN
+            bound := substr(envelope, 18, 8) = substr(sha256(E'sealdex.tag.v2\\000'::bytea || convert_to(tenant, 'UTF8') || E'\\000'::bytea || purpose || record_key), 1, 8);
+            PERFORM FROM {schema}.tenant_roots WHERE id = encode(substr(envelope, 2, 16), 'hex')::uuid;
+        ELSE
+            bound := substr(envelope, 18, 8) = substr(sha256(E'sealdex.tag.v2\\000\\000'::bytea || purpose || record_key), 1, 8);
+            PERFORM FROM {schema}.content_keys WHERE id = encode(substr(envelope, 2, 16), 'hex')::uuid;
+        END IF;
+        IF FOUND AND bound AND (old_envelope IS NULL OR substr(envelope, 1, 45) <> substr(old_envelope, 1, 45)) THEN
+            RETURN false;
+        END IF;
+    END IF;
+    RETURN {schema}.guard_further(envelope, host, label, record_key, old_envelope, old_key, old_others, whole, bound);
+END
+$function$;
+
+-- The rest of guard. whole and bound say that the envelope has a length and a binding tag of version 2.
+CREATE FUNCTION {schema}.guard_further(
+    envelope bytea, host regclass, label text, record_key bytea,
+    old_envelope bytea, old_key bytea, old_others bytea[], whole boolean, bound boolean
+) RETURNS boolean LANGUAGE plpgsql
+AS $function$
+DECLARE
     size int := octet_length(envelope);
     version int := CASE WHEN size > 0 THEN get_byte(envelope, 0) END;
-    padded int := size - CASE version WHEN 2 THEN 53 WHEN 130 THEN 65 END;
     kept boolean := (envelope = old_envelope AND record_key IS NOT DISTINCT FROM old_key) IS TRUE;
     code text := 'check_violation';
     fault text;
 BEGIN
     IF kept THEN
         -- Only the tenant can have changed, and only a root that still exists binds it.
-        IF version IS DISTINCT FROM 130 OR padded < 32 THEN
+        IF version IS DISTINCT FROM 130 OR whole IS NOT TRUE THEN
             RETURN false;
         ELSIF NOT {schema}.has_key(envelope) THEN
             RETURN false;
         END IF;
     END IF;
 
-    -- The Padme rule leaves a length of b bits with no more significant bits than b - 1 has, plus one.
-    IF (version = 1 AND size >= 45 OR padded >= 32 AND length(btrim(padded::bit(32)::text, '0'))
-        <= 1 + length(ltrim((length(ltrim(padded::bit(32)::text, '0')) - 1)::bit(8)::text, '0'))) IS NOT TRUE THEN
+    IF (version = 1 AND size >= 45 OR whole) IS NOT TRUE THEN
         fault := 'was given bytes that are not an envelope; store what Field.Seal returns, whole and unchanged';
     ELSIF size <> octet_length(old_envelope) AND substr(envelope, 1, 45) = substr(old_envelope, 1, 45) THEN
         fault := 'was given its own envelope, lengthened or cut; open the value, change it, and seal it again';
@@ -88,9 +120,7 @@ BEGIN
         fault := 'is bound to the row''s key, which is NULL; give the row its key first, and seal the value for that';
     ELSIF envelope = old_envelope AND NOT kept THEN
         fault := 'is bound to the row''s key; seal the value again for the new key, in the same statement';
-    ELSIF (version = 1 AND envelope = ANY (old_others)) OR version <> 1 AND substr(envelope, 18, 8) <> substr(sha256(
-        'sealdex.tag.v2'::bytea || decode('00', 'hex') || convert_to(CASE version WHEN 130 THEN coalesce(tenant, '') ELSE '' END, 'UTF8')
-        || decode('00', 'hex') || purpose || record_key), 1, 8) THEN
+    ELSIF version = 1 AND envelope = ANY (old_others) OR version <> 1 AND bound IS NOT TRUE THEN
         fault := CASE WHEN version = 130 THEN 'was given an envelope that was sealed for another tenant, row or column; '
             || 'seal the value with this column''s Field.For(the row''s tenant)'
             ELSE 'was given an envelope that was sealed for another row or column; seal the value with this column''s Field' END

@@ -110,6 +110,10 @@ DECLARE
     tables text[];
     triggers text[];
     parts text[];
+    plain boolean;
+    host oid;
+    wanted name[];
+    enabled integer;
     surveyed record;
 BEGIN
     IF pg_is_in_recovery() THEN
@@ -142,14 +146,29 @@ BEGIN
     unsettled := false;
     untracked := '';
     hidden := '';
-    IF tables IS NOT NULL THEN
+    IF tables IS NULL THEN
+        RETURN;
+    END IF;
+
+    -- Plain tables with their triggers in order, as most are, can be known at a fraction of survey's cost.
+    plain := parts = '{}';
+    FOR source IN 1 .. cardinality(tables) LOOP
+        EXIT WHEN NOT plain;
+        host := to_regclass(tables[source]);
+        wanted := ARRAY[triggers[source] || 'write', triggers[source] || 'update', triggers[source] || 'truncate'];
+        PERFORM FROM pg_trigger WHERE tgrelid = host AND tgname = ANY (wanted) AND tgenabled = 'A';
+        GET DIAGNOSTICS enabled = ROW_COUNT;
+        PERFORM FROM pg_inherits WHERE inhparent = host LIMIT 1;
+        plain := enabled = 3 AND NOT FOUND AND NOT row_security_active(host);
+    END LOOP;
+    IF NOT plain THEN
         surveyed := {schema}.survey(tables, triggers);
         untracked := coalesce(surveyed.untracked, '');
         hidden := coalesce(surveyed.hidden, '');
         unsettled := surveyed.parts IS DISTINCT FROM parts;
-        IF NOT unsettled AND cardinality(tables) > 1 THEN
-            unsettled := EXISTS (SELECT FROM {schema}.pending p WHERE p.corpus = of_corpus);
-        END IF;
+    END IF;
+    IF NOT unsettled AND cardinality(tables) > 1 THEN
+        unsettled := EXISTS (SELECT FROM {schema}.pending p WHERE p.corpus = of_corpus);
     END IF;
 END
 $function$;
