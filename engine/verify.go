@@ -37,6 +37,8 @@ type PurposeReport struct {
 	Corrupt []Location `json:"corrupt,omitempty"`
 	// KeyMissing counts those of Corrupt whose data key the store lacks. They may well be sound.
 	KeyMissing int `json:"key_missing,omitempty"`
+	// OtherTenant counts those of Corrupt that are under the key of a tenant other than their row's.
+	OtherTenant int `json:"other_tenant,omitempty"`
 	// OtherInstance counts the envelopes of another instance that shares the table. They are no fault.
 	OtherInstance int `json:"other_instance,omitempty"`
 	// Erased and Locked count the envelopes of tenants that have been erased, and whose own KEK
@@ -151,6 +153,8 @@ func (e *Engine) verifyValue(ctx context.Context, column store.Column, value sto
 		counts.Corrupt = append(counts.Corrupt, Location{Table: column.Table, ID: RecordKey{text: value.RecordKey}.String()})
 		if value.KeyMissing {
 			counts.KeyMissing++
+		} else if value.OtherTenant {
+			counts.OtherTenant++
 		}
 	default:
 		return err
@@ -175,12 +179,13 @@ func (r *Report) note(where string, err error) error {
 
 // verdict names each sort of finding that there is, with its own remedy.
 func (r *Report) verdict() error {
-	var values, keyless, derived int
+	var values, keyless, misplaced, derived int
 	for purpose, p := range r.Purposes {
 		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
 			derived += len(p.Corrupt)
 		} else {
-			values, keyless = values+len(p.Corrupt)-p.KeyMissing, keyless+p.KeyMissing
+			values += len(p.Corrupt) - p.KeyMissing - p.OtherTenant
+			keyless, misplaced = keyless+p.KeyMissing, misplaced+p.OtherTenant
 		}
 	}
 	var findings []string
@@ -191,6 +196,7 @@ func (r *Report) verdict() error {
 	}
 	add(values, "envelopes that do not open: %d (restore them from a backup, write them again or delete them)")
 	add(keyless, "envelopes under keys that this store lacks: %d (keep them: they are another instance's, or need the keys of a later backup)")
+	add(misplaced, "envelopes of a tenant other than their row's: %d (keep them: open each as that tenant's, and seal it for the row's)")
 	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
 	add(len(r.Drift), "records that an index has wrong: %d (run reindex)")
 	add(len(r.Problems), "problems: %d (the report says what to do about each)")

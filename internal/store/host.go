@@ -14,6 +14,8 @@ type SealedValue struct {
 	// KeyMissing says that the envelope names a data key which the store lacks, and OtherInstance
 	// that another instance which shares the table has its key.
 	KeyMissing, OtherInstance bool
+	// OtherTenant says that it names a root of a tenant other than the row's.
+	OtherTenant bool
 }
 
 // TenantValues counts a tenant's values in one place, such as a table.

@@ -44,16 +44,18 @@ func Scan(ctx context.Context, tx pgx.Tx, home pg.Schema, declared schema.Schema
 	}
 	query := fmt.Sprintf(`
 		SELECT %[1]s, %[2]s, %[3]s, CASE WHEN octet_length(%[3]s) < 45 OR get_byte(%[3]s, 0) NOT IN (1, 2) THEN false
-			ELSE substr(%[3]s, 2, 16) NOT IN (SELECT uuid_send(id) FROM %[4]s) END, %[5]s
+			ELSE substr(%[3]s, 2, 16) NOT IN (SELECT uuid_send(id) FROM %[4]s) END, %[5]s,
+			CASE WHEN octet_length(%[3]s) < 45 OR get_byte(%[3]s, 0) <> 130 THEN false
+			ELSE (%[2]s COLLATE "C" <> (SELECT sealdex_root.tenant FROM %[7]s sealdex_root WHERE sealdex_root.id = encode(substr(%[3]s, 2, 16), 'hex')::uuid)) IS TRUE END
 		FROM %[6]s sealdex_row WHERE %[3]s IS NOT NULL`,
-		recordKey.SQL("sealdex_row"), TenantSQL(t, declared, column.Table, "sealdex_row"), envelope, home.Object("content_keys"), neighbours, t.SQL())
+		recordKey.SQL("sealdex_row"), TenantSQL(t, declared, column.Table, "sealdex_row"), envelope, home.Object("content_keys"), neighbours, t.SQL(), home.Object("tenant_roots"))
 	if sample > 0 {
 		query += fmt.Sprintf(" ORDER BY random() LIMIT %d", sample)
 	}
 	var key []byte
 	var value store.SealedValue
 	rows, _ := tx.Query(ctx, query) // the rows report its error
-	_, err = pgx.ForEachRow(rows, []any{&key, &value.Tenant, &value.Envelope, &value.KeyMissing, &value.OtherInstance}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&key, &value.Tenant, &value.Envelope, &value.KeyMissing, &value.OtherInstance, &value.OtherTenant}, func() error {
 		value.RecordKey = string(key)
 		return each(value)
 	})

@@ -73,11 +73,15 @@ func (s *Set) problemsOf(ctx context.Context, tx pgx.Tx, d *declaration, in Inst
 func (l *layout) problems(ctx context.Context, tx pgx.Tx, in Installed) (problems []string, err error) {
 	var tables, prefixes []string
 	var current, unplaced bool
+	needed := l.functionName("settle")
+	if l.holdsTenant() {
+		needed = l.functionName("2_tenant") // which an upgrade from before there were tenants did not make
+	}
 	if in.Declaration.String == l.digest {
 		err = tx.QueryRow(ctx, l.home.SQL(`
 			SELECT tables, triggers, to_regprocedure($4) IS NOT NULL AND EXISTS (SELECT FROM pg_proc WHERE oid = to_regprocedure($2) AND prosecdef AND prosrc = $3)
 			FROM {schema}.tracked_tables WHERE corpus = $1`),
-			l.index.Corpus, l.functionName("log"), "\n"+l.rowFunction()+"\n", l.functionName("settle")).Scan(&tables, &prefixes, &current)
+			l.index.Corpus, l.functionName("log"), "\n"+l.rowFunction()+"\n", needed).Scan(&tables, &prefixes, &current)
 	}
 	if err != nil || tables == nil {
 		return []string{fmt.Sprintf("table %s is not tracked as declared; run sealdex upgrade", l.name)}, err

@@ -12,6 +12,7 @@ import (
 // A declaration is what the configuration says of one tracked table.
 type declaration struct {
 	home  pg.Schema
+	whole schema.Schema
 	name  string
 	table schema.Table
 	index schema.Index // with its ID filled in
@@ -21,8 +22,9 @@ type declaration struct {
 	logging, digest string
 }
 
-func newDeclaration(home pg.Schema, name string, table schema.Table) *declaration {
-	d := &declaration{home: home, name: name, table: table, index: *table.Index, tags: map[string]string{}}
+func newDeclaration(home pg.Schema, whole schema.Schema, name string) *declaration {
+	table := whole.Tables[name]
+	d := &declaration{home: home, whole: whole, name: name, table: table, index: *table.Index, tags: map[string]string{}}
 	if len(d.index.ID) == 0 {
 		d.index.ID = table.Key
 	}

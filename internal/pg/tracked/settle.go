@@ -141,8 +141,8 @@ func (l *layout) notesSQL(s *source) string {
 // number is a source's place in tracked_tables.tables.
 func (l *layout) number(s *source) int { return slices.Index(l.sources, s) + 1 }
 
-// affectedSQL selects the entries of the tracked rows that a source's notes lead to.
-func (l *layout) affectedSQL(s *source) string {
+// affectedFrom joins a source's notes to the tracked rows that they lead to, as sealdex_1.
+func (l *layout) affectedFrom(s *source) string {
 	var values []string
 	for i := range l.link(s) {
 		values = append(values, fmt.Sprintf("sealdex_note.v%d", i+1))
@@ -156,7 +156,7 @@ func (l *layout) affectedSQL(s *source) string {
 		inAlias := func(c *catalog.Column) string { return c.SQL(alias) }
 		from += fmt.Sprintf("\n            JOIN %s %s ON (%s) = (%s)", next.table.SQL(), alias, matched.Join(", ", inAlias), strings.Join(values, ", "))
 		if next.parent == nil {
-			return "SELECT " + l.entrySQL(alias) + " FROM " + from
+			return from
 		}
 		values = []string{l.link(next).Join(", ", inAlias)}
 		next, matched = next.parent, next.parent.columns(next.theirs)
@@ -168,7 +168,7 @@ func (l *layout) followSQL() string {
 	var affected []string
 	for _, s := range l.sources {
 		if s.parent != nil || l.placed {
-			affected = append(affected, l.affectedSQL(s))
+			affected = append(affected, "SELECT "+l.entrySQL("sealdex_1")+" FROM "+l.affectedFrom(s))
 		}
 	}
 	present := strings.Join(affected, "\n            UNION ALL ")

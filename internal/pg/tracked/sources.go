@@ -38,6 +38,7 @@ type source struct {
 	parent      *source
 	own, theirs []int64
 	linked      bool
+	ofNamespace bool
 }
 
 // A column is one side of an equality.
@@ -187,8 +188,10 @@ func (l *layout) findSources(ctx context.Context, tx pgx.Tx) error {
 		} else if err != nil {
 			return err
 		}
-		l.sources = append(l.sources, found...)
-		l.placed = l.placed || value.what == "namespace" && len(found) > 0
+		for _, s := range found {
+			s.ofNamespace = value.what == "namespace"
+			l.sources, l.placed = append(l.sources, s), l.placed || s.ofNamespace
+		}
 	}
 	return nil
 }

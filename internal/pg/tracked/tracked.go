@@ -34,7 +34,7 @@ func New(home pg.Schema, declared schema.Schema, integrityKey func() []byte) *Se
 	s := &Set{home: home, declared: map[string]*declaration{}, integrityKey: integrityKey}
 	for name, table := range declared.Tables {
 		if table.Index != nil {
-			s.declared[table.Index.Corpus] = newDeclaration(home, name, table)
+			s.declared[table.Index.Corpus] = newDeclaration(home, declared, name)
 		}
 	}
 	return s

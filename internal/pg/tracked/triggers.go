@@ -135,7 +135,7 @@ func (l *layout) onUpdate(role, function, condition string) string {
 
 // watch returns the statements that give a source its row function and its three triggers.
 func (l *layout) watch(s *source) string {
-	function, events := l.role(s, "log"), "AFTER INSERT OR DELETE"
+	function := l.role(s, "log")
 	script, changed := l.function(function, "", l.rowFunction()), l.recordChanged()
 	if s.parent != nil {
 		var read []string
@@ -145,8 +145,11 @@ func (l *layout) watch(s *source) string {
 		// A link may be a date, whose text must not depend on the writer's settings.
 		script, changed = l.function(function, " SET DateStyle = 'ISO, YMD'", l.noteFunction(l.number(s), l.link(s))), pg.Changed(pg.Distinct(read)...)
 	}
+	if s.ofNamespace && l.holdsTenant() {
+		script += l.holdTenantSQL(s, changed)
+	}
 	return script + pg.EachMember(s.table.SQL(),
-		pg.CreateTrigger(pg.ForRows, l.named(l.role(s, "write")), events, "FOR EACH ROW EXECUTE FUNCTION "+l.functionName(function)),
+		pg.CreateTrigger(pg.ForRows, l.named(l.role(s, "write")), "AFTER INSERT OR DELETE", "FOR EACH ROW EXECUTE FUNCTION "+l.functionName(function)),
 		l.onUpdate(l.role(s, "update"), function, changed),
 		pg.CreateTrigger(pg.ForStatements, l.named(l.role(s, "truncate")), "AFTER TRUNCATE", "FOR EACH STATEMENT EXECUTE FUNCTION "+l.functionName("truncate")),
 	)
