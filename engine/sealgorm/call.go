@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -79,15 +80,34 @@ func (c *call) target() (*hostrow.Table, error) {
 	if c.stmt.TableExpr != nil {
 		name = c.stmt.TableExpr.SQL
 	}
-	sources := statement.Parse("UPDATE " + name).Sources
-	if len(sources) == 0 {
-		return nil, nil
-	}
-	return c.table(sources[0])
+	return c.table(relation(name))
 }
 
-func (c *call) table(source *statement.Source) (*hostrow.Table, error) {
-	declared, err := c.set.Find(catalog.Relation{Schema: source.Schema, Name: source.Table})
+// relation reads a table's name as SQL spells it. It is zero for a subquery.
+func relation(sql string) catalog.Relation {
+	if sources := statement.Parse("UPDATE " + sql).Sources; len(sources) > 0 {
+		return catalog.Relation{Schema: sources[0].Schema, Name: sources[0].Table}
+	}
+	return catalog.Relation{}
+}
+
+// table returns the declared table of that name, or the model's if the name is one of its partitions.
+func (c *call) table(name catalog.Relation) (*hostrow.Table, error) {
+	t, err := c.declaredTable(name)
+	if t != nil || err != nil || c.stmt.Schema == nil {
+		return t, err
+	}
+	t, err = c.declaredTable(relation(c.stmt.Quote(c.stmt.Schema.Table)))
+	if t == nil || !slices.ContainsFunc(t.Heaps, func(h catalog.Heap) bool {
+		return h.Name == name.Name && (name.Schema == "" || name.Schema == h.Schema)
+	}) {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (c *call) declaredTable(name catalog.Relation) (*hostrow.Table, error) {
+	declared, err := c.set.Find(name)
 	if declared == "" {
 		return nil, err
 	}

@@ -66,8 +66,14 @@ func TestTablesThatNeverHeldPlaintext(t *testing.T) {
 	host := hosttest.New(t, `
 		CREATE TABLE secrets (vault text, id uuid DEFAULT gen_random_uuid(), serial bigserial, PRIMARY KEY (vault, id),
 			text_sealed bytea, due_sealed bytea, meta_sealed bytea, meta_clear jsonb, digest_token bytea);
+		CREATE TABLE memos (id bigint PRIMARY KEY, text_sealed bytea) PARTITION BY RANGE (id);
+		CREATE TABLE early_memos PARTITION OF memos DEFAULT;
 		CREATE TABLE tickets (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, text_sealed bytea)`,
-		schema.Schema{Tables: map[string]schema.Table{"secrets": secrets, "tickets": {Key: []string{"id"}, Seal: sealed("tickets", "text")}}})
+		schema.Schema{Tables: map[string]schema.Table{
+			"secrets": secrets,
+			"memos":   {Key: []string{"id"}, Seal: sealed("memos", "text")},
+			"tickets": {Key: []string{"id"}, Seal: sealed("tickets", "text")},
+		}})
 	db, tap := connect(t, host.URL, sealgorm.New(host.Engine))
 	enginetest.Check(t, db.AutoMigrate(&Secret{}))
 
@@ -98,6 +104,14 @@ func TestTablesThatNeverHeldPlaintext(t *testing.T) {
 	found := enginetest.Must(sealgorm.Search[Secret](db, "all", search.Query{Text: "none"}))(t)
 	if len(found.Rows) != 1 || found.Rows[0].ID != "0a000000-0000-4000-8000-00000000000f" {
 		t.Errorf("found %+v", found)
+	}
+
+	type Memo Ticket
+	var memo Memo
+	enginetest.Check(t, db.Table("early_memos").Create(&Memo{1, canary}).Error)
+	enginetest.Check(t, db.Table("early_memos").First(&memo).Error)
+	if memo.Text != canary {
+		t.Errorf("a partition gave %+v", memo)
 	}
 
 	tickets := make([]Ticket, 1500) // more than are opened at once

@@ -11,7 +11,6 @@ import (
 	"gorm.io/gorm/schema"
 
 	"github.com/sealdex/sealdex/engine"
-	"github.com/sealdex/sealdex/engine/sealgorm/internal/statement"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/hostrow"
@@ -71,8 +70,7 @@ func (m sealedMigrator) describe(value any) (migrated, error) {
 	if err := stmt.ParseWithSpecialTableName(value, m.db.Statement.Table); err != nil {
 		return migrated{}, err
 	}
-	source := statement.Parse("UPDATE " + stmt.Quote(stmt.Schema.Table)).Sources[0]
-	declared, err := m.plugin.set.Find(catalog.Relation{Schema: source.Schema, Name: source.Table})
+	declared, err := m.plugin.set.Find(relation(stmt.Quote(stmt.Schema.Table)))
 	if declared == "" {
 		return migrated{}, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/sealgorm/internal/statement"
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/hostrow"
 )
 
@@ -58,7 +59,7 @@ func (c *call) rewrite(sql string, args []any) (*rewritten, error) {
 		return &r.rewritten, nil
 	}
 	for _, source := range r.Sources {
-		t, err := c.table(source)
+		t, err := c.table(catalog.Relation{Schema: source.Schema, Name: source.Table})
 		if err != nil {
 			return nil, err
 		}
