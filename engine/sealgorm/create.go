@@ -28,7 +28,7 @@ func (c *call) buildCreate(t *hostrow.Table) (bool, error) {
 	stmt.AddClauseIfNotExists(clause.Insert{})
 	in := &insert{call: c, t: t, Values: callbacks.ConvertToCreateValues(stmt)}
 	if c.db.Error != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // GORM has the error already
 	}
 	if err := in.checkDefaults(); err != nil {
 		return false, err

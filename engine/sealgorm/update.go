@@ -35,7 +35,7 @@ func (c *call) buildUpdate(t *hostrow.Table) (bool, error) {
 		})
 	}
 	if len(set) == 0 || c.db.Error != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // GORM has any error already
 	}
 	if !slices.ContainsFunc(set, func(a clause.Assignment) bool { return treated(t, a.Column) != nil }) {
 		c.build(set)

@@ -18,11 +18,11 @@ type Value[T any] struct {
 	cell
 }
 
-// Text and Bytes name the commonest values, for tools such as sqlc that take no type argument.
-type (
-	Text  = Value[string]
-	Bytes = Value[[]byte]
-)
+// Text names the commonest Value, for tools such as sqlc that take no type argument.
+type Text = Value[string]
+
+// Bytes is the same for bytea, and for JSON as it was written.
+type Bytes = Value[[]byte]
 
 // A cell is the part of a Value that does not depend on its type.
 type cell struct {
