@@ -115,6 +115,9 @@ func (in *initialiser) fromFlags(ctx context.Context) (err error) {
 		in.notef("%s holds the database's password. To keep that out of it, write postgres = \"${DATABASE_URL}\".\n", oneLine(in.configPath))
 	}
 	in.printf("\nNext: sealdex import FILE\n")
+	if cfg.Dir == "" {
+		in.printf("Or, to seal a table: sealdex coverage --draft --table NAME >> %s\n", oneLine(in.configPath))
+	}
 	return err
 }
 
