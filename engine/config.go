@@ -54,6 +54,7 @@ type Config struct {
 
 	Keys    KeyOptions
 	Indexes IndexOptions
+	Tenants TenantOptions
 
 	// Audit, when set, gets audit events in place of the store. It must keep an event durably
 	// before it returns nil; an error fails the read or the deletion.
@@ -74,8 +75,9 @@ type KeyOptions struct {
 	MaxSeals int64
 	// MaxAge is how long one key seals. The default is 90 days.
 	MaxAge time.Duration
-	// Recheck, when set, is how often the custodian is asked whether the KEK may still be used.
-	// A definite refusal locks the engine until access returns. An outage does not.
+	// Recheck is how often a custodian is asked whether the KEK may still be used. A definite refusal
+	// locks the engine, or the tenant whose KEK it is, until access returns. An outage does not. By
+	// default one across a network is asked every five minutes, and only while keys are in use.
 	Recheck time.Duration
 }
 
@@ -112,7 +114,7 @@ func (c *Config) onPostgres() bool { return c.Postgres != nil || c.PostgresURL !
 
 // Validate reports every problem in the configuration. It reaches no store or custodian.
 func (c *Config) Validate() error {
-	problems := []error{c.keyring().Validate(), c.Schema.Validate()}
+	problems := []error{c.keyring().Validate(), c.Schema.Validate(), c.validateTenants()}
 	problem := func(format string, args ...any) {
 		problems = append(problems, base.Errorf(base.ErrInvalid, format, args...))
 	}

@@ -32,7 +32,7 @@ func (e *Engine) Field(purpose string) (*Field, error) { return e.field(purpose)
 // unkeyed hash. Equal values give equal tokens, whatever keys have been rotated. Pass exactly what
 // the column used to hold. A nil value is NULL, and has a nil token.
 func (e *Engine) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
-	return e.blind(ctx, purpose, value)
+	return e.blind(ctx, owner{}, purpose, value)
 }
 
 // Keys returns the operations on the instance's keys.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
+	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/search/vector"
 	"github.com/sealdex/sealdex/internal/store"
@@ -17,6 +18,7 @@ import (
 type Field struct {
 	handle
 	purpose, class string
+	owner          owner
 }
 
 func (h handle) field(purpose string) (*Field, error) {
@@ -27,9 +29,16 @@ func (h handle) field(purpose string) (*Field, error) {
 	return &Field{handle: h, purpose: purpose, class: declared.Class}, nil
 }
 
+// For returns the field for one tenant's values. They are sealed under its key, and open for no other
+// tenant. While the instance has no tenants it changes nothing, so a host can name them first.
+func (f *Field) For(tenant string) *Field {
+	return &Field{handle: f.handle, purpose: f.purpose, class: f.class, owner: owner{tenant, true}}
+}
+
 // Seal encrypts a value of up to 64 MiB for one row. A nil value is NULL; an empty one is sealed.
 func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Ciphertext, error) {
-	if err := f.maySeal(); err != nil {
+	keys, err := f.mayUse(f.owner, f.purpose, toSeal)
+	if err != nil {
 		return Ciphertext{}, err
 	}
 	if err := key.check(); err != nil || plain == nil {
@@ -39,7 +48,7 @@ func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Cipherte
 		return Ciphertext{}, err
 	}
 	f.instance.Indexes.Touch() // the row may be a tracked table's
-	envelope, err := f.instance.Ring.Seal(ctx, f.class, f.purpose, key.text, plain)
+	envelope, err := keys.Seal(ctx, f.class, f.purpose, key.text, plain)
 	return Ciphertext{envelope}, err
 }
 
@@ -56,6 +65,9 @@ func (f *Field) OpenOr(ctx context.Context, key RecordKey, sealed Ciphertext, pl
 		return nil, err
 	}
 	value, err := f.open(ctx, key, sealed)
+	if err == nil && sealed.IsNull() && plain != nil && f.owner.tenant != "" {
+		err = f.keys().Usable(ctx) // an erased tenant's rows may not have been converted yet
+	}
 	if sealed.IsNull() {
 		value = plain
 	}
@@ -93,11 +105,24 @@ func (f *Field) OpenAll(ctx context.Context, values []SealedValue) ([][]byte, er
 	return plain, nil
 }
 
+func (f *Field) mayOpen() error {
+	_, err := f.mayUse(f.owner, f.purpose, toOpen)
+	return err
+}
+
+func (f *Field) keys() keyring.Scope { return f.instance.Ring.For(f.owner.tenant) }
+
+// record audits a read under the tenant's key, so that its erasure reaches the IDs too.
+func (f *Field) record(ctx context.Context, e store.Event) error {
+	e.Tenant = f.keys().Tenant()
+	return f.handle.record(ctx, e)
+}
+
 func (f *Field) open(ctx context.Context, key RecordKey, sealed Ciphertext) ([]byte, error) {
 	if err := key.check(); err != nil || sealed.IsNull() {
 		return nil, err
 	}
-	plain, err := f.instance.Ring.Open(ctx, f.purpose, key.text, sealed.envelope)
+	plain, err := f.keys().Open(ctx, f.purpose, key.text, sealed.envelope)
 	switch {
 	case errors.Is(err, base.ErrCorrupt):
 		return nil, fmt.Errorf("%s of record %q: %w", f.purpose, key.String(), err)
@@ -133,8 +158,9 @@ func (f *Field) OpenVector(ctx context.Context, key RecordKey, sealed Ciphertext
 // ID that is derived from content should be made of its token.
 const RecordIDPurpose = "sealdex.id"
 
-func (h handle) blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
-	if err := h.mayOpen(); err != nil {
+func (h handle) blind(ctx context.Context, o owner, purpose string, value []byte) ([]byte, error) {
+	keys, err := h.mayUse(o, purpose, toBlind)
+	if err != nil {
 		return nil, err
 	}
 	if !h.instance.Purposes[purpose].Blind && purpose != RecordIDPurpose {
@@ -143,5 +169,5 @@ func (h handle) blind(ctx context.Context, purpose string, value []byte) ([]byte
 	if value == nil {
 		return nil, nil
 	}
-	return h.instance.Ring.Blind(ctx, purpose, value)
+	return keys.Blind(ctx, purpose, value)
 }

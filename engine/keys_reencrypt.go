@@ -32,7 +32,8 @@ type Reencryption struct {
 }
 
 // Reencrypt moves the engine's records and segments from retired data keys to active ones, so
-// rotate first. Package migrate does the same for the host's columns.
+// rotate first. It also moves a tenant's to its newest root, which is how content from before there
+// were tenants becomes erasable. Package migrate does the same for the host's columns.
 //
 // It works in small batches, never overwrites a concurrent write, and resumes where the last call
 // stopped. Nothing is left under a retired key once a whole run reseals nothing. If a record does

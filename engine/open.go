@@ -30,7 +30,7 @@ func start(ctx context.Context, c *Config, open func(context.Context, instance.C
 	}
 	cfg := instance.Config{
 		ID: c.Instance, Schema: c.Schema, BackupRetention: c.BackupRetention, AuditRetention: c.AuditRetention,
-		Dir: c.Dir, Postgres: c.postgres(), Keyring: c.keyring(), Index: c.Indexes.withDefaults(),
+		Dir: c.Dir, Postgres: c.postgres(), Keyring: c.keyring(), Tenants: c.tenants(), Index: c.Indexes.withDefaults(),
 		CacheDir: c.CacheDir, CacheBytes: cmp.Or(c.CacheBytes, 1<<30), Log: c.logger(),
 		Tracers: cmp.Or(c.TracerProvider, otel.GetTracerProvider()), Meters: cmp.Or(c.MeterProvider, otel.GetMeterProvider()),
 	}

@@ -26,6 +26,10 @@ type Reader struct {
 type Grant struct {
 	Namespaces    []string
 	AllNamespaces bool
+	// Tenants grants every namespace of these tenants.
+	Tenants []string
+	// ReadOnly refuses writes, deletions and sealing.
+	ReadOnly bool
 	// Filter, when set, narrows the grant to the records that it admits, and makes it read-only.
 	Filter search.Filter
 	// Expires, when set, ends the grant, also for a View that was made before.
@@ -42,6 +46,7 @@ func (e *Engine) As(r Reader) *View {
 	r.Grants = slices.Clone(r.Grants)
 	for i := range r.Grants {
 		r.Grants[i].Namespaces = slices.Clone(r.Grants[i].Namespaces)
+		r.Grants[i].Tenants = slices.Clone(r.Grants[i].Tenants)
 	}
 	return &View{handle{instance: e.instance, reader: &r}}
 }
@@ -52,13 +57,13 @@ func (v *View) Index(namespace, corpus string) *Index { return v.index(namespace
 // Indexes is [Engine.Indexes], for the namespaces that are granted whole.
 func (v *View) Indexes(ctx context.Context) ([]IndexName, error) { return v.indexes(ctx) }
 
-// Field is [Engine.Field]. A field knows no namespace, so any live grant will do: the host decides
-// which rows the reader may open.
+// Field is [Engine.Field]. A field knows no namespace, so any live grant will do, or for
+// [Field.For] any within the tenant. The host decides which rows the reader may open.
 func (v *View) Field(purpose string) (*Field, error) { return v.field(purpose) }
 
 // Blind is [Engine.Blind]. It is refused to management, since a token confirms a guess.
 func (v *View) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
-	return v.blind(ctx, purpose, value)
+	return v.blind(ctx, owner{}, purpose, value)
 }
 
 // Keys is [Engine.Keys]. Its calls are refused unless the reader manages every namespace.

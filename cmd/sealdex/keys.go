@@ -18,7 +18,7 @@ func init() { register(groupKeys, keysCommand, escrowCommand, destroyCommand) }
 
 func keysCommand(a *app) *cobra.Command {
 	return a.withSubcommands(&cobra.Command{Use: "keys", Short: "List, check, rotate and move the keys"},
-		keysGenerate, keysList, keysCheck, keysRotate, keysRewrap, keysReencrypt, keysRetire)
+		keysGenerate, keysList, keysCheck, keysRotate, keysRewrap, keysReencrypt, keysRetire, keysExport, keysMerge)
 }
 
 // withSubcommands adds commands to parent, each with the flag --json.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -42,7 +43,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 suite.dir,
 				RequireExplicitExec: true,
 				Setup:               func(e *testscript.Env) error { return setUp(e, suite.postgres) },
-				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"custody": setCustody, "sql": runSQL},
+				Cmds:                map[string]func(*testscript.TestScript, bool, []string){"custody": setCustody, "sql": runSQL, "append": appendFile},
 			})
 		})
 	}
@@ -68,6 +69,11 @@ func environment(dir string) []string {
 		"AWS_EC2_METADATA_DISABLED=true",
 		"GORACE=atexit_sleep_ms=0",
 	}
+}
+
+// appendFile adds the second file to the end of the first.
+func appendFile(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(ts.ReadFile(args[0])+ts.ReadFile(args[1])), 0o600))
 }
 
 // runSQL runs statements in the script's database, and prints each row with | between its values.

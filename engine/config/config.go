@@ -5,11 +5,14 @@ package config
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
 )
 
@@ -31,7 +34,9 @@ func Load(ctx context.Context, path string, mux custody.Mux) (engine.Config, err
 		return engine.Config{}, err
 	}
 	r := resolver{folder: folder}
+	f.Schema.Tenants = schema.Tenants{Enabled: f.Tenants.Enabled, Separator: f.Tenants.Separator}
 	cfg := f.config(&r)
+	cfg.Tenants = f.tenants(ctx, &r, mux)
 	for i, url := range f.Custody {
 		url = r.text("custody", url)
 		if url == "" && f.Custody[i] != "" {
@@ -76,6 +81,33 @@ func (f *file) config(r *resolver) engine.Config {
 			SweepEvery:   r.duration("indexes.sweep_every", f.Indexes.SweepEvery),
 		},
 	}
+}
+
+func (f *file) tenants(ctx context.Context, r *resolver, mux custody.Mux) (o engine.TenantOptions) {
+	t := f.Tenants
+	if !t.Enabled {
+		if t.Separator+t.Postgres+t.Dir+t.BackupRetention != "" || len(t.Custody) > 0 {
+			r.fail("[tenants]", "has settings and is not on; add enabled = true, or remove the section")
+		}
+		return o
+	}
+	o = engine.TenantOptions{
+		PostgresURL: r.text("tenants.postgres", t.Postgres), Dir: r.path("tenants.dir", t.Dir),
+		BackupRetention: r.retention("tenants.backup_retention", t.BackupRetention),
+		Custody:         map[string]string{}, Open: mux.Open,
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Custody)) {
+		o.Custody[name] = r.custodian(r.text("tenants.custody."+name, t.Custody[name]))
+		// Opening does no I/O, and a mistyped URL is better found now than at the tenant's first write.
+		kek, err := mux.Open(ctx, o.Custody[name])
+		if err == nil {
+			err = custody.Close(kek)
+		}
+		if err != nil {
+			r.fail("tenants.custody."+name, "%s", problem(err))
+		}
+	}
+	return o
 }
 
 // check accepts a file with no store, since its host may supply a pool.

@@ -57,6 +57,15 @@ type file struct {
 		SweepEvery   string `toml:"sweep_every"`
 	} `toml:"indexes"`
 
+	Tenants struct {
+		Enabled         bool              `toml:"enabled"`
+		Separator       string            `toml:"separator"`
+		Postgres        string            `toml:"postgres"`
+		Dir             string            `toml:"dir"`
+		BackupRetention string            `toml:"backup_retention"`
+		Custody         map[string]string `toml:"custody"`
+	} `toml:"tenants"`
+
 	schema.Schema
 	// Sections is read in place of Schema.Corpora, and then fills it.
 	Sections map[string]corpus `toml:"corpus"`

@@ -33,6 +33,8 @@ type Config struct {
 	Dir      string
 	Postgres postgres.Config
 
+	Tenants Tenants
+
 	// Open fills in the parts and callbacks of these two.
 	Keyring keyring.Config
 	Index   index.Config

@@ -20,6 +20,7 @@ import (
 
 // Create makes a new instance and opens it.
 func Create(ctx context.Context, cfg Config) (*Instance, error) {
+	cfg.Keyring.Tenants = cfg.tenantConfig()
 	state, integrityKey, err := keyring.Genesis(ctx, cfg.Keyring)
 	switch {
 	case err != nil:
@@ -72,9 +73,10 @@ func (in *Instance) start(ctx context.Context) (err error) {
 		return err
 	}
 	in.onClose(in.Store.Close)
+	writes := repairing{in.Store, in}
 
 	in.Audit = &audit.Recorder{
-		Store: in.Store, Sink: in.AuditSink, Retention: in.AuditRetention, Log: in.Log,
+		Store: writes, Sink: in.AuditSink, Retention: in.AuditRetention, Log: in.Log,
 		Scope: func(tenant string) audit.Scope { return in.Ring.For(tenant) }, TenantOf: in.Schema.TenantOf,
 	}
 
@@ -88,14 +90,17 @@ func (in *Instance) start(ctx context.Context) (err error) {
 			manager.EvictAll()
 		}
 	}
+	if err := in.openTenants(ctx, indexes.Load); err != nil {
+		return err
+	}
 	if in.Ring, err = keyring.Open(ctx, in.Store, in.Keyring, in.Store.Activate); err != nil {
 		return err
 	}
 	in.onClose(func() error { in.Ring.Close(); return nil })
 
-	in.startIndexes()
+	in.startIndexes(writes)
 	indexes.Store(in.Indexes)
-	in.Records = &records.Store{Rows: in.Store, Sealer: in.Sealer, Schema: in.Schema, Indexes: in.Indexes}
+	in.Records = &records.Store{Rows: writes, Sealer: in.Sealer, Schema: in.Schema, Indexes: in.Indexes}
 	in.Audit.Start(ctx)
 	in.onClose(in.Audit.Close)
 	in.onClose(in.Telemetry.Close)
@@ -103,11 +108,13 @@ func (in *Instance) start(ctx context.Context) (err error) {
 }
 
 // Sealer returns what seals and opens all that belongs to a namespace.
-func (in *Instance) Sealer(string) records.Sealer { return in.Ring }
+func (in *Instance) Sealer(namespace string) records.Sealer {
+	return in.Ring.For(in.Schema.TenantOf(namespace))
+}
 
-func (in *Instance) startIndexes() {
+func (in *Instance) startIndexes(writes store.Store) {
 	cfg := in.Index
-	cfg.Store, cfg.Sealer, cfg.Schema, cfg.Log = in.Store, in.Sealer, in.Schema, in.Log
+	cfg.Store, cfg.Sealer, cfg.Schema, cfg.Log = writes, in.Sealer, in.Schema, in.Log
 	if in.CacheDir != "" {
 		cfg.Cache = cache.Open(in.CacheDir, in.CacheBytes, in.Log)
 		in.onClose(func() error { cfg.Cache.Close(); return nil })

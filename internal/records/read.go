@@ -19,6 +19,9 @@ func NotFound() error {
 
 // Get opens one record, if the filter admits it.
 func (s *Store) Get(ctx context.Context, name store.Index, id string, within search.Filter) (search.Record, error) {
+	if err := s.Sealer(name.Namespace).Usable(ctx); err != nil {
+		return search.Record{}, err
+	}
 	if limit.CheckID(id) != nil {
 		return search.Record{}, NotFound()
 	}
@@ -43,6 +46,10 @@ func (s *Store) Pages(ctx context.Context, name store.Index, within search.Filte
 
 func (s *Store) openPages(ctx context.Context, name store.Index, pages iter.Seq2[[]store.Row, error], within search.Filter) iter.Seq2[[]Opened, error] {
 	return func(yield func([]Opened, error) bool) {
+		if err := s.Sealer(name.Namespace).Usable(ctx); err != nil {
+			yield(nil, err)
+			return
+		}
 		for rows, err := range pages {
 			var reads []Opened
 			if err == nil {

@@ -210,13 +210,27 @@ func (m *Manager) Status(ctx context.Context, tenant string) (status Status, err
 		if err == nil && row.Revision == 0 {
 			return errNoTenant(tenant)
 		}
-		status = Status{Name: tenant, KEK: s.KEK.ID, Tombstone: row.Tombstone}
-		for _, r := range s.Roots {
-			status.Roots = append(status.Roots, Root{r.ID, r.Created})
-		}
+		status = statusOf(row, s)
 		return err
 	})
 	return status, err
+}
+
+// Describe is Status for a row that has been read already.
+func (m *Manager) Describe(ctx context.Context, row store.Tenant) (_ Status, err error) {
+	var s state
+	if row.Tombstone == nil {
+		s, err = m.unseal(ctx, row)
+	}
+	return statusOf(row, s), err
+}
+
+func statusOf(row store.Tenant, s state) Status {
+	status := Status{Name: row.Name, KEK: s.KEK.ID, Tombstone: row.Tombstone}
+	for _, r := range s.Roots {
+		status.Roots = append(status.Roots, Root{r.ID, r.Created})
+	}
+	return status
 }
 
 func (m *Manager) event(ctx context.Context, action, tenant, kek string, ids ...uuid.UUID) {

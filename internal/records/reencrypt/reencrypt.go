@@ -1,10 +1,12 @@
-// Package reencrypt moves the engine's own records and segments off retired data keys.
+// Package reencrypt moves the engine's own records and segments off retired data keys, and under
+// their tenants' newest roots.
 package reencrypt
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -40,8 +42,14 @@ type job struct {
 	*instance.Instance
 	retired keyring.KeySet
 	cursor  *cursor
-	began   time.Time
-	totals  Totals
+	skipped error // of a tenant whose KEK cannot be used, which must not hold up the others
+
+	// Those of the index in hand.
+	keys     keyring.Scope
+	outdated func(envelope []byte) bool
+
+	began  time.Time
+	totals Totals
 }
 
 // Run goes through the indexes in order, from where the last run stopped.
@@ -72,14 +80,24 @@ func (j *job) run(ctx context.Context) (err error) {
 		case order == 0:
 			at = from
 		}
-		if finished, err := j.records(ctx, at); err != nil || !finished {
-			return err
-		}
-		if err := j.segments(ctx, name); err != nil {
+		finished, err := j.index(ctx, at)
+		switch {
+		case errors.Is(err, base.ErrErased):
+		case base.OfOneTenant(err):
+			j.skipped = cmp.Or(j.skipped, err)
+		case err != nil || !finished:
 			return err
 		}
 	}
-	if len(j.retired) > 0 {
+	if err := j.Ring.ResealRoots(ctx); err != nil {
+		return err
+	}
+	if _, err := j.Audit.Reseal(ctx); base.OfOneTenant(err) {
+		j.skipped = cmp.Or(j.skipped, err)
+	} else if err != nil {
+		return err
+	}
+	if len(j.retired) > 0 || j.Ring.Roots != nil {
 		// Freed pages still hold the old envelopes.
 		if err := j.Store.Vacuum(ctx); err != nil {
 			return err
@@ -88,13 +106,43 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.cursor.clear(ctx); err != nil {
 		return err
 	}
+	if j.skipped != nil {
+		return fmt.Errorf("all else is done, but at least one tenant was passed over: %w", j.skipped)
+	}
 	j.totals.Done = true
-	return nil
+	return j.recordMoved(ctx)
+}
+
+// recordMoved notes whether tenants' content is still under the instance's keys.
+func (j *job) recordMoved(ctx context.Context) error {
+	if j.Ring.Roots == nil {
+		return nil
+	}
+	tables, err := j.Store.CountTenantValues(ctx, "")
+	if err != nil {
+		return err
+	}
+	return j.Ring.RecordMoved(ctx, len(j.totals.Corrupt) == 0 && instance.Remains{Tables: tables}.Unmoved() == 0)
+}
+
+// index does the rest of one index, and reports whether it reached the end.
+func (j *job) index(ctx context.Context, at Position) (finished bool, err error) {
+	j.keys = j.Ring.For(j.Schema.TenantOf(at.Index.Namespace))
+	j.outdated = j.retired.Sealed
+	if j.keys.Tenant() != "" {
+		if j.outdated, err = j.keys.Outdated(ctx); err != nil {
+			return false, err
+		}
+	}
+	if finished, err := j.records(ctx, at); err != nil || !finished {
+		return false, err
+	}
+	return true, j.segments(ctx, at.Index)
 }
 
 // records reseals the records that follow a position, and reports whether it reached the last.
 func (j *job) records(ctx context.Context, at Position) (finished bool, err error) {
-	if records.NewCodec(j.Sealer(at.Index.Namespace), j.Schema, at.Index).Tracked() {
+	if j.Tracked(at.Index) {
 		return true, nil
 	}
 	for {
@@ -108,13 +156,13 @@ func (j *job) records(ctx context.Context, at Position) (finished bool, err erro
 			return err == nil, err
 		}
 		if size == 0 {
-			return false, j.cursor.save(ctx, at)
+			return false, j.save(ctx, at)
 		}
 		if err := j.reseal(ctx, at.Index, rows); err != nil {
 			return false, err
 		}
 		at.ID = rows[len(rows)-1].ID
-		if err := j.cursor.save(ctx, at); err != nil {
+		if err := j.save(ctx, at); err != nil {
 			return false, err
 		}
 		j.report()
@@ -129,10 +177,10 @@ func (j *job) reseal(ctx context.Context, name store.Index, rows []store.Row) er
 	class := records.Class(j.Schema.Corpora[name.Corpus])
 	var swaps []store.Swap
 	for _, row := range rows {
-		if !j.retired.Sealed(row.Envelope) {
+		if !j.outdated(row.Envelope) {
 			continue
 		}
-		sealed, err := j.Ring.Reseal(ctx, class, records.Purpose, records.Key(name, row.ID), row.Envelope)
+		sealed, err := j.keys.Reseal(ctx, class, records.Purpose, records.Key(name, row.ID), row.Envelope)
 		switch {
 		case errors.Is(err, base.ErrCorrupt):
 			j.totals.Corrupt = append(j.totals.Corrupt, Position{name, row.ID})
@@ -146,13 +194,15 @@ func (j *job) reseal(ctx context.Context, name store.Index, rows []store.Row) er
 	if len(swaps) == 0 {
 		return nil
 	}
-	swapped, err := j.Store.Swap(ctx, name, swaps)
-	j.totals.Resealed += swapped
-	return err
+	return j.WithKeys(ctx, j.keys.Tenant(), func() error {
+		swapped, err := j.Store.Swap(ctx, name, swaps)
+		j.totals.Resealed += swapped
+		return err
+	})
 }
 
 func (j *job) segments(ctx context.Context, name store.Index) error {
-	needed, err := j.Indexes.NeedsRewrite(ctx, name, j.retired.Sealed)
+	needed, err := j.Indexes.NeedsRewrite(ctx, name, j.outdated)
 	if err != nil || !needed {
 		return err
 	}
@@ -162,6 +212,14 @@ func (j *job) segments(ctx context.Context, name store.Index) error {
 	j.totals.Indexes++
 	j.report()
 	return nil
+}
+
+// save stops moving the cursor once a tenant has been passed over, so that the next run comes back to it.
+func (j *job) save(ctx context.Context, at Position) error {
+	if j.skipped != nil {
+		return nil
+	}
+	return j.cursor.save(ctx, at)
 }
 
 func (j *job) report() {

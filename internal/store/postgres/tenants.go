@@ -108,7 +108,7 @@ func (k *KeyStore) Tenant(ctx context.Context, name string) (store.Tenant, error
 
 // SwapTenant implements store.Tenants.
 func (k *KeyStore) SwapTenant(ctx context.Context, revision int64, next store.Tenant) error {
-	if next.Name == "" && revision == 0 {
+	if next.Name == "" {
 		if err := k.prepare(ctx); err != nil {
 			return err
 		}
