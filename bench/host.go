@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -89,13 +88,4 @@ func (h *host) open(row pgx.CollectableRow) (message, error) {
 	}
 	text, err := h.body.Open(h.ctx, engine.Key(id), sealed)
 	return message{id, string(text)}, err
-}
-
-// timeSearch times a mix from query text to opened records, with the freshness check.
-func (h *host) timeSearch(m mix, limit int) (timings, [][]search.Hit, error) {
-	ix := h.messages()
-	return timeEach(fmt.Sprint("search ", limit, " ", m.name), m.queries, func(text string) ([]search.Hit, error) {
-		results, err := ix.Search(h.ctx, search.Query{Text: text, Limit: limit})
-		return results.Hits, err
-	})
 }

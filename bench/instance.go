@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sealdex/sealdex/custody"
@@ -33,7 +34,12 @@ func (b *bench) newInstance(config engine.Config) (in *instance, err error) {
 	if err := in.start(engine.Create); err != nil {
 		return nil, err
 	}
-	b.onClose(func() error { return in.Close() })
+	b.onClose(func() error {
+		if in.Engine == nil {
+			return nil
+		}
+		return in.Close()
+	})
 	return in, nil
 }
 
@@ -80,11 +86,20 @@ func fill(ctx context.Context, ix *engine.Index, records []search.Record) error 
 	return ix.Compact(ctx)
 }
 
-// timeRank times a mix from query text to the best 200 IDs.
-func (in *instance) timeRank(label string, m mix, filter search.Filter) (timings, [][]search.Ranked, error) {
+// rankTrial takes a mix from query text to the best 200 IDs.
+func (in *instance) rankTrial(label string, m mix, filter search.Filter) *trial[[]search.Ranked] {
 	ix := in.messages()
-	return timeEach(label+" "+m.name, m.queries, func(text string) ([]search.Ranked, error) {
+	return newTrial(label+" "+m.name, m.queries, func(text string) ([]search.Ranked, error) {
 		ranking, err := ix.Rank(in.ctx, search.Query{Text: text, Filter: filter, Limit: topK})
 		return ranking.Hits, err
+	})
+}
+
+// searchTrial takes a mix from query text to opened records, with the freshness check.
+func (in *instance) searchTrial(m mix, limit int) *trial[[]search.Hit] {
+	ix := in.messages()
+	return newTrial(fmt.Sprint("search ", limit, " ", m.name), m.queries, func(text string) ([]search.Hit, error) {
+		results, err := ix.Search(in.ctx, search.Query{Text: text, Limit: limit})
+		return results.Hits, err
 	})
 }

@@ -141,7 +141,10 @@ func (o *oracle) scores(text string) []float64 {
 		return scores
 	}
 
-	short := len(words) <= shortQuery
+	short, formBonus, proximity := len(words) <= shortQuery, formBonus, proximity
+	if short {
+		formBonus, proximity = 1/float64(len(words)), 1/float64(max(len(words)-1, 1))
+	}
 	words = slices.DeleteFunc(words, func(w query.Word) bool { return weights[w.Term] == 0 })
 	slices.SortStableFunc(words, func(a, b query.Word) int { return cmp.Compare(weights[b.Term], weights[a.Term]) })
 	held := make([]int, len(o.records))

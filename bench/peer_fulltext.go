@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -68,42 +69,42 @@ func bestSQL(columns, function, reading string, limit int) string {
 		ORDER BY %[2]s(words, (SELECT %[3]s)) DESC LIMIT %[4]d`, columns, function, reading, limit)
 }
 
-// timeRank times a mix from query text to the IDs of the best 200.
-func (p *fullText) timeRank(m mix, reading string) (timings, [][]string, error) {
-	return timeFaster(p, m, pgx.RowTo[string], func(function string) string { return bestSQL("id", function, reading, topK) })
+// rankTrial takes a mix from query text to the IDs of the best 200.
+func (p *fullText) rankTrial(m mix, reading string) (*trial[[]string], error) {
+	return fasterTrial(p, m, pgx.RowTo[string], func(function string) string { return bestSQL("id", function, reading, topK) })
 }
 
 // A message is what a whole search returns of a hit.
 type message struct{ ID, Text string }
 
-// timeSearch times a mix from query text to the best messages.
-func (p *fullText) timeSearch(m mix, limit int) (timings, [][]message, error) {
+// searchTrial takes a mix from query text to the best messages.
+func (p *fullText) searchTrial(m mix, reading string, limit int) (*trial[[]message], error) {
 	scan := func(row pgx.CollectableRow) (found message, err error) {
 		err = row.Scan(&found.ID, &found.Text)
 		return found, err
 	}
-	return timeFaster(p, m, scan, func(function string) string { return bestSQL("id, body", function, anyWord, limit) })
+	return fasterTrial(p, m, scan, func(function string) string { return bestSQL("id, body", function, reading, limit) })
 }
 
-// timeFaster times a mix with the ranking function that is faster on its first tenth.
-func timeFaster[T any](p *fullText, m mix, scan pgx.RowToFunc[T], sqlWith func(function string) string) (timings, [][]T, error) {
-	type trial struct {
+// fasterTrial uses the ranking function that is faster on the first tenth of the mix.
+func fasterTrial[T any](p *fullText, m mix, scan pgx.RowToFunc[T], sqlWith func(function string) string) (*trial[[]T], error) {
+	type option struct {
 		run  func(string) ([]T, error)
 		took timings
 	}
-	var trials []trial
+	var options []option
 	for _, function := range []string{"ts_rank", "ts_rank_cd"} {
 		sql := sqlWith(function)
 		run := func(text string) ([]T, error) {
 			rows, _ := p.conn.Query(p.ctx, sql, text) // CollectRows returns its error
 			return pgx.CollectRows(rows, scan)
 		}
-		took, _, err := timeEach("trial", m.queries[:max(1, len(m.queries)/10)], run)
-		if err != nil {
-			return nil, nil, err
+		sample := newTrial("sample", m.queries[:max(1, len(m.queries)/10)], run)
+		if err := errors.Join(sample.pass(0), sample.pass(1)); err != nil {
+			return nil, err
 		}
-		trials = append(trials, trial{run, took})
+		options = append(options, option{run, sample.timings()})
 	}
-	faster := slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.took.p50(), b.took.p50()) })
-	return timeEach("postgres "+m.name, m.queries, faster.run)
+	faster := slices.MinFunc(options, func(a, b option) int { return cmp.Compare(a.took.p50(), b.took.p50()) })
+	return newTrial("postgres "+m.name, m.queries, faster.run), nil
 }

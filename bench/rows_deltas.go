@@ -39,7 +39,7 @@ func deltasRows(b *bench) error {
 			return err
 		}
 		start, stop := time.Now(), keepWriting(b.ctx, in.messages(), fresh, &written)
-		busy, _, err := in.timeRank("deltas", m, search.Filter{})
+		busy, _, err := in.rankTrial("deltas", m, search.Filter{}).alone()
 		if err := errors.Join(err, stop()); err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func deltasRows(b *bench) error {
 	// An answer depends on how far the writer had got, so they are checked now that it has stopped.
 	oracle := newOracle(append(live, fresh[:written.Load()]...))
 	for _, m := range w.mixes() {
-		_, answers, err := in.timeRank("deltas at rest", m, search.Filter{})
+		_, answers, err := in.rankTrial("deltas at rest", m, search.Filter{}).alone()
 		if err != nil {
 			return err
 		}

@@ -25,18 +25,15 @@ func filterRows(b *bench) error {
 	filter := search.Tag(conversationTag, slices.Collect(maps.Keys(allowed))...)
 	oracle := newOracle(eligible) // it has never seen the rest
 	for _, m := range w.mixes() {
-		filtered, answers, err := in.timeRank("filtered", m, filter)
+		filtered := in.rankTrial("filtered", m, filter)
+		unfiltered, _, err := w.timeRank(m, filtered)
 		if err != nil {
 			return err
 		}
-		unfiltered, _, err := w.timeRank(m)
-		if err != nil {
+		if err := oracle.check(m, filtered.answers); err != nil {
 			return err
 		}
-		if err := oracle.check(m, answers); err != nil {
-			return err
-		}
-		b.add(percentiles("Rank under a filter, "+m.name, "itself, unfiltered", filtered, unfiltered, within(2), within(2), false)...)
+		b.add(percentiles("Rank under a filter, "+m.name, "itself, unfiltered", filtered.timings(), unfiltered, within(2), within(2), false)...)
 	}
 	b.note("The filter names %d conversations, which hold %d messages. The warm-up pass prepares it.", len(allowed), len(eligible))
 	return nil

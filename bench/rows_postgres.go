@@ -83,19 +83,19 @@ func searchWork(m mix, limit int) string {
 
 func (b *bench) searchRows(h *host, peer *fullText, m mix, limit int, goal target) (timings, [][]search.Hit, error) {
 	const against = "Postgres full-text search"
-	ours, hits, err := h.timeSearch(m, limit)
+	ours := h.searchTrial(m, limit)
+	theirs, err := peer.searchTrial(m, anyWord, limit)
 	if err != nil {
 		return nil, nil, err
 	}
-	theirs, found, err := peer.timeSearch(m, limit)
-	if err != nil {
+	if err := alternate(ours, theirs); err != nil {
 		return nil, nil, err
 	}
-	if err := checkHits(b.synthetic(), m, limit, hits); err != nil {
+	if err := checkHits(b.synthetic(), m, limit, ours.answers); err != nil {
 		return nil, nil, err
 	}
-	b.add(percentiles(searchWork(m, limit), against, ours, theirs, goal, target{}, true)...)
-	return ours, hits, checkSameNumber(against, hits, found)
+	b.add(percentiles(searchWork(m, limit), against, ours.timings(), theirs.timings(), goal, target{}, true)...)
+	return ours.timings(), ours.answers, checkSameNumber(against, ours.answers, theirs.answers)
 }
 
 // checkHits holds opened hits to their records, and a full page of them to the oracle.

@@ -50,17 +50,17 @@ func sizesRows(b *bench) error {
 	return nil
 }
 
-// timeRank times Sealdex on a mix, and holds its answers to the oracle.
-func (w *workload) timeRank(m mix) (timings, [][]search.Ranked, error) {
+// timeRank times Sealdex on a mix, in turn with any others, and holds its answers to the oracle.
+func (w *workload) timeRank(m mix, others ...contestant) (timings, [][]search.Ranked, error) {
 	in, err := w.sealdex()
 	if err != nil {
 		return nil, nil, err
 	}
-	took, answers, err := in.timeRank("rank", m, search.Filter{})
-	if err != nil {
+	ours := in.rankTrial("rank", m, search.Filter{})
+	if err := alternate(append(others, ours)...); err != nil {
 		return nil, nil, err
 	}
-	return took, answers, w.oracle().check(m, answers)
+	return ours.timings(), ours.answers, w.oracle().check(m, ours.answers)
 }
 
 func (b *bench) besideBleve(work string, w *workload, m mix, p50, p95 target) error {
@@ -68,22 +68,19 @@ func (b *bench) besideBleve(work string, w *workload, m mix, p50, p95 target) er
 	if err != nil {
 		return err
 	}
-	ours, answers, err := w.timeRank(m)
+	theirs := newTrial("bleve "+m.name, m.queries, peer.rank)
+	ours, answers, err := w.timeRank(m, theirs)
 	if err != nil {
 		return err
 	}
-	theirs, results, err := timeEach("bleve "+m.name, m.queries, peer.rank)
-	if err != nil {
-		return err
-	}
-	// The two count lengths differently, and split and stem some real words differently.
+	// The two count lengths differently, split and stem some real words differently, and only one has bonuses.
 	const leastAgreement = 0.5
-	agreement, matches := compareWithBleve(answers, results)
+	agreement, matches := compareWithBleve(answers, theirs.answers)
 	if agreement < leastAgreement {
 		return fmt.Errorf("%s: bleve returned only %.0f%% of Sealdex's hits, so they did not do the same work", work, 100*agreement)
 	}
 	judged := p50 != target{}
-	b.add(percentiles(work, "bleve", ours, theirs, p50, p95, judged)...)
+	b.add(percentiles(work, "bleve", ours, theirs.timings(), p50, p95, judged)...)
 	if judged {
 		b.note("%s: a query has %d matches at p50 and %d at p95, and bleve returns %.0f%% of Sealdex's hits.",
 			work, matches[len(matches)/2], matches[len(matches)*95/100], 100*agreement)
@@ -113,11 +110,8 @@ func compareWithBleve(answers [][]search.Ranked, results []*bleve.SearchResult) 
 func arraysRows(b *bench) error {
 	w := b.synthetic()
 	for _, m := range w.mixes() {
-		ours, _, err := w.timeRank(m)
-		if err != nil {
-			return err
-		}
-		theirs, _, err := timeEach("arrays "+m.name, m.queries, w.oracle().plainArrays.rank)
+		theirs := newTrial("arrays "+m.name, m.queries, w.oracle().rank)
+		ours, _, err := w.timeRank(m, theirs)
 		if err != nil {
 			return err
 		}
@@ -125,7 +119,7 @@ func arraysRows(b *bench) error {
 		if m.name == w.common.name {
 			p50, p95 = fasterBy(1.5), fasterBy(3)
 		}
-		b.add(percentiles("Rank, "+m.name, "plain arrays", ours, theirs, p50, p95, false)...)
+		b.add(percentiles("Rank, "+m.name, "plain arrays", ours, theirs.timings(), p50, p95, false)...)
 	}
 	return nil
 }

@@ -53,42 +53,27 @@ func threadRows(b *bench) error {
 	oracle := w.oracle().threaded()
 	var distinctive timings // Postgres's
 	for _, m := range append(w.mixes(), drawLongQueries(w.records)) {
-		ours, answers, err := embedded.timeRank("threaded", m, search.Filter{})
+		ours := embedded.rankTrial("threaded", m, search.Filter{})
+		theirs, err := peer.rankTrial(m, anyWord)
 		if err != nil {
 			return err
 		}
-		if err := oracle.check(m, answers); err != nil {
-			return err
-		}
-		theirs, _, err := peer.timeRank(m, anyWord)
+		unthreaded, _, err := w.timeRank(m, theirs, ours)
 		if err != nil {
 			return err
 		}
-		b.add(percentiles("Threaded rank, real chat, "+m.name, against, ours, theirs, fasterBy(5), fasterBy(1), false)...)
+		if err := oracle.check(m, ours.answers); err != nil {
+			return err
+		}
+		work := "Threaded rank, real chat, " + m.name
+		b.add(percentiles(work, against, ours.timings(), theirs.timings(), fasterBy(5), fasterBy(1), false)...)
+		b.add(percentiles(work, "itself, unthreaded", ours.timings(), unthreaded, within(4), within(4), false)...)
 		if m.name == w.distinctive.name {
-			distinctive = theirs
+			distinctive = theirs.timings()
 		}
 	}
-
-	// A phrase is verified by opening records, so here the store matters.
-	phrases := drawPhrases(w.records)
-	theirs, theirAnswers, err := peer.timeRank(phrases, webSearch)
-	if err != nil {
+	if err := b.phraseRows(w, peer, embedded, onPostgres); err != nil {
 		return err
-	}
-	for _, store := range []struct {
-		name     string
-		in       *instance
-		p50, p95 target
-	}{{"embedded", embedded, fasterBy(5), fasterBy(1)}, {"on Postgres", onPostgres, target{}, target{}}} {
-		ours, answers, err := store.in.timeRank(store.name, phrases, search.Filter{})
-		if err != nil {
-			return err
-		}
-		if err := checkPhrases(answers, theirAnswers); err != nil {
-			return err
-		}
-		b.add(percentiles("Two-word phrase, real chat, "+store.name, against, ours, theirs, store.p50, store.p95, false)...)
 	}
 
 	ours, answers, err := embedded.timeRankAfterWrites(w.distinctive, w.records)
@@ -99,10 +84,39 @@ func threadRows(b *bench) error {
 		return err
 	}
 	b.add(percentiles("Threaded rank, each just after a write", against, ours, distinctive, target{}, target{}, false)...)
-	b.note("In the rows for threads and phrases both sides return %d IDs, and Postgres ranks without neighbours. "+
+	b.note("In the rows for threads and phrases both sides return %d IDs, unless the row says otherwise, and Postgres ranks without neighbours. "+
 		"A phrase is two adjacent words of a message, neither a stop word. There are %d queries of %d words, from consecutive messages.",
 		topK, longQueries, longQueryWords)
 	return nil
+}
+
+func (b *bench) phraseRows(w *workload, peer *fullText, embedded, onPostgres *instance) error {
+	const against = "Postgres full-text search"
+	phrases := drawPhrases(w.records)
+	ourIDs, ourHits := embedded.rankTrial("embedded", phrases, search.Filter{}), onPostgres.searchTrial(phrases, fewOpened)
+	theirIDs, err := peer.rankTrial(phrases, webSearch)
+	if err != nil {
+		return err
+	}
+	theirHits, err := peer.searchTrial(phrases, webSearch, fewOpened)
+	if err != nil {
+		return err
+	}
+	if err := alternate(ourIDs, theirIDs, ourHits, theirHits); err != nil {
+		return err
+	}
+	if err := checkPhrases(ourIDs.answers, theirIDs.answers); err != nil {
+		return err
+	}
+	for i, hits := range ourHits.answers {
+		ranked := ourIDs.answers[i]
+		if !slices.EqualFunc(hits, ranked[:min(len(ranked), fewOpened)], func(h search.Hit, r search.Ranked) bool { return h.ID == r.ID }) {
+			return fmt.Errorf("%s has other hits on Postgres than embedded", phrases.queries[i])
+		}
+	}
+	b.add(percentiles("Two-word phrase, real chat, embedded", against, ourIDs.timings(), theirIDs.timings(), fasterBy(5), fasterBy(1), false)...)
+	b.add(percentiles("Two-word phrase, whole search on Postgres, 20 opened", against, ourHits.timings(), theirHits.timings(), fasterBy(1), fasterBy(2), false)...)
+	return checkHits(w, phrases, fewOpened, ourHits.answers)
 }
 
 // timeRankAfterWrites puts one of the last records again before each query, so the answers are

@@ -36,10 +36,10 @@ func (b *bench) insertRows(h *host) error {
 				}
 			}
 		}
-		b.add(row{"Single insert into a tracked table, " + commit.name + ", mean", "the same with a GIN tsvector index",
-			duration(ours / (rounds * inserts)), duration(theirs / (rounds * inserts)), within(1.2), false})
+		b.add(row{"Single insert into a tracked, guarded table, " + commit.name + ", mean", "the same with a GIN tsvector index",
+			duration(ours / (rounds * inserts)), duration(theirs / (rounds * inserts)), within(1.3), false})
 	}
-	b.note("The tracked insert includes sealing its text. Its table has three more columns than the one with the GIN index.")
+	b.note("The tracked insert includes sealing its text and the guard's check. Its table has three more columns than the one with the GIN index.")
 	return h.messages().Flush(b.ctx)
 }
 

@@ -110,14 +110,11 @@ func (e *embeddings) rank(query []float32) ([]search.Ranked, error) {
 
 // compare times a peer, and checks that at each place its row has the cosine that Sealdex gave.
 func (e *embeddings) compare(b *bench, work, against string, peer func([]float32) ([]int, error), t target) error {
-	ours, hits, err := timeEach("vectors", e.queries, e.rank)
-	if err != nil {
+	sealdex, other := newTrial("vectors", e.queries, e.rank), newTrial(against, e.queries, peer)
+	if err := alternate(sealdex, other); err != nil {
 		return err
 	}
-	theirs, rows, err := timeEach(against, e.queries, peer)
-	if err != nil {
-		return err
-	}
+	ours, hits, theirs, rows := sealdex.timings(), sealdex.answers, other.timings(), other.answers
 	const float32Rounding = 1e-5
 	for q, query := range e.queries {
 		agree := slices.EqualFunc(hits[q], rows[q], func(hit search.Ranked, row int) bool {
