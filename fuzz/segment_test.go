@@ -185,10 +185,7 @@ func readPositions(t *testing.T, scope *postings.Scope) {
 		forms = append(forms, form)
 	}
 	for i, form := range forms {
-		if scope.CountForm(form) > scope.Count() && scope.CountTerm(form.Term) <= scope.Count() {
-			t.Fatalf("the form %q is in more documents than there are", form)
-		}
-		q.Terms = append(q.Terms, postings.Term{Text: form.Term, Written: form.Written, Weight: 1}, postings.Term{Text: form.Term, Field: "title"})
+		q.Terms = append(q.Terms, postings.Term{Text: form.Term, Written: form.Written, Weight: float64(scope.CountForm(form))}, postings.Term{Text: form.Term, Field: "title"})
 		q.Pairs = append(q.Pairs, postings.Pair{A: 2 * i, B: 2*i + 2})
 	}
 	for i := range min(len(q.Terms), 6) {
@@ -204,7 +201,7 @@ func readPositions(t *testing.T, scope *postings.Scope) {
 // checkPruning ranks by every term, and demands that pruning loses no score. An index that gives
 // a document two frequencies for one term has no right answer, and need only be survived.
 func checkPruning(t *testing.T, scope *postings.Scope, terms iter.Seq2[string, postings.List]) {
-	q, consistent := postings.Query{Terms: []postings.Term{{Text: "r", Prefix: true, Weight: 2}}}, true
+	q, consistent := postings.Query{Terms: []postings.Term{{Text: "pa", FormPrefix: true, Weight: 2}}}, true
 	for term, list := range terms {
 		q.Terms = append(q.Terms, postings.Term{Text: term, Weight: 1})
 		consistent = consistent && len(slices.Compact(slices.Collect(list.All()))) == list.Count()

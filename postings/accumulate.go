@@ -1,5 +1,7 @@
 package postings
 
+import "math/bits"
+
 // score leaves live, with all its points, every document of the window that reaches the
 // threshold. Others may be live too, with fewer.
 func (w *maxScore) score(threshold points) {
@@ -13,6 +15,7 @@ func (w *maxScore) score(threshold points) {
 				return
 			}
 		}
+		w.writtenFor = nil
 		least := threshold - t.later - t.completion // what it must give a document that is not live yet
 		for j := range t.planes {
 			switch p := &t.planes[j]; {
@@ -34,24 +37,52 @@ func (w *maxScore) score(threshold points) {
 func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32, least points) (rest []uint16) {
 	var runFirst, runDocs uint32
 	var gain, pairs accumulator
-	n, base, words := len(w.live), w.base, t.words
+	n, base, words, written := len(w.live), w.base, t.words, w.writtenAmong(docs, t)
 	for i, low := range docs {
 		if doc := base + uint32(low); doc-runFirst >= runDocs {
 			run := w.index.runOf(doc)
 			c := w.contribution(t.weight, float64(tf), float64(run.length))
-			runFirst, runDocs, gain, pairs = doc, run.end-doc, accumulator(c)<<boundShift+t.formGain, w.pairGain(t.scoringTerm, c)
-			if gain.bound() < least {
+			runFirst, runDocs, gain, pairs = doc, run.end-doc, accumulator(c)<<boundShift, w.pairGain(t.scoringTerm, c)
+			if (gain + t.formGain).bound() < least {
 				rest = docs[i:]
 				break
 			}
 		}
 		before := w.scores[low]
 		isNew := isNegative(points(before - 1))
-		w.scores[low], w.liveBuffer[n] = before.plus(gain+pairs&accumulator(isNew-1), words), low
+		w.scores[low], w.liveBuffer[n] = before.plus(gain+pairs&accumulator(isNew-1)+t.formGain&-accumulator(written.bit(low)), words), low
 		n += isNew
 	}
 	w.live = w.liveBuffer[:n]
 	return rest
+}
+
+// writtenAmong returns a mask that says which of some documents earn a term's bonus for its form.
+func (w *maxScore) writtenAmong(docs []uint16, t *termCursor) *mask {
+	l, holders := t.lookup, &w.index.holders
+	if l.alwaysWritten || t.formGain == 0 || len(docs) == 0 {
+		return &everything
+	}
+	if w.writtenFor != t {
+		t.firstHolder = holders.searchFrom(t.endHolder, l.firstHolder, l.endHolder, w.base+uint32(w.first))
+		t.endHolder = holders.search(t.firstHolder, l.endHolder, w.base+uint32(w.end))
+		w.writtenFor = t
+		clear(w.written[w.first/64 : (w.end+63)/64])
+	}
+	if len(docs)*searchCost < int(t.endHolder-t.firstHolder) {
+		for _, low := range docs {
+			if i := holders.search(t.firstHolder, t.endHolder, w.base+uint32(low)); i < t.endHolder && uint16(holders.at(i)) == low {
+				w.written[low/64] |= 1 << (low % 64)
+			}
+		}
+		return &w.written
+	}
+	for i, all := t.firstHolder, *holders; i < t.endHolder; i++ {
+		low := uint16(all.at(i))
+		w.written[low/64] |= 1 << (low % 64)
+	}
+	t.firstHolder = t.endHolder
+	return &w.written
 }
 
 // isNegative gives 1 or 0 without a branch, for tests whose outcome no processor can predict.
@@ -98,7 +129,14 @@ func (w *maxScore) collect(threshold points) {
 	if len(w.live) == 0 {
 		return
 	}
-	for _, low := range w.live {
+	w.sortLive()
+	for i, low := range w.live {
+		const touchedAtOnce = 32
+		if len(w.unread) > 0 && i%touchedAtOnce == 0 {
+			for _, low := range w.live[i:min(i+touchedAtOnce, len(w.live))] {
+				w.scratch.touch(w.index, w.base+uint32(low))
+			}
+		}
 		d := w.unconfirmed(w.scope, w.base+uint32(low), w.scores[low])
 		w.scores[low] = 0
 		if len(w.unread) == 0 {
@@ -110,6 +148,22 @@ func (w *maxScore) collect(threshold points) {
 	}
 	w.live = w.live[:0]
 	w.raise()
+}
+
+// sortLive puts the live documents in order, if their positions may be read and they are many.
+func (w *maxScore) sortLive() {
+	first, end := w.first/64, (w.end+63)/64
+	if len(w.pairs)+len(w.unread) == 0 || 4*len(w.live) < end-first {
+		return
+	}
+	n := 0
+	for i, word := range w.liveMask()[first:end] {
+		for ; word != 0; word &= word - 1 {
+			w.live[n] = uint16((first+i)*64 + bits.TrailingZeros64(word))
+			n++
+		}
+	}
+	w.unmark()
 }
 
 func (w *maxScore) hasPhrases(doc uint32) bool {

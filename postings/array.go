@@ -59,6 +59,19 @@ func (a *array) search(first, end, limit uint32) uint32 {
 	return first - uint32((int64(a.at(first))-int64(limit))>>63)
 }
 
+// searchFrom is search, but quicker if the answer is not far after a hint.
+func (a *array) searchFrom(hint, first, end, limit uint32) uint32 {
+	if hint <= first || hint > end || a.at(hint-1) >= limit {
+		return a.search(first, end, limit)
+	}
+	step := uint32(4)
+	for step < end-hint && a.at(hint+step-1) < limit {
+		hint += step
+		step *= 2
+	}
+	return a.search(hint, hint+min(step, end-hint), limit)
+}
+
 // risesTo reports whether the values go from zero to last, and never fall.
 func (a *array) risesTo(last uint32) bool {
 	if a.count == 0 || a.at(0) != 0 {

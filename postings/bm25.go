@@ -62,7 +62,7 @@ func setting(value, byDefault, limit float64) float64 {
 // An accumulator is a document's score so far, in one word so that adding a term is one addition:
 //
 //	bound  45 bits: the most points that the terms so far can come to, with their bonuses
-//	slack  10 bits: how much of that is bonuses which only positions can confirm, in slackUnits
+//	slack  10 bits: how much of that is for proximity, which only positions can confirm, in slackUnits
 //	words   8 bits: the Words of those terms
 type accumulator int64
 
@@ -86,15 +86,12 @@ func (s *Scorer) gainOf(sure, slack points) accumulator {
 	return accumulator((sure+slack*s.slackUnit)<<boundShift | slack<<wordBits)
 }
 
-// formGain is what a document gains, or may gain, from the form in which it holds a term.
+// formGain is what a document gains if it holds a term in the form that earns the bonus.
 func (s *Scorer) formGain(t *scoringTerm, l *lookup) accumulator {
-	switch {
-	case l.written == 0:
+	if !l.alwaysWritten && l.firstHolder == l.endHolder {
 		return 0
-	case l.alwaysWritten:
-		return s.gainOf(t.formBonus, 0)
 	}
-	return s.gainOf(0, t.formBonus/s.slackUnit+1)
+	return s.gainOf(t.formBonus, 0)
 }
 
 // pairGain is what a document may gain from the pairs in which a term is the lighter, given the

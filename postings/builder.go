@@ -132,10 +132,10 @@ func (b *Builder) appendSpans(spans []span, d addedDoc) []span {
 func (b *Builder) Size() int {
 	// What encoding takes, the result included.
 	const (
-		perOccurrence = 12 // inverted, twice in a list, and as a cell
+		perOccurrence = 13 // inverted, twice in a list, as a cell, and perhaps as a holder
 		perPosition   = 4
-		perWord       = 130
-		perDocument   = 48
+		perWord       = 140
+		perDocument   = 64
 	)
 	held := b.vocabulary.size() + b.slabBytes + 16*cap(b.docs)
 	return held + perOccurrence*b.occurrences + perPosition*b.longOnes + perWord*len(b.vocabulary.words) + 2*len(b.vocabulary.text) + perDocument*len(b.docs)
@@ -179,7 +179,7 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 		forms = forms[:0]
 		for _, word := range words[termStarts[term]:termStarts[term+1]] {
 			text, form = v.word(word)
-			forms = append(forms, writtenForm{form, word})
+			forms = append(forms, writtenForm{text: form, number: word})
 		}
 		w.addTerm(text, forms, int(summary.size), summary.frequency)
 	}

@@ -4,17 +4,19 @@ import "slices"
 
 // Matching returns a new set of the eligible documents of one scope that satisfy the query's
 // Where or, if it has none, that hold a term which has a weight.
-func (s *Scorer) Matching(scope int) *Set {
+func (s *Scorer) Matching(scope int) *Set { return s.Satisfying(scope, *s.where()) }
+
+func (s *Scorer) where() *Condition {
 	if s.query.Where != nil {
-		return s.Satisfying(scope, *s.query.Where)
+		return s.query.Where
 	}
-	some := Condition{Op: Any}
+	some := &Condition{Op: Any}
 	for i := range s.query.Terms {
 		if s.query.Terms[i].Weight > 0 {
 			some.Of = append(some.Of, Condition{Term: i})
 		}
 	}
-	return s.Satisfying(scope, some)
+	return some
 }
 
 // Having returns a new set of the eligible documents of one scope that hold the query's term at

@@ -20,13 +20,20 @@ import (
 //	sources   uvarint: its positions in long documents as a source word
 //	derived   uvarint: those as a derived term
 //	position  uvarint, unless both are zero: where they start among all the positions
-//	each form in byte order: 0 if it is the term itself, or else 1 + its size as a uvarint, and its bytes
+//	holder    uvarint, if the term is mixed: where its forms' documents start among the holders
+//	each form in byte order: 0 if it is the term itself, or else 1 + its size as a uvarint, and its
+//	          bytes; then, if the term is mixed, the number of its documents as a uvarint
+//
+// A term is mixed if its list alone does not say which form a document has. The holders then have
+// the documents of each form in order, since reading the cells of every good match would cost more
+// than all the rest of a search.
 //
 // A word is a term in one form. Words are numbered from 1 in the order in which they stand here,
 // so the words of a term are a range, and testing a position for a term takes one subtraction.
 type dictionary struct {
 	recordStarts, listStarts array // by term, and one more
 	records, lists           array // of bytes
+	holders                  array
 
 	words uint32 // how many there are
 	// A hash table of the terms. A search of the records would miss the cache at every step.
@@ -40,8 +47,11 @@ type entry struct {
 	text      []byte
 	forms     []byte // encoded
 	unwritten bool   // some occurrences have no form
+	holder    uint32
 	member
 }
+
+func (e *entry) mixed() bool { return e.words > 1 || e.words == 1 && e.unwritten }
 
 // A member is some consecutive words of one term, and the positions of all that term's words.
 type member struct {
@@ -79,24 +89,47 @@ func (e *entry) read(record []byte) bool {
 	if e.sources|e.derived != 0 {
 		e.position = r.uvarint()
 	}
+	if e.mixed() {
+		e.holder = r.uvarint()
+	}
 	e.forms = r.rest
 	return !r.failed
 }
 
 // eachForm yields the word number and text of each form of a valid entry.
 func (e *entry) eachForm(yield func(word uint32, form []byte) bool) {
-	rest := e.forms
-	for word := e.firstWord; len(rest) > 0; word++ {
-		form := e.text
-		size, after := uvarint(rest)
-		rest = after
-		if size > 0 {
-			form, rest = rest[:size-1], rest[size-1:]
-		}
+	for word, rest := e.firstWord, e.forms; len(rest) > 0; word++ {
+		var form []byte
+		form, _, rest = e.nextForm(rest)
 		if !yield(word, form) {
 			return
 		}
 	}
+}
+
+func (e *entry) nextForm(encoded []byte) (form []byte, holders uint32, rest []byte) {
+	size, rest := uvarint(encoded)
+	form = e.text
+	if size > 0 {
+		form, rest = rest[:size-1], rest[size-1:]
+	}
+	if e.mixed() {
+		holders, rest = uvarint(rest)
+	}
+	return form, holders, rest
+}
+
+// find returns the number of one of the entry's forms, or 0, and the range of its holders.
+func (e *entry) find(written string) (word, first, end uint32) {
+	end = e.holder
+	for word, rest := e.firstWord, e.forms; len(rest) > 0 && written != ""; word++ {
+		form, holders, after := e.nextForm(rest)
+		first, end, rest = end, end+holders, after
+		if string(form) == written {
+			return word, first, end
+		}
+	}
+	return 0, 0, 0
 }
 
 func (d *dictionary) readDictionary(positions uint32) bool {
@@ -106,10 +139,10 @@ func (d *dictionary) readDictionary(positions uint32) bool {
 	}
 	d.seed, d.table = maphash.MakeSeed(), hashtable.New(int(d.terms()))
 	var e entry
-	var position uint64
+	var position, holder uint64
 	for term := range d.terms() {
 		previous := e.text
-		if !e.read(d.record(term)) || term > 0 && bytes.Compare(previous, e.text) >= 0 || !d.validForms(&e) {
+		if !e.read(d.record(term)) || term > 0 && bytes.Compare(previous, e.text) >= 0 || !d.validForms(&e, &holder) {
 			return false
 		}
 		if e.words > 0 && e.firstWord != d.words+1 || e.sources|e.derived != 0 && uint64(e.position) != position {
@@ -119,16 +152,22 @@ func (d *dictionary) readDictionary(positions uint32) bool {
 		position += uint64(e.sources) + uint64(e.derived)
 		d.table.Add(maphash.Bytes(d.seed, e.text), term)
 	}
-	return position == uint64(positions)
+	return position == uint64(positions) && holder == uint64(d.holders.count)
 }
 
-func (d *dictionary) validForms(e *entry) bool {
+func (d *dictionary) validForms(e *entry, holder *uint64) bool {
+	if e.mixed() && uint64(e.holder) != *holder {
+		return false
+	}
 	r := reader{rest: e.forms}
 	var previous []byte
 	for i := range e.words {
 		form := e.text
 		if size := r.uvarint(); size > 0 {
 			form = r.bytes(uint64(size - 1))
+		}
+		if e.mixed() {
+			*holder += uint64(r.uvarint())
 		}
 		if r.failed || i > 0 && bytes.Compare(previous, form) >= 0 {
 			return false

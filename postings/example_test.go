@@ -26,7 +26,7 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	query := postings.Query{Terms: []postings.Term{{Text: "invoice", Weight: 1}, {Text: "fri", Prefix: true, Weight: 1}}}
+	query := postings.Query{Terms: []postings.Term{{Text: "invoice", Weight: 1}, {Text: "fri", FormPrefix: true, Weight: 1}}}
 	scorer := postings.NewScorer([]*postings.Scope{index.Scope(nil, nil)}, query)
 	for _, hit := range scorer.Top(2, nil) {
 		fmt.Printf("document %d scores %.2f\n", hit.Doc, hit.Score)

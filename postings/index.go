@@ -57,13 +57,13 @@ func Open(b []byte, n int) (*Index, error) {
 		return nil, malformed("the table of lengths")
 	}
 	fieldsOK := x.readFields(r)
-	for _, a := range []*array{&x.recordStarts, &x.listStarts, &x.records, &x.lists, &x.firstSpans, &x.spanStarts, &x.spanFields, &x.cells, &x.positions} {
+	for _, a := range []*array{&x.recordStarts, &x.listStarts, &x.records, &x.lists, &x.holders, &x.firstSpans, &x.spanStarts, &x.spanFields, &x.cells, &x.positions} {
 		*a = r.array()
 	}
 	switch {
 	case !fieldsOK || r.failed || string(r.rest) != string(make([]byte, arrayPadding)):
 		return nil, malformed("the header of an index")
-	case !x.validForward(uint32(n)) || x.positions.count > x.cells.count:
+	case !x.validForward(uint32(n)) || max(x.positions.count, x.holders.count) > x.cells.count:
 		return nil, malformed("the forward index")
 	case !x.readDictionary(x.positions.count):
 		return nil, malformed("the dictionary")

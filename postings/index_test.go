@@ -33,9 +33,9 @@ func oneTerm(t *testing.T, n int, holders []uint32) []byte {
 	return encoded
 }
 
-// containerEnd returns where the list ends in what oneTerm encoded: before five empty arrays and the padding.
+// containerEnd returns where the list ends in what oneTerm encoded: before six empty arrays and the padding.
 func containerEnd(encoded []byte, n int) int {
-	return len(encoded) - 4 - 2*5 - 2*(len(binary.AppendUvarint(nil, uint64(n)))-1)
+	return len(encoded) - 4 - 2*6 - 2*(len(binary.AppendUvarint(nil, uint64(n)))-1)
 }
 
 func multiplesOfThree(count int) (docs []uint32) {
@@ -145,7 +145,7 @@ func TestADocumentInThousandsOfPlanesOverflowsNothing(t *testing.T) {
 	list = append(append(list, directory...), make([]byte, 2*planes)...)
 	forged := binary.LittleEndian.AppendUint16([]byte("\x02\x01\x01\x01\x01\x00\x01\x02\x01\x00\x03\x02\x02\x00\x00"), uint16(len(list)))
 	forged = append(binary.AppendUvarint(append(forged, "\x03\x01\x01t\x01"...), uint64(len(list))), 1)
-	forged = append(append(forged, list...), 0, 0, 2, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0)
+	forged = append(append(forged, list...), 0, 0, 0, 0, 2, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0)
 	x, err := postings.Open(forged, 1)
 	if err != nil {
 		t.Fatal(err)

@@ -172,12 +172,12 @@ func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
 		edits = min(edits, maxLetters)
 		first, end := l.lengthStarts[max(len(wanted)-edits, 0)], l.lengthStarts[min(len(wanted)+edits, maxLetters)+1]
 		var other []rune
-		for i, has := range l.letters[first:end] {
-			// An edit brings in at most one letter, and takes out at most one.
-			if max(bits.OnesCount32(has&^letters), bits.OnesCount32(letters&^has)) > edits {
-				continue
+		for i := first; ; i++ {
+			i += skipUnlike(l.letters[i:end], letters, edits)
+			if i == end {
+				return
 			}
-			ref := l.spellings[first+i]
+			ref := l.spellings[i]
 			other = other[:0]
 			for _, r := range string(spellingOf(d.form(ref))) {
 				other = append(other, r)
@@ -188,6 +188,23 @@ func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
 			}
 		}
 	}
+}
+
+// skipUnlike returns how many sets of letters come before one that could be within so many edits.
+// An edit brings in at most one letter, and takes out at most one.
+func skipUnlike(sets []uint32, letters uint32, edits int) int {
+	for i, has := range sets {
+		// Nearly all lack too many, which clearing the lowest bits shows sooner than counting them.
+		lacking := letters &^ has
+		lacking &= lacking - 1
+		if edits > 1 {
+			lacking &= lacking - 1
+		}
+		if (lacking == 0 || edits > 2) && max(bits.OnesCount32(has&^letters), bits.OnesCount32(letters&^has)) <= edits {
+			return i
+		}
+	}
+	return len(sets)
 }
 
 func (d *dictionary) indexSpellings() {
@@ -242,8 +259,22 @@ func editDistance(a, b []rune, limit int) int {
 
 // CountForm returns how many eligible documents have a form.
 func (s *Scope) CountForm(f Form) int {
-	return s.resolve(&Term{Forms: []Form{f}}, nil).list.countIn(s.eligible)
+	x := s.index
+	term, ok := x.find(f.Term)
+	if !ok {
+		return 0
+	}
+	var e entry
+	e.read(x.record(term))
+	word, first, end := e.find(f.Written)
+	if word != 0 && !e.mixed() {
+		return x.list(term).countIn(s.eligible)
+	}
+	count := 0
+	for i := first; i < end; i++ {
+		if s.contains(x.holders.at(i)) {
+			count++
+		}
+	}
+	return count
 }
-
-// CountTerm returns how many eligible documents hold a term.
-func (s *Scope) CountTerm(text string) int { return s.index.Term(text).countIn(s.eligible) }

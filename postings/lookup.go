@@ -11,9 +11,9 @@ type lookup struct {
 	list    List     // that of a group is made for the occasion, and may lack ineligible documents
 	members []member // the words that it stands for, in order
 
-	written       uint32 // the word that earns the bonus for its form, or 0
-	writtenIn     member // that word's term
-	alwaysWritten bool   // so there is no need to look
+	// The documents that earn the bonus for its form are all of them, or else a range of the holders.
+	alwaysWritten          bool
+	firstHolder, endHolder uint32
 }
 
 func (l *lookup) has(word uint32) bool {
@@ -24,13 +24,6 @@ func (l *lookup) has(word uint32) bool {
 	return after > 0 && l.members[after-1].has(word)
 }
 
-// A choice is some words of a term, or else the whole term, with its occurrences that have no form.
-type choice struct {
-	term             uint32
-	whole            bool
-	firstWord, words uint32
-}
-
 // resolve looks a term up. It appends the members to an empty slice.
 func (s *Scope) resolve(t *Term, members []member) (l lookup) {
 	x := s.index
@@ -38,15 +31,13 @@ func (s *Scope) resolve(t *Term, members []member) (l lookup) {
 		return l
 	}
 	var e entry
-	plain := !t.Prefix && !t.FormPrefix && t.Forms == nil && t.Field == ""
-	if plain {
+	if !t.FormPrefix && t.Forms == nil && t.Field == "" {
 		if term, ok := x.find(t.Text); ok {
 			e.read(x.record(term))
-			l.list, l.written, l.writtenIn = x.list(term), e.wordOf(t.Written), e.member
+			var word uint32
+			word, l.firstHolder, l.endHolder = e.find(t.Written)
+			l.list, l.alwaysWritten = x.list(term), word != 0 && !e.mixed()
 		}
-	}
-	if plain && len(t.Also) == 0 {
-		l.alwaysWritten = e.words == 1 && !e.unwritten
 		if e.words > 0 {
 			l.members = append(members, e.member)
 		}
@@ -54,102 +45,92 @@ func (s *Scope) resolve(t *Term, members []member) (l lookup) {
 	}
 
 	u := borrowUnion(x.n)
-	for choices := x.choose(t); len(choices) > 0; {
-		term, first := choices[0].term, len(members)
-		e.read(x.record(term))
-		whole, chosen := false, uint32(0)
-		for ; len(choices) > 0 && choices[0].term == term; choices = choices[1:] {
-			c, m := choices[0], e.member
-			if !c.whole && !whole {
-				m.firstWord, m.words, m.partial = c.firstWord, c.words, true
-				members = append(members, m)
-				chosen += c.words
+	switch {
+	case t.Forms != nil:
+		for chosen := x.wordsOf(t.Forms); len(chosen) > 0; {
+			term, first := chosen[0].term, len(members)
+			e.read(x.record(term))
+			for ; len(chosen) > 0 && chosen[0].term == term; chosen = chosen[1:] {
+				members = append(members, e.some(chosen[0].word, 1))
 			}
-			whole = whole || c.whole
+			if len(members)-first == int(e.words) {
+				members = append(members[:first], e.member)
+			}
+			s.addOccurrences(u, term, &e, members[first:], e.isAll(members[first]), t.Field)
 		}
-		if whole || chosen == e.words {
-			members = members[:first]
+	case t.FormPrefix:
+		terms := x.termsOfPrefix(t.Text)
+		members = slices.Grow(members, len(terms))
+		for _, term := range terms {
+			e.read(x.record(term))
+			var firstWord, words uint32
+			for word, form := range e.eachForm { // they are in order, so those chosen are consecutive
+				if len(form) > 0 && hasPrefix(form, t.Text) {
+					firstWord, words = cmp.Or(firstWord, word), words+1
+				}
+			}
+			if words > 0 {
+				members = append(members, e.some(firstWord, words))
+				s.addOccurrences(u, term, &e, members[len(members)-1:], e.isAll(members[len(members)-1]), t.Field)
+			}
+		}
+	default:
+		if term, ok := x.find(t.Text); ok {
+			e.read(x.record(term))
 			if e.words > 0 {
 				members = append(members, e.member)
 			}
-			whole = whole || !e.unwritten
+			s.addOccurrences(u, term, &e, members, true, t.Field)
 		}
-		s.addOccurrences(u, x.list(term), &lookup{members: members[first:]}, whole, t.Field)
 	}
 	l.list, l.members = u.list(), members
 	return l
 }
 
-// wordOf returns the number of one of the entry's forms, or 0.
-func (e *entry) wordOf(written string) uint32 {
-	if written == "" {
-		return 0
-	}
-	for word, form := range e.eachForm {
-		if string(form) == written {
-			return word
-		}
-	}
-	return 0
+// isAll reports whether a member has every occurrence of the entry's term.
+func (e *entry) isAll(m member) bool { return !m.partial && !e.unwritten }
+
+// some returns the member for some consecutive words of the entry.
+func (e *entry) some(firstWord, words uint32) member {
+	m := e.member
+	m.firstWord, m.words, m.partial = firstWord, words, words < e.words
+	return m
 }
 
-// choose returns all that a term stands for, in order and once each.
-func (x *Index) choose(t *Term) (choices []choice) {
+func (l *lookup) isWritten(x *Index, doc uint32) bool {
+	if l.alwaysWritten {
+		return true
+	}
+	i := x.holders.search(l.firstHolder, l.endHolder, doc)
+	return i < l.endHolder && x.holders.at(i) == doc
+}
+
+type termWord struct{ term, word uint32 }
+
+// wordsOf returns the words of those forms that the index has, in order and once each.
+func (x *Index) wordsOf(forms []Form) (words []termWord) {
 	var e entry
-	addWhole := func(text string) {
-		if term, ok := x.find(text); ok {
-			choices = append(choices, choice{term: term, whole: true})
-		}
-	}
-	switch {
-	case t.Forms != nil:
-		for _, f := range t.Forms {
-			if term, ok := x.find(f.Term); ok {
-				e.read(x.record(term))
-				if word := e.wordOf(f.Written); word != 0 {
-					choices = append(choices, choice{term: term, firstWord: word, words: 1})
-				}
-			}
-		}
-	case t.FormPrefix:
-		terms := x.termsOfPrefix(t.Text)
-		choices = make([]choice, 0, len(terms))
-		for _, term := range terms {
+	for _, f := range forms {
+		if term, ok := x.find(f.Term); ok {
 			e.read(x.record(term))
-			c := choice{term: term}
-			for word, form := range e.eachForm { // they are in order, so those chosen are consecutive
-				if len(form) > 0 && hasPrefix(form, t.Text) {
-					c.firstWord, c.words = cmp.Or(c.firstWord, word), c.words+1
-				}
-			}
-			if c.words > 0 {
-				choices = append(choices, c)
+			if word, _, _ := e.find(f.Written); word != 0 {
+				words = append(words, termWord{term, word})
 			}
 		}
-	case t.Prefix:
-		for term, end := x.beginning(t.Text); term < end; term++ {
-			choices = append(choices, choice{term: term, whole: true})
-		}
-	default:
-		addWhole(t.Text)
 	}
-	for _, text := range t.Also {
-		addWhole(text)
-	}
-	slices.SortFunc(choices, func(a, b choice) int {
-		return cmp.Or(cmp.Compare(a.term, b.term), cmp.Compare(a.firstWord, b.firstWord))
-	})
-	return slices.Compact(choices)
+	slices.SortFunc(words, func(a, b termWord) int { return cmp.Compare(a.word, b.word) })
+	return slices.Compact(words)
 }
 
-// addOccurrences adds to u the occurrences of one term that are of the chosen words, or all of
-// them if whole, and in the field, if one is named.
-func (s *Scope) addOccurrences(u *union, list List, chosen *lookup, whole bool, name string) {
+// addOccurrences adds to u the occurrences of some words of one term, or if whole then those with
+// no form too, in a field if one is named.
+func (s *Scope) addOccurrences(u *union, term uint32, e *entry, members []member, whole bool, name string) {
+	x, chosen := s.index, lookup{members: members}
 	if whole && name == "" {
-		u.addList(list)
+		u.addList(x.list(term))
 		return
 	}
-	x := s.index
+	u.several = true
 	inField := func(span uint32) bool { return name == "" || x.fieldOf(span).name == name }
 	isChosen := func(cell uint32) bool {
 		if cell > x.words {
@@ -162,41 +143,70 @@ func (s *Scope) addOccurrences(u *union, list List, chosen *lookup, whole bool, 
 		first, end := x.spans(doc)
 		return whole && end-first == 1
 	}
-	for p := range list.planes {
+
+	holding := u.markHolders(x, e, &chosen, whole)
+	for c := x.list(term).cursor(); len(c.directory) > 0; {
+		p := c.next()
 		if !whole && x.firstLong <= p.chunk<<chunkBits {
 			break
 		}
-		for doc := range p.each {
-			if !whole && doc >= x.firstLong {
-				break
-			}
-			if !s.contains(doc) {
-				continue
-			}
+		u.docs = p.appendDocs(u.docs[:0], holding)
+		for _, doc := range u.docs {
 			span, end := x.spans(doc)
-			if listSuffices(doc) {
+			switch {
+			case !s.contains(doc):
+			case listSuffices(doc):
 				if inField(span) {
 					u.add(doc, p.tf)
 				}
-				continue
-			}
-			for ; doc < x.firstLong && span < end; span++ {
-				for at, after := x.spanStarts.at(span), x.spanStarts.at(span+1); at < after && inField(span); at++ {
-					if isChosen(x.cells.at(at)) {
-						u.add(doc, x.fieldOf(span).weight)
+			case doc >= x.firstLong:
+			case p.tf == 1 && name == "": // its one occurrence is the one that made it a holder
+				u.add(doc, 1)
+			default:
+				for ; span < end; span++ {
+					if !inField(span) {
+						continue
+					}
+					for at, after := x.spanStarts.at(span), x.spanStarts.at(span+1); at < after; at++ {
+						if isChosen(x.cells.at(at)) {
+							u.add(doc, x.fieldOf(span).weight)
+						}
 					}
 				}
 			}
 		}
 	}
-	if len(chosen.members) == 0 || whole && x.firstSpans.count == 0 {
+	if len(members) == 0 || whole && x.firstSpans.count == 0 {
 		return
 	}
-	m, l := &chosen.members[0], locator{forward: &x.forward}
+	m, l := &members[0], locator{forward: &x.forward}
 	for i := range m.sources + m.derived {
 		at := x.positions.at(m.position + i)
 		if (!m.partial || isChosen(x.cell(at))) && l.seek(at) && inField(l.span) && !listSuffices(l.doc) {
 			u.add(l.doc, x.fieldOf(l.span).weight)
 		}
 	}
+}
+
+// markHolders returns the short documents that have one of the chosen words of a mixed term, in a
+// set that lasts until the next call. For a whole term it returns nil.
+func (u *union) markHolders(x *Index, e *entry, chosen *lookup, whole bool) *Set {
+	if whole {
+		return nil
+	}
+	words := slices.Grow(u.holding.words[:0], len(u.seen))[:len(u.seen)]
+	clear(words)
+	for word, first, rest := e.firstWord, e.holder, e.forms; len(rest) > 0; word++ {
+		_, holders, after := e.nextForm(rest)
+		for i := first; i < first+holders && chosen.has(word); i++ {
+			doc := x.holders.at(i)
+			if doc >= x.firstLong {
+				break
+			}
+			words[doc/64] |= 1 << (doc % 64)
+		}
+		first, rest = first+holders, after
+	}
+	u.holding.words = words
+	return &u.holding
 }

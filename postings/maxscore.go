@@ -34,16 +34,21 @@ type maxScore struct {
 
 	liveBuffer, matches [maxWindow + 1]uint16 // filters write one past what they keep
 	admitted, support   mask
+	written             mask // see writtenAmong
+	writtenFor          *termCursor
 }
 
 type termCursor struct {
 	*scoringTerm
 	cursor
+	lookup   *lookup
 	formGain accumulator
-	planes   []planeCursor
-	bound    points // the most that it adds to a document of the window
-	later    points // the sum of the bounds of the terms after it
-	count    int    // about how many documents of the window hold it
+	// Its holders in the window, less any that are marked in written already.
+	firstHolder, endHolder uint32
+	planes                 []planeCursor
+	bound                  points // the most that it adds to a document of the window
+	later                  points // the sum of the bounds of the terms after it
+	count                  int    // about how many documents of the window hold it
 
 	laterWords uint8  // those of the terms after it that are in the window
 	completion points // the reward, if a document that holds no earlier term could earn it
@@ -75,7 +80,7 @@ func (w *maxScore) scoreScope(scope int, candidates *Set) {
 	for i := range w.scoring {
 		t := &w.scoring[i]
 		if l := w.lookup(scope, t.place); len(l.list.encoded) > 0 {
-			w.terms = append(w.terms, termCursor{scoringTerm: t, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
+			w.terms = append(w.terms, termCursor{scoringTerm: t, lookup: l, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
 			words |= t.words
 		}
 	}
@@ -103,7 +108,7 @@ func (w *maxScore) scoreScope(scope int, candidates *Set) {
 	clear(w.terms)
 	clear(w.planes[:w.mostPlanes])
 	clear(w.unread)
-	w.unread, w.mostPlanes = w.unread[:0], 0
+	w.unread, w.mostPlanes, w.writtenFor = w.unread[:0], 0, nil
 }
 
 // enterChunk reads the planes of a chunk, and returns the width of its windows.

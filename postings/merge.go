@@ -44,9 +44,9 @@ func AppendMerged(dst []byte, indexes []*Index, order []uint32) ([]byte, error) 
 // MergeSize returns about the most bytes that [AppendMerged] holds for one of its indexes, its part
 // of the result included.
 func (x *Index) MergeSize() int {
-	const perWord, perTerm, perDocument = 16, 40, 32
+	const perWord, perTerm, perDocument = 24, 56, 32
 	// Wider numbers may need another byte in each cell and position.
-	forward := int(x.cells.count)*int(min(x.cells.width+1, 3)) + 4*int(x.positions.count) + 8*int(x.spanFields.count)
+	forward := int(x.cells.count)*int(min(x.cells.width+1, 3)) + 4*int(x.positions.count) + 3*int(x.holders.count) + 8*int(x.spanFields.count)
 	return forward + 2*int(x.records.count) + 2*int(x.lists.count) + perWord*int(x.words) + perTerm*int(x.terms()) + perDocument*x.n
 }
 
@@ -126,7 +126,7 @@ func (m *merger) mergeTerms(w *writer, lists []byte) []byte {
 			}
 			in.addTo(union)
 			for word, form := range in.eachForm {
-				forms = append(forms, writtenForm{form, in.provisional(word)})
+				forms = append(forms, writtenForm{text: form, number: in.provisional(word)})
 			}
 			return !in.advance()
 		})

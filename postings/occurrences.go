@@ -21,14 +21,16 @@ func (x *Index) textOf(doc uint32) text {
 }
 
 // appendOccurrences appends, in order, the positions at which a term is a source word of a text.
-func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text) []uint32 {
+// The hint is where the last search ended, which speeds one for a later text.
+func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text, hint *uint32) []uint32 {
 	switch {
 	case t.long && len(l.members) <= maxSearchedMembers:
 		first := len(dst)
 		for i := range l.members {
 			m := &l.members[i]
 			end := m.position + m.sources
-			for j := x.positions.search(m.position, end, t.start); j < end; j++ {
+			j := x.positions.searchFrom(*hint, m.position, end, t.start)
+			for ; j < end; j++ {
 				at := x.positions.at(j)
 				if at-t.start >= t.end-t.start {
 					break
@@ -37,6 +39,7 @@ func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text) []uint32 {
 					dst = append(dst, at)
 				}
 			}
+			*hint = j
 		}
 		if len(l.members) > 1 {
 			slices.Sort(dst[first:])
@@ -56,35 +59,6 @@ func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text) []uint32 {
 		}
 	}
 	return dst
-}
-
-// hasWritten reports whether a text has the form that earns a term's bonus.
-func (x *Index) hasWritten(l *lookup, t text) bool {
-	source, derived := l.written, l.written+x.words
-	if !t.long {
-		for at, cells := t.start, x.cells; at < t.end; at++ {
-			if cell := cells.at(at); cell == source || cell == derived {
-				return true
-			}
-		}
-		return false
-	}
-	m := &l.writtenIn
-	return x.isAmong(source, m.position, m.position+m.sources, t) || x.isAmong(derived, m.position+m.sources, m.position+m.sources+m.derived, t)
-}
-
-// isAmong reports whether a text has a cell at one of the positions from first up to end.
-func (x *Index) isAmong(cell, first, end uint32, t text) bool {
-	for i := x.positions.search(first, end, t.start); i < end; i++ {
-		at := x.positions.at(i)
-		if at-t.start >= t.end-t.start {
-			break
-		}
-		if x.cells.at(at) == cell {
-			return true
-		}
-	}
-	return false
 }
 
 // closenessUnit is divisible by the square of every distance that is nearby.

@@ -120,7 +120,7 @@ func randomDocuments(random *rand.Rand, n, vocabulary, meanLength int) []documen
 
 func frequency(d *document, term *postings.Term) (tf int) {
 	for _, t := range d.terms {
-		if t == term.Text || term.Prefix && strings.HasPrefix(t, term.Text) || slices.Contains(term.Also, t) {
+		if term.Forms == nil && (t == term.Text || term.FormPrefix && strings.HasPrefix(t, term.Text)) || slices.Contains(term.Forms, postings.Form{Term: t, Written: t}) {
 			tf++
 		}
 	}

@@ -7,6 +7,7 @@ type phrase struct {
 	words  []*lookup
 	anchor uint32 // the place of the rarest
 	field  string
+	hint   uint32
 }
 
 // phraseOf reports false if no document of the scope can have the phrase.
@@ -75,7 +76,7 @@ func (p *phrase) inSpan(anchor uint32, l *locator) bool {
 // in reports whether a document has the phrase.
 func (p *phrase) in(doc uint32, scratch *scratch) bool {
 	x := p.index
-	scratch.positions = x.appendOccurrences(scratch.positions[:0], p.words[p.anchor], x.textOf(doc))
+	scratch.positions = x.appendOccurrences(scratch.positions[:0], p.words[p.anchor], x.textOf(doc), &p.hint)
 	var last miss
 	for _, at := range scratch.positions {
 		if p.around(at, &last) {

@@ -24,7 +24,7 @@ type Query struct {
 	// Each of Pairs earns Proximity, at most 1, times what its lighter term would score if its tf
 	// were this: the sum, over its occurrences, of 1/d², where the nearest of the other term is
 	// d words away, and d is at most 5. Of two terms of equal weight and IDF the later is the lighter.
-	// Only the first 64 pairs, and only the first 64 terms, earn these two bonuses.
+	// Only the first 64 pairs count.
 	Pairs     []Pair
 	Proximity float64
 	// AllBonus, at most 4, times the most that a document can otherwise score goes to one whose
@@ -36,29 +36,27 @@ type Query struct {
 	Boost   float64
 
 	// Threads makes each document's neighbours lend it their terms and lengths. Only one that
-	// satisfies Where lends terms, and with Strict only such a one is a hit.
+	// matches lends terms, and with Strict only such a one is a hit.
 	Threads Threads
 	Strict  bool
 }
 
-// Term is one term of a query. It may stand for a group of the index's terms or forms, which is
+// Term is one term of a query. It may stand for a group of forms, which is
 // scored as one term, with its frequencies summed.
 type Term struct {
 	Text string
 	// Weight multiplies the term's score. A term whose weight is not positive serves only conditions.
 	Weight float64
 
-	// Prefix makes it stand for every term that begins with Text, and FormPrefix for every form that does.
-	Prefix, FormPrefix bool
+	// FormPrefix makes it stand for every form that begins with Text.
+	FormPrefix bool
 	// Forms, unless nil, makes it stand for these in place of Text.
 	Forms []Form
-	// Also names further terms that it stands for.
-	Also []string
 	// Field, unless empty, confines it to the field of that name. Such a term earns no bonus for
 	// its form or in a pair.
 	Field string
 
-	// Written is the form of Text that earns [Query.FormBonus].
+	// Written is the form of Text that earns [Query.FormBonus]. A group earns none.
 	Written string
 	// Words has a bit for each word of the query that the term stands for. See [Query.AllBonus].
 	Words uint8

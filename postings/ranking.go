@@ -1,11 +1,9 @@
 package postings
 
-import "slices"
-
 // A ranking takes documents whose terms have been added up, and finds the best k.
 //
-// The bonuses for forms and for proximity need a look at a document's positions, which costs far
-// more than scoring it. So a document that may earn them waits, counted at the score that it is
+// The bonus for proximity needs a look at a document's positions, which costs far
+// more than scoring it. So a document that may earn it waits, counted at the score that it is
 // sure of. At the end, only those whose bounds still reach the threshold are looked at.
 type ranking struct {
 	*Scorer
@@ -25,7 +23,8 @@ type unconfirmed struct {
 // scratch is the memory for reading the positions of one document.
 type scratch struct {
 	positions []uint32
-	ends      []int // of each scoring term's
+	ends      []int    // of each scoring term's
+	hints     []uint32 // likewise
 	touched   uint32
 }
 
@@ -53,21 +52,15 @@ func (s *Scorer) confirm(d *unconfirmed, scratch *scratch) points {
 	}
 	x, sum := s.scopes[d.scope].index, d.sure
 	text := x.textOf(d.doc)
-	positions, ends := scratch.positions[:0], append(scratch.ends[:0], 0)
+	if len(scratch.hints) < len(s.scoring) {
+		scratch.hints, scratch.ends = make([]uint32, len(s.scoring)), make([]int, len(s.scoring)+1)
+	}
+	positions, ends := scratch.positions[:0], scratch.ends
 	for i := range s.scoring {
-		t := &s.scoring[i]
-		l, first := s.lookup(int(d.scope), t.place), len(positions)
-		if t.paired {
-			positions = x.appendOccurrences(positions, l, text)
+		if t := &s.scoring[i]; t.paired {
+			positions = x.appendOccurrences(positions, s.lookup(int(d.scope), t.place), text, &scratch.hints[i])
 		}
-		ends = append(ends, len(positions))
-		if l.written == 0 || l.alwaysWritten {
-			continue
-		}
-		written := slices.ContainsFunc(positions[first:], func(at uint32) bool { return x.cells.at(at) == l.written })
-		if written || (!t.paired || !text.long || l.writtenIn.derived > 0) && x.hasWritten(l, text) {
-			sum += t.formBonus
-		}
+		ends[i+1] = len(positions)
 	}
 	for _, p := range s.pairs {
 		lighter, heavier := positions[ends[p.lighter]:ends[p.lighter+1]], positions[ends[p.heavier]:ends[p.heavier+1]]
@@ -78,7 +71,7 @@ func (s *Scorer) confirm(d *unconfirmed, scratch *scratch) points {
 			sum += s.contribution(p.weight, float64(tf)/closenessUnit, float64(x.runOf(d.doc).length))
 		}
 	}
-	scratch.positions, scratch.ends = positions, ends
+	scratch.positions = positions
 	return s.boostOf(d, min(sum, maxPoints))
 }
 
@@ -144,34 +137,34 @@ func (r *ranking) raise() {
 // confirmWaiting looks first at those that are among the best k already. Their bonuses raise the
 // threshold, which spares many of the others.
 func (r *ranking) confirmWaiting() {
-	waiting, leaders := r.waiting[:0], 0
+	waiting := r.waiting[:0]
 	for _, d := range r.waiting {
-		if !r.reaches(&d) {
-			continue
-		}
-		waiting = append(waiting, d)
-		if r.boostOf(&d, d.sure) >= r.best.threshold {
-			waiting[leaders], waiting[len(waiting)-1] = d, waiting[leaders]
-			leaders++
-		}
-	}
-	// Reading the start of each short text first lets the cache misses overlap.
-	for i := range waiting {
-		x := r.scopes[waiting[i].scope].index
-		if doc := waiting[i].doc; doc < x.firstLong {
-			start, _ := x.extent(doc)
-			r.scratch.touched += x.cells.at(start)
+		if r.reaches(&d) {
+			waiting = append(waiting, d)
 		}
 	}
 	for i := range waiting {
-		if d := &waiting[i]; r.reaches(d) {
-			exact := r.confirm(d, &r.scratch)
-			r.best.recount(r.boostOf(d, d.sure), exact)
-			r.best.kept = append(r.best.kept, candidate{exact, d.scope, d.doc})
-			r.best.raise()
+		r.scratch.touch(r.scopes[waiting[i].scope].index, waiting[i].doc)
+	}
+	for _, least := range [...]points{r.best.threshold, 0} {
+		for i := range waiting {
+			if d := &waiting[i]; d.slack > 0 && r.boostOf(d, d.sure) >= least && r.reaches(d) {
+				exact := r.confirm(d, &r.scratch)
+				r.best.recount(r.boostOf(d, d.sure), exact)
+				r.best.kept, d.slack = append(r.best.kept, candidate{exact, d.scope, d.doc}), 0
+				r.best.raise()
+			}
 		}
 	}
 	r.waiting = r.waiting[:0]
+}
+
+// touch reads the start of a short document. Doing that for many in a row lets their cache misses overlap.
+func (s *scratch) touch(x *Index, doc uint32) {
+	if doc < x.firstLong {
+		first, _ := x.spans(doc)
+		s.touched += x.cells.at(x.spanStarts.at(first))
+	}
 }
 
 // finish returns the hits, and lets go of the query.

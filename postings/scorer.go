@@ -40,8 +40,8 @@ type scoringPair struct {
 	weight           float64
 }
 
-// maxBonuses bounds the terms that have slack, so that its sum fits an accumulator.
-const maxBonuses = 64
+// maxPairs bounds the terms that have slack, so that its sum fits an accumulator.
+const maxPairs = 64
 
 // NewScorer looks up the terms of a query in each scope and takes their statistics. It keeps q's
 // slices, which must not change afterwards.
@@ -51,9 +51,6 @@ func NewScorer(scopes []*Scope, q Query) *Scorer {
 	for i := range s.lookups {
 		scope, place := scopes[i/len(q.Terms)], i%len(q.Terms)
 		s.lookups[i] = scope.resolve(&q.Terms[place], members[i:i:i+1])
-		if place >= maxBonuses || !(q.FormBonus > 0) {
-			s.lookups[i].written = 0
-		}
 	}
 	s.weigh()
 	s.makePlan()
@@ -118,7 +115,7 @@ func (s *Scorer) weigh() {
 	}
 	k1, b := setting(q.K1, defaultK1, maxK1), setting(q.B, defaultB, 1)
 	formShare := func(t *scoringTerm) float64 {
-		if t.place >= maxBonuses || q.Terms[t.place].Written == "" {
+		if q.Terms[t.place].Written == "" {
 			return 0
 		}
 		return setting(q.FormBonus, 0, 1) / (k1 + 1)
@@ -140,7 +137,8 @@ func (s *Scorer) weigh() {
 		bonuses += float64(t.weight * formShare(t))
 		s.allWords |= t.words
 	}
-	bonuses += s.choosePairs()
+	pairs := s.choosePairs()
+	bonuses += pairs
 	var allBonus float64
 	if bits.OnesCount8(s.allWords) >= 2 {
 		allBonus = float64(setting(q.AllBonus, 0, maxAllBonus) * (terms + bonuses))
@@ -149,8 +147,8 @@ func (s *Scorer) weigh() {
 
 	s.bm25 = newBM25(k1, b, statistics.AverageLength, (terms+bonuses+allBonus)*s.boost)
 	s.allBonus = points(allBonus / s.unit)
-	// Each term's slack is rounded up by three units at most.
-	s.slackUnit = points(bonuses/s.unit)/(1<<slackBits-4*maxBonuses) + maxBonuses + 1
+	// Each term's slack is rounded up by two units at most.
+	s.slackUnit = points(pairs/s.unit)/(1<<slackBits-3*maxPairs) + maxPairs + 1
 	for i := range s.scoring {
 		t := &s.scoring[i]
 		t.weight /= s.unit
@@ -170,12 +168,12 @@ func (s *Scorer) choosePairs() (greatest float64) {
 		return 0
 	}
 	find := func(place int) int {
-		if place < 0 || place >= min(maxBonuses, len(q.Terms)) || q.Terms[place].Field != "" {
+		if place < 0 || place >= len(q.Terms) || q.Terms[place].Field != "" {
 			return -1
 		}
 		return slices.IndexFunc(s.scoring, func(t scoringTerm) bool { return t.place == place })
 	}
-	s.pairs = make([]scoringPair, 0, min(len(q.Pairs), maxBonuses))
+	s.pairs = make([]scoringPair, 0, min(len(q.Pairs), maxPairs))
 	for _, pair := range q.Pairs[:cap(s.pairs)] {
 		a, b := find(pair.A), find(pair.B)
 		if a < 0 || b < 0 || a == b {
@@ -224,16 +222,6 @@ func (s *Scorer) candidatesOf(candidates []*Set, scope int) *Set {
 	return candidates[scope].resized(s.scopes[scope].index.n)
 }
 
-// AppendAll appends every document of one scope that has a score, in order of document.
-func (s *Scorer) AppendAll(dst []Hit, scope int) []Hit {
-	for doc := range s.Matching(scope).All() {
-		if score := s.Score(scope, doc); score > 0 {
-			dst = append(dst, Hit{Score: score, Scope: uint32(scope), Doc: doc})
-		}
-	}
-	return dst
-}
-
 // Score returns the score of one document, which is zero unless [Scorer.Top] could return it.
 func (s *Scorer) Score(scope int, doc uint32) float64 {
 	if scope < 0 || scope >= len(s.scopes) || !s.scopes[scope].contains(doc) {
@@ -249,7 +237,10 @@ func (s *Scorer) Score(scope int, doc uint32) float64 {
 			l := s.lookup(scope, t.place)
 			if tf := l.list.frequency(doc); tf > 0 {
 				c := s.contribution(t.weight, float64(tf), length)
-				sum = sum.plus(s.gainOf(c, 0)+s.formGain(t, l)+s.pairGain(t, c), t.words)
+				sum = sum.plus(s.gainOf(c, 0)+s.pairGain(t, c), t.words)
+				if l.isWritten(s.scopes[scope].index, doc) {
+					sum = sum.plus(s.formGain(t, l), 0)
+				}
 			}
 		}
 	}

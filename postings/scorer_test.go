@@ -76,10 +76,11 @@ func randomQuery(random *rand.Rand, terms, vocabulary int) postings.Query {
 	for range terms {
 		term := postings.Term{Text: pick(), Weight: []float64{1, 1, 1, 1, 1, 2, 0.3, 0}[random.IntN(8)]}
 		if random.IntN(20) == 0 {
-			term.Prefix = true
+			term.FormPrefix = true
 		}
 		if random.IntN(20) == 0 {
-			term.Also = []string{pick(), pick()}
+			a, b := pick(), pick()
+			term.Forms = []postings.Form{{Term: a, Written: a}, {Term: a, Written: a + "s"}, {Term: b, Written: b}, {Term: b, Written: b + "s"}}
 		}
 		q.Terms = append(q.Terms, term)
 	}
@@ -192,7 +193,7 @@ func TestPruningIsExactOnDenseTerms(t *testing.T) {
 		rounds = 500
 	}
 	l := largeLayout()
-	checkScores(t, l, share(90, 0), postings.Query{Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w20", Weight: 1, Prefix: true}}})
+	checkScores(t, l, share(90, 0), postings.Query{Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w20", Weight: 1, FormPrefix: true}}})
 	candidates := l.candidates(share(40, 1))
 	for _, percent := range []int{100, 50} {
 		usual := l.scopes(share(percent, 0))

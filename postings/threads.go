@@ -65,7 +65,9 @@ func (s *Scorer) accumulateLent(sum accumulator, t *scoringTerm, n *Neighbourhoo
 	if own == 0 {
 		return sum.plus(gain, 0)
 	}
-	gain += s.formGain(t, s.lookup(int(n.Scope), t.place))
+	if l := s.lookup(int(n.Scope), t.place); l.isWritten(s.scopes[n.Scope].index, n.Doc) {
+		gain += s.formGain(t, l)
+	}
 	if sum != 0 && t.pairSlack > 0 {
 		gain += s.pairGain(t, s.contribution(t.weight, pairTF(own), float64(n.Lengths[Reach])))
 	}
@@ -84,7 +86,7 @@ func pairTF(own uint32) float64 {
 func (s *Scorer) accumulateInThread(scope int, doc uint32) (sum accumulator) {
 	threads := s.query.Threads
 	var n Neighbourhood
-	if !threads.Neighbourhood(threads.Places(scope)[doc], &n) || s.query.Strict && !s.admits(scope, doc) {
+	if !threads.Neighbourhood(threads.Places(scope)[doc], &n) || s.query.Strict && !s.holds(scope, doc, s.where()) {
 		return 0
 	}
 	var lenders [len(n.Places)]Neighbourhood

@@ -18,11 +18,12 @@ type threadSearch struct {
 	cells   []placeCell // by place; all zeros between uses
 	matches []placedTF  // of each scoring term in turn
 	ends    []int       // of each term's
+	matched []uint32    // their distinct places
 	strays  []uint32    // places that were reached by stepping, and may not be beside a match
 
 	chosen    []uint32
 	scored    []scoredPlace
-	histogram [256]uint32
+	histogram [1024]uint32
 	docs      []uint32
 	stepped   Neighbourhood
 }
@@ -58,17 +59,17 @@ func (s *Scorer) topInThreads(k int, candidates []*Set, after *Position) []Hit {
 	lenders := make([]*Set, len(s.scopes))
 	for i, scope := range s.scopes {
 		t.candidates[i], lenders[i] = s.candidatesOf(candidates, i), scope.eligible
-		if s.query.Where != nil {
+		if s.query.Where != nil || s.query.Strict {
 			lenders[i] = s.Matching(i)
 		}
-		if s.query.Where != nil && s.query.Strict {
+		if s.query.Strict {
 			t.candidates[i] = intersection(lenders[i], t.candidates[i])
 		}
 	}
 	if places := t.threads.Len() + 2*Reach; len(t.cells) < places {
 		t.cells = make([]placeCell, places+places/8)
 	}
-	t.matches, t.ends, t.strays = t.matches[:0], t.ends[:0], t.strays[:0]
+	t.matches, t.ends, t.matched, t.strays = t.matches[:0], t.ends[:0], t.matched[:0], t.strays[:0]
 	for i := range s.scoring {
 		for scope := range s.scopes {
 			t.spread(&s.scoring[i], scope, lenders[scope])
@@ -76,8 +77,11 @@ func (s *Scorer) topInThreads(k int, candidates []*Set, after *Position) []Hit {
 		t.ends = append(t.ends, len(t.matches))
 	}
 
-	t.chooseBest(k)
-	t.scoreChosen()
+	// Some of the best may not be candidates, or may have been on an earlier page.
+	for n, rest := min(k, len(t.matched)), t.matched; len(rest) > 0 && t.best.held < k; n *= 4 {
+		rest = t.chooseBest(rest, n+n/4)
+		t.scoreChosen()
+	}
 	t.chooseRest(uint32(max(1, t.least()>>cellShift)))
 	t.scoreChosen()
 
@@ -138,6 +142,8 @@ func (t *threadSearch) spread(term *scoringTerm, scope int, lenders *Set) {
 			own.bound += form
 			if own.matched {
 				own.bound += pairs
+			} else {
+				t.matched = append(t.matched, m.place)
 			}
 			if own.words != t.allWords && own.words|term.words == t.allWords {
 				own.bound += completion
@@ -167,34 +173,37 @@ func (t *threadSearch) spreadBySteps(place uint32, tops, bottoms *[2*Reach + 1]f
 	}
 }
 
-// chooseBest chooses the matches that have about the k greatest bounds.
-func (t *threadSearch) chooseBest(k int) {
-	// A bucket is the exponent of a bound and the first three bits of its fraction.
-	bucketOf := func(bound uint32) uint8 {
-		exponent := bits.Len32(bound|8) - 4
-		return uint8(exponent<<3) + uint8(bound>>exponent)
+// chooseBest chooses at least the n places that have the greatest bounds, and returns the others.
+func (t *threadSearch) chooseBest(places []uint32, n int) (rest []uint32) {
+	// A bucket is the exponent of a bound and the first five bits of its fraction.
+	bucketOf := func(bound uint32) int {
+		exponent := bits.Len32(bound|32) - 6
+		return (exponent<<5 + int(bound>>exponent)) % len(t.histogram)
 	}
 	clear(t.histogram[:])
-	for _, m := range t.matches {
-		t.histogram[bucketOf(t.cells[m.place].bound)]++
+	for _, place := range places {
+		t.histogram[bucketOf(t.cells[place].bound)]++
 	}
 	least, count := len(t.histogram), 0
-	for ; least > 1 && count-k < k/2; count += int(t.histogram[least]) { // one that has several terms counts for each
+	for ; least > 0 && count < n; count += int(t.histogram[least]) {
 		least--
 	}
-	t.chosen = t.chosen[:0]
-	for _, m := range t.matches {
-		if cell := &t.cells[m.place]; int(bucketOf(cell.bound)) >= least {
-			t.chosen, cell.bound = append(t.chosen, m.place), 0
+	chosen := 0
+	for i, place := range places {
+		if cell := &t.cells[place]; bucketOf(cell.bound) >= least {
+			places[i], places[chosen], cell.bound = places[chosen], place, 0
+			chosen++
 		}
 	}
+	t.chosen = append(t.chosen[:0], places[:chosen]...)
+	return places[chosen:]
 }
 
 // chooseRest chooses the other places whose bounds reach least, and clears the cells.
 func (t *threadSearch) chooseRest(least uint32) {
 	t.chosen = t.chosen[:0]
-	for _, m := range t.matches {
-		at := max(m.place, Reach) - Reach
+	for _, place := range t.matched {
+		at := max(place, Reach) - Reach
 		cells := (*[5]placeCell)(t.cells[at:])
 		if max(cells[0].bound, cells[1].bound, cells[2].bound, cells[3].bound, cells[4].bound) >= least {
 			for i := range cells {

@@ -13,7 +13,13 @@ type union struct {
 	seen, repeated []uint64
 	repeats        []uint32 // by document: its frequency less one
 	encoder        listEncoder
-	encoded        []byte
+	// The first list waits, since if it is all then it is the sum.
+	first   List
+	several bool
+
+	holding Set // only its words are kept up
+	docs    []uint32
+	encoded []byte
 }
 
 // maxUnionArray is far below maxArray, since a union has its documents as a bitmap already.
@@ -41,6 +47,15 @@ func (u *union) add(doc, tf uint32) {
 }
 
 func (u *union) addList(l List) {
+	if u.first.encoded == nil {
+		u.first = l
+		return
+	}
+	u.several = true
+	u.addPlanes(l)
+}
+
+func (u *union) addPlanes(l List) {
 	for c := l.cursor(); len(c.directory) > 0; {
 		p := c.next()
 		base := p.chunk << chunkBits
@@ -68,6 +83,17 @@ func (u *union) addList(l List) {
 
 // list returns the sum, and ends the union's use.
 func (u *union) list() List {
+	list := u.first
+	if u.several {
+		u.addPlanes(u.first)
+		list = u.drain()
+	}
+	u.first, u.several = List{}, false
+	unions.Put(u)
+	return list
+}
+
+func (u *union) drain() List {
 	e := &u.encoder
 	for first := 0; first < len(u.seen); first += chunkWords {
 		chunk, end := uint32(first/chunkWords), min(first+chunkWords, len(u.seen))
@@ -100,7 +126,5 @@ func (u *union) list() List {
 	clear(u.seen)
 	clear(u.repeated)
 	u.encoded = e.finish(u.encoded[:0])
-	list := List{encoded: slices.Clone(u.encoded), maxArray: maxUnionArray}
-	unions.Put(u)
-	return list
+	return List{encoded: slices.Clone(u.encoded), maxArray: maxUnionArray}
 }

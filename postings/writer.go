@@ -26,12 +26,14 @@ type writer struct {
 	spanCount  int
 	several    bool // some document has other than one span
 
+	kept                     []writtenForm
 	records                  []byte
 	recordStarts, listStarts []uint32
 	wordCount                uint32
 	greatestDerived          uint32
 	nextPosition             []uint32 // for each term, where its next source and derived positions go
-	positions                uint32
+	nextHolder               []uint32 // for each form of a mixed term, where its next document goes
+	positions, holders       uint32
 }
 
 // A span is one field of a document on its way into an index.
@@ -45,7 +47,10 @@ type wordUse struct {
 	frequency uint32 // the sum of the weights of its cells
 	// Until addTerm, these count its cells in long documents. Then they are its number, which is
 	// zero if it is dropped, and its term's place in nextPosition.
-	long     [2]uint32
+	long [2]uint32
+	// Until addTerm, docs counts its documents. Then it is 1 + its place in nextHolder, or zero.
+	docs     uint32
+	lastDoc  uint32 // 1 + the last that had it
 	used     [2]bool
 	formless bool
 }
@@ -59,6 +64,15 @@ const (
 type writtenForm struct {
 	text   []byte
 	number uint32 // provisional
+	docs   uint32
+}
+
+func (u *wordUse) note(as, doc, weight, long uint32) {
+	u.frequency += weight
+	u.long[as] += long
+	u.used[as] = true
+	u.docs += min(doc+1-u.lastDoc, 1)
+	u.lastDoc = doc + 1
 }
 
 // survey counts what the forward index will hold.
@@ -79,16 +93,11 @@ func (w *writer) survey() {
 			w.usedFields[s.field] = true
 			w.cells += len(s.words)
 			for _, word := range s.words {
-				u := &w.words[word]
-				u.frequency += weight
-				u.long[asSource] += long
-				u.used[asSource] = true
+				w.words[word].note(asSource, uint32(doc), weight, long)
 			}
 			for _, word := range s.derived {
 				if u := &w.words[word]; !u.formless || len(spans) > 1 {
-					u.frequency += weight
-					u.long[asDerived] += long
-					u.used[asDerived] = true
+					u.note(asDerived, uint32(doc), weight, long)
 					w.cells++
 				}
 			}
@@ -101,11 +110,11 @@ func (w *writer) survey() {
 func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequency uint32) {
 	firstWord, slot := w.wordCount+1, uint32(len(w.nextPosition))
 	var long [2]uint32
-	kept := forms[:0]
+	kept := w.kept[:0]
 	for _, f := range forms {
 		u := &w.words[f.number]
 		if listSize == 0 || u.used == [2]bool{} {
-			u.long = [2]uint32{}
+			u.long, u.docs = [2]uint32{}, 0
 			continue
 		}
 		if len(kept) == 0 || !bytes.Equal(kept[len(kept)-1].text, f.text) {
@@ -114,6 +123,7 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 		}
 		if !u.formless {
 			frequency -= u.frequency
+			kept[len(kept)-1].docs += u.docs
 		}
 		if u.used[asDerived] {
 			w.greatestDerived = w.wordCount
@@ -124,6 +134,14 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 	}
 	if listSize == 0 {
 		return
+	}
+	mixed := len(kept) > 1 || len(kept) == 1 && frequency != 0
+	for _, f := range forms {
+		u := &w.words[f.number]
+		u.docs, u.lastDoc = 0, 0
+		if word := u.long[0]; mixed && word != 0 && !u.formless {
+			u.docs = 1 + uint32(len(w.nextHolder)) + word - firstWord
+		}
 	}
 
 	b := append(binary.AppendUvarint(w.records, uint64(len(text))), text...)
@@ -136,14 +154,22 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 		w.nextPosition = append(w.nextPosition, w.positions, w.positions+long[asSource])
 		w.positions += long[asSource] + long[asDerived]
 	}
+	if mixed {
+		b = appendUvarints(b, w.holders)
+	}
 	for _, f := range kept {
 		if bytes.Equal(f.text, text) {
 			b = append(b, 0)
 		} else {
 			b = append(binary.AppendUvarint(b, uint64(1+len(f.text))), f.text...)
 		}
+		if mixed {
+			b = appendUvarints(b, f.docs)
+			w.nextHolder = append(w.nextHolder, w.holders)
+			w.holders += f.docs
+		}
 	}
-	w.records = b
+	w.records, w.kept = b, kept
 	w.recordStarts = append(w.recordStarts, uint32(len(b)))
 	w.listStarts = append(w.listStarts, w.listStarts[len(w.listStarts)-1]+uint32(listSize))
 }
@@ -151,6 +177,9 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 // reserve makes room for about so many terms, whose records take so many bytes.
 func (w *writer) reserve(terms, size int) {
 	w.records = make([]byte, 0, size)
+	if len(w.lengths) > 0 && w.lengths[len(w.lengths)-1] > maxShort {
+		w.nextPosition = make([]uint32, 0, 2*terms)
+	}
 	w.recordStarts, w.listStarts = make([]uint32, 1, terms+1), make([]uint32, 1, terms+1)
 }
 
@@ -177,7 +206,7 @@ func (w *writer) finish(dst []byte, lists ...[]byte) ([]byte, error) {
 	}
 	dst, arrays, ok := appendArrays(dst,
 		shape{len(w.recordStarts), widthOf(len(w.records))}, shape{len(w.listStarts), widthOf(listBytes)},
-		shape{len(w.records), 1}, shape{listBytes, 1},
+		shape{len(w.records), 1}, shape{listBytes, 1}, shape{int(w.holders), widthOf(len(w.lengths))},
 		firstSpans, shape{w.spanCount + 1, widthOf(w.cells)}, shape{w.spanCount, widthOf(int(slices.Max(append(fields, 0))))},
 		shape{w.cells, max(1, widthOf(int(w.wordCount)+int(w.greatestDerived)))}, shape{int(w.positions), widthOf(w.cells)})
 	if !ok {
@@ -192,7 +221,7 @@ func (w *writer) finish(dst []byte, lists ...[]byte) ([]byte, error) {
 	for _, piece := range lists {
 		at += copy(arrays[3].data[at:], piece)
 	}
-	w.fill(&forward{firstSpans: arrays[4], spanStarts: arrays[5], spanFields: arrays[6], cells: arrays[7]}, &arrays[8], fields)
+	w.fill(&forward{firstSpans: arrays[5], spanStarts: arrays[6], spanFields: arrays[7], cells: arrays[8]}, &arrays[4], &arrays[9], fields)
 	return dst, nil
 }
 
@@ -237,11 +266,16 @@ func (w *writer) appendFields(b []byte) (_ []byte, numbers []uint32) {
 	return b, numbers
 }
 
-// fill writes the forward index, and sorts the positions of long documents by counting.
-func (w *writer) fill(f *forward, positions *array, fields []uint32) {
+// fill writes the forward index, and sorts the holders and the positions by counting.
+func (w *writer) fill(f *forward, holders, positions *array, fields []uint32) {
 	var spans []span
 	var position, spanNumber uint32
-	put := func(u *wordUse, as uint32, long bool) {
+	put := func(u *wordUse, as, doc uint32, long bool) {
+		if u.docs != 0 && u.lastDoc != doc+1 {
+			holders.set(w.nextHolder[u.docs-1], doc)
+			w.nextHolder[u.docs-1]++
+			u.lastDoc = doc + 1
+		}
 		if word, slot := u.long[0], u.long[1]; word != 0 {
 			f.cells.set(position, word+as*w.wordCount)
 			if long {
@@ -255,11 +289,11 @@ func (w *writer) fill(f *forward, positions *array, fields []uint32) {
 		spans = w.spans(spans[:0], doc)
 		for i, s := range spans {
 			for _, word := range s.words {
-				put(&w.words[word], asSource, length > maxShort)
+				put(&w.words[word], asSource, uint32(doc), length > maxShort)
 			}
 			for _, word := range s.derived {
 				if u := &w.words[word]; !u.formless || len(spans) > 1 {
-					put(u, asDerived, length > maxShort)
+					put(u, asDerived, uint32(doc), length > maxShort)
 				}
 			}
 			if i+1 < len(spans) {

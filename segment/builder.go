@@ -67,7 +67,7 @@ func (b *Builder) Add(d Document) {
 
 // entryBytes is about what a document takes while its segment is made: its entry, in a slice that
 // may be half empty, its place in the sort, and its row, twice.
-const entryBytes = 256
+const entryBytes = 300
 
 // Size returns about the most bytes that the builder and [Builder.Build] will hold between them.
 func (b *Builder) Size() int64 {

@@ -66,17 +66,12 @@ func (r dice) query() postings.Query {
 		t := r.token()
 		term := postings.Term{Text: t.Term, Written: pick(r, t.Written, ""), Weight: pick(r, 1, 1, 1, 1, 0.5, 0), Words: 1 << (i % 3)}
 		switch r.IntN(16) {
-		case 0:
-			term.Prefix, term.Text = true, t.Term[:r.IntN(3)]
-		case 1, 2:
+		case 0, 1, 2:
 			term.FormPrefix, term.Text = true, t.Written[:r.IntN(len(t.Written)+1)]
 		case 3:
 			term.Forms = []token{t, r.token(), r.token()}[:r.IntN(4)]
 		case 4:
 			term.Text = pick(r, "piece", "absent")
-		}
-		if r.oneIn(10) {
-			term.Also = []string{r.token().Term}
 		}
 		if r.oneIn(10) {
 			term.Field = pick(r, "title", "body")
@@ -308,9 +303,8 @@ func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
 			if strings.Contains(f.Written, sought) {
 				wantContaining[f] = true
 			}
-			hasTerm := slices.ContainsFunc(all, func(g token) bool { return g.Term == f.Term })
-			if (scope.CountForm(f) == 1) != slices.Contains(all, f) || (scope.CountTerm(f.Term) == 1) != hasTerm {
-				t.Fatalf("%q is counted in %d documents, and its term in %d", f, scope.CountForm(f), scope.CountTerm(f.Term))
+			if (scope.CountForm(f) == 1) != slices.Contains(all, f) {
+				t.Fatalf("%q is counted in %d documents", f, scope.CountForm(f))
 			}
 		}
 		same := func(got []token, want map[token]bool) bool {

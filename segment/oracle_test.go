@@ -23,14 +23,10 @@ func standsFor(term *postings.Term, f *field, t token) bool {
 	switch {
 	case term.Field != "" && term.Field != f.Name:
 		return false
-	case slices.Contains(term.Also, t.Term):
-		return true
 	case term.Forms != nil:
 		return t.Written != "" && slices.Contains(term.Forms, t)
 	case term.FormPrefix:
 		return t.Written != "" && strings.HasPrefix(t.Written, term.Text)
-	case term.Prefix:
-		return strings.HasPrefix(t.Term, term.Text)
 	}
 	return t.Term == term.Text
 }
@@ -101,7 +97,7 @@ func (o *oracle) matches(d *document) bool {
 }
 
 func (o *oracle) hasWritten(d *document, term *postings.Term) bool {
-	if term.Written == "" || term.Field != "" || term.Prefix || term.FormPrefix || term.Forms != nil {
+	if term.Written == "" || term.Field != "" || term.FormPrefix || term.Forms != nil {
 		return false
 	}
 	return slices.ContainsFunc(d.Fields, func(f field) bool {
@@ -193,7 +189,7 @@ func (o *oracle) scores() map[string]float64 {
 	for i := range o.docs {
 		d := &o.docs[i]
 		own := o.satisfies(d, q.Where)
-		if !own && (q.Strict || !o.threaded) {
+		if !o.matches(d) && (q.Strict || !o.threaded) {
 			continue
 		}
 		length, tfs := 0.0, make([]float64, len(q.Terms))

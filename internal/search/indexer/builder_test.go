@@ -54,3 +54,57 @@ func TestVersionIsPinned(t *testing.T) {
 		t.Errorf("with a vector: %d", got)
 	}
 }
+
+func TestFieldsHaveTheirWeightsAndFormats(t *testing.T) {
+	x, err := New(schema.Corpus{Fields: map[string]schema.Field{"title": {Weight: 3}, "page": {Format: "html"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := x.NewBuilder()
+	b.Add(search.Record{ID: "m", Text: "<em>", Fields: []search.Field{{Name: "title", Text: "late fee"}, {Name: "page", Text: "<strong>paid</strong>"}}})
+	s, err := b.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var forms []string
+	for form := range s.Scope(nil).Beginning("") {
+		forms = append(forms, form.Written)
+	}
+	if s.Length(0) != 1+3*2+1 || !slices.Equal(forms, []string{"em", "fee", "late", "paid"}) {
+		t.Errorf("the length is %d, and the forms are %q", s.Length(0), forms)
+	}
+}
+
+func TestTheVariantChangesOnlyWithWhatChangesASegment(t *testing.T) {
+	variant := func(corpus schema.Corpus) string {
+		x, err := New(corpus)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return x.Variant()
+	}
+	title := func(f schema.Field) schema.Corpus { return schema.Corpus{Fields: map[string]schema.Field{"title": f}} }
+	seen := map[string]bool{variant(schema.Corpus{}): true}
+	for _, same := range []schema.Corpus{title(schema.Field{}), title(schema.Field{Weight: 1, Format: "text"}), {Thread: "room"}} {
+		if !seen[variant(same)] {
+			t.Errorf("%+v causes a rebuild", same)
+		}
+	}
+	for _, other := range []schema.Corpus{title(schema.Field{Weight: 2}), title(schema.Field{Weight: 3}), title(schema.Field{Format: "html"}), {Format: "html"}, {Language: "none"}} {
+		if seen[variant(other)] {
+			t.Errorf("%+v causes no rebuild", other)
+		}
+		seen[variant(other)] = true
+	}
+}
+
+func TestMovingTextBetweenFieldsChangesTheVersion(t *testing.T) {
+	seen := map[uint32]bool{}
+	for _, fields := range [][]search.Field{nil, {{Name: "a", Text: "xy"}}, {{Name: "b", Text: "xy"}}, {{Name: "ax", Text: "y"}}, {{Name: "a", Text: "x"}, {Name: "b", Text: "y"}}} {
+		version := Version(&search.Record{Text: "xy", Fields: fields})
+		if seen[version] {
+			t.Errorf("%v has the version of another record", fields)
+		}
+		seen[version] = true
+	}
+}
