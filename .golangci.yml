@@ -74,6 +74,8 @@ linters:
             - github.com/sealdex/sealdex/internal/pg$
             - github.com/sealdex/sealdex/internal/pg/catalog
             - github.com/sealdex/sealdex/internal/store$
+            - github.com/sealdex/sealdex/internal/pg/guard
+            - github.com/sealdex/sealdex/internal/keyring/envelope
           deny: [{ pkg: github.com/sealdex/sealdex/, desc: these know the host's tables and hold no key }]
         keyring:
           files: ["**/internal/keyring/**", "!$test"]
@@ -131,6 +133,10 @@ linters:
             - { pkg: cloud.google.com/, desc: only its custodian links an SDK }
             - { pkg: github.com/aws/, desc: only its custodian links an SDK }
             - { pkg: github.com/hashicorp/vault, desc: only its custodian links an SDK }
+        gorm:
+          files: ["$all", "!**/engine/sealgorm/**", "!**/examples/gorm/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: gorm.io/, desc: only its plugin links GORM }]
     misspell:
       ignore-rules: [analyse, analyser]
     nolintlint:
