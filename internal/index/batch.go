@@ -29,12 +29,8 @@ type batch struct {
 	spillUnder store.Head
 
 	builder *indexer.Builder
-	text    int64
 	vectors blockWriter
 }
-
-// builderOverhead is about how much memory a builder takes for a byte of text.
-const builderOverhead = 8
 
 func (b *batch) add(ctx context.Context, rows []records.Opened) error {
 	m := b.index.manager
@@ -47,7 +43,6 @@ func (b *batch) add(ctx context.Context, rows []records.Opened) error {
 			b.builder = b.index.ranker.NewBuilder()
 		}
 		b.builder.Add(row.Record)
-		b.text += int64(records.Size(&row.Record) - 4*len(row.Vector))
 		if len(row.Vector) > 0 {
 			b.vectors.add(space{row.Model, len(row.Vector)}, row.ID, row.Vector)
 		}
@@ -65,7 +60,7 @@ func (b *batch) building() int64 {
 	if b.builder == nil {
 		return 0
 	}
-	return builderOverhead*b.text + commitCopies*b.vectors.bytes
+	return b.builder.Size() + commitCopies*b.vectors.bytes
 }
 
 func (b *batch) count() error {
@@ -91,7 +86,7 @@ func (b *batch) cut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.builder, b.text = nil, 0
+	b.builder = nil
 	b.spill(ctx, blocks)
 	b.segments = append(b.segments, liveSegment{Part: segment.Part{Segment: built}, vectors: newSegmentVectors(blocks)})
 	return b.count()

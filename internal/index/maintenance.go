@@ -129,7 +129,7 @@ func (m *Manager) maintainIfOurs(ctx context.Context, name store.Index, eraseAft
 		return errKeyless
 	}
 	err := m.maintain(ctx, name, eraseAfter)
-	if err != nil && keyless() {
+	if base.OfOneTenant(err) || err != nil && keyless() {
 		return errKeyless
 	}
 	return err

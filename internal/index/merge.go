@@ -16,7 +16,7 @@ type merge struct {
 
 // mergeBytes is the most memory that merging the segments takes.
 func mergeBytes(segments []liveSegment) int64 {
-	size := 2 * residentBytes(segments)
+	size := segment.MergeSize(partsOf(segments))
 	for _, seg := range segments {
 		for _, b := range seg.blocks() {
 			size += 2 * b.bytes()
