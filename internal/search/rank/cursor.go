@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/subtle"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"hash"
 	"math"
-	"strconv"
+	"sync"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
@@ -26,10 +28,9 @@ import (
 //	ciphertext  of skip (uint32) and then, if any hit has been shown, its score (float64), time
 //	            (int64), index (uint16) and ID. Numbers are little-endian.
 //
-// The construction is SIV (Rogaway and Shrimpton, 2006) over the keyed hash behind blind tokens.
-// The IV is that hash of the query and the plaintext, and authenticates both. The cipher is
-// AES-256-CTR under that hash of the IV. With no nonce there is no budget of seals to record in
-// the store, so a read-only replica can page.
+// The construction is SIV (Rogaway and Shrimpton, 2006). The IV is HMAC-SHA-256 of the plaintext and
+// the query, and authenticates both. The cipher is AES-256-CTR from that IV. With no nonce there is
+// no budget of seals to record in the store, so a read-only replica can page.
 type cursor struct {
 	shown *position
 	skip  int
@@ -41,8 +42,7 @@ const (
 	skipSize      = 4
 	cursorIDStart = skipSize + 8 + 8 + 2
 
-	cursorIVPurpose  = "sealdex.cursor.iv"
-	cursorKeyPurpose = "sealdex.cursor.key"
+	cursorPurpose = "sealdex.cursor"
 )
 
 var (
@@ -51,6 +51,10 @@ var (
 )
 
 func (r *run) sealCursor(c cursor) (string, error) {
+	keys, err := r.cursorKeys()
+	if err != nil {
+		return "", err
+	}
 	sealed := make([]byte, cursorHead, 96)
 	sealed[0] = cursorVersion
 	sealed = binary.LittleEndian.AppendUint32(sealed, uint32(c.skip))
@@ -59,14 +63,9 @@ func (r *run) sealCursor(c cursor) (string, error) {
 		sealed = binary.LittleEndian.AppendUint64(sealed, uint64(p.time))
 		sealed = append(binary.LittleEndian.AppendUint16(sealed, uint16(p.owner)), p.id...)
 	}
-	iv, err := r.cursorIV(sealed[cursorHead:])
-	if err != nil {
-		return "", err
-	}
-	copy(sealed[1:], iv)
-	if err := r.xorCursor(sealed); err != nil {
-		return "", err
-	}
+	iv := r.cursorIV(keys, sealed[cursorHead:])
+	copy(sealed[1:], iv[:])
+	keys.xor(sealed)
 	return cursorText.EncodeToString(sealed), nil
 }
 
@@ -75,15 +74,13 @@ func (r *run) openCursor() (cursor, error) {
 	if err != nil || sealed == nil {
 		return cursor{}, err
 	}
-	if err := r.xorCursor(sealed); err != nil {
-		return cursor{}, err
-	}
-	plain := sealed[cursorHead:]
-	iv, err := r.cursorIV(plain)
+	keys, err := r.cursorKeys()
 	if err != nil {
 		return cursor{}, err
 	}
-	if subtle.ConstantTimeCompare(iv, sealed[1:cursorHead]) != 1 {
+	keys.xor(sealed)
+	plain := sealed[cursorHead:]
+	if iv := r.cursorIV(keys, plain); !hmac.Equal(iv[:], sealed[1:cursorHead]) {
 		return cursor{}, errBadCursor
 	}
 	c := cursor{skip: int(binary.LittleEndian.Uint32(plain))}
@@ -113,28 +110,44 @@ func decodeCursor(text string) ([]byte, error) {
 	return b, nil
 }
 
-// keyedHash returns 32 bytes. A token has those at its end.
-func (r *run) keyedHash(purpose string, value []byte) ([]byte, error) {
-	token, err := r.targets[0].source.Blind(r.ctx, purpose, value)
+// cursorKeys are derived from a namespace's blind key, once for each index in memory.
+type cursorKeys struct {
+	block cipher.Block
+	macs  sync.Pool // of *cursorMAC
+}
+
+type cursorMAC struct {
+	hash.Hash
+	input []byte
+}
+
+func (r *run) cursorKeys() (*cursorKeys, error) {
+	source := r.targets[0].source
+	if keys := source.Ranker.cursorKeys.Load(); keys != nil {
+		return keys, nil
+	}
+	var secrets [2][]byte
+	for i, use := range []string{"cipher", "mac"} {
+		token, err := source.Blind(r.ctx, cursorPurpose, []byte(use))
+		if err != nil {
+			return nil, err
+		}
+		secrets[i] = token[len(token)-sha256.Size:] // a token begins with its version
+	}
+	block, err := aes.NewCipher(secrets[0])
 	if err != nil {
 		return nil, err
 	}
-	return token[len(token)-32:], nil
+	keys := &cursorKeys{block: block}
+	keys.macs.New = func() any { return &cursorMAC{Hash: hmac.New(sha256.New, secrets[1])} }
+	source.Ranker.cursorKeys.Store(keys)
+	return keys, nil
 }
 
-// xorCursor encrypts or decrypts in place what follows the IV.
-func (r *run) xorCursor(sealed []byte) error {
-	iv, rest := sealed[1:cursorHead], sealed[cursorHead:]
-	key, err := r.keyedHash(cursorKeyPurpose, iv)
-	if err != nil {
-		return err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return err
-	}
-	cipher.NewCTR(block, iv).XORKeyStream(rest, rest)
-	return nil
+// xor encrypts or decrypts in place what follows the IV.
+func (k *cursorKeys) xor(sealed []byte) {
+	rest := sealed[cursorHead:]
+	cipher.NewCTR(k.block, sealed[1:cursorHead]).XORKeyStream(rest, rest)
 }
 
 // cursorIV binds a plaintext to the indexes, and to all of the query that decides the order.
@@ -142,16 +155,23 @@ func (r *run) xorCursor(sealed []byte) error {
 // A filter may change between pages, as one for "the last 30 days" does, so long as the cursor
 // holds only what was shown. One that skips candidates is bound to the filter too, since under a
 // narrower filter it would count them.
-func (r *run) cursorIV(plain []byte) ([]byte, error) {
-	q, b := &r.q, make([]byte, 0, 192)
+func (r *run) cursorIV(keys *cursorKeys, plain []byte) [aes.BlockSize]byte {
+	mac := keys.macs.Get().(*cursorMAC)
+	defer keys.macs.Put(mac)
+	q, b := &r.q, mac.input[:0]
 	number := func(n uint64) { b = binary.AppendUvarint(b, n) }
 	text := func(s string) { b = append(binary.AppendUvarint(b, uint64(len(s))), s...) }
-	text(string(plain))
+	number(uint64(len(plain)))
+	b = append(b, plain...)
 	text(q.Text)
 	text(q.Model)
-	for _, set := range [...]bool{q.AllWords, q.Literal, q.Typos, q.AllStatistics, q.NoStatistics, q.OnePerThread, q.Rescore != nil} {
-		b = strconv.AppendBool(b, set)[:len(b)+1]
+	var options uint64
+	for bit, set := range [...]bool{q.AllWords, q.Literal, q.Typos, q.AllStatistics, q.NoStatistics, q.OnePerThread, q.Rescore != nil} {
+		if set {
+			options |= 1 << bit
+		}
 	}
+	number(options)
 	number(uint64(q.Sort))
 	number(math.Float64bits(q.MinSimilarity))
 	number(math.Float64bits(q.VectorWeight))
@@ -167,9 +187,9 @@ func (r *run) cursorIV(plain []byte) ([]byte, error) {
 			b = append(b, filter.Filter(t.filter).Digest()...)
 		}
 	}
-	sum, err := r.keyedHash(cursorIVPurpose, b)
-	if err != nil {
-		return nil, err
-	}
-	return sum[:aes.BlockSize], nil
+	mac.Reset()
+	mac.Write(b)
+	clear(b) // it has the query
+	mac.input = mac.Sum(b[:0])
+	return [aes.BlockSize]byte(mac.input)
 }

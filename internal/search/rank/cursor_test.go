@@ -45,7 +45,7 @@ func TestACursorServesOnlyItsOwnIndexAndQuery(t *testing.T) {
 	refused("vector", func(q *search.Query, _ *Source) { q.Vector = []float32{1} })
 	refused("namespace", func(_ *search.Query, s *Source) { s.Namespace = "other" })
 	refused("corpus", func(_ *search.Query, s *Source) { s.Corpus = "other" })
-	refused("instance", func(_ *search.Query, s *Source) { s.Blind = keyedBy("another key") })
+	refused("instance", func(_ *search.Query, s *Source) { s.Ranker, s.Blind = newIndex(t, chat).Ranker, keyedBy("another key") })
 
 	q.Filter, q.Limit = search.Since(epoch.Add(-time.Hour)), 5
 	equal(t, "hits under a moving filter", len(ix.rank(t, q).Hits), 2)

@@ -22,6 +22,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/search/indexer"
@@ -36,6 +37,8 @@ type Ranker struct {
 	corpus  schema.Corpus
 	fields  []string // the names that a query may put before a colon
 	threads thread.Cache
+
+	cursorKeys atomic.Pointer[cursorKeys]
 
 	mu       sync.RWMutex
 	retained *View // nil until the first Retain

@@ -7,7 +7,7 @@ import (
 	"github.com/sealdex/sealdex/postings"
 )
 
-// What a document earns besides BM25. Each is a round figure; docs/quality.md has their effects.
+// What a document earns besides BM25. Each is a round figure.
 const (
 	// formBonus is the share of its IDF that a word earns for being spelt as it was typed.
 	formBonus = 0.05
@@ -101,14 +101,19 @@ func (t *target) addBonuses() error {
 	return nil
 }
 
-// distinctWords returns the query's words without repeats.
+// distinctWords returns the query's words without repeats, in a slice that must not be changed.
 func (t *target) distinctWords() []query.Word {
-	seen := make([]bool, len(t.query.Terms))
-	return slices.DeleteFunc(slices.Clone(t.query.Words), func(w query.Word) bool {
-		repeated := seen[w.Term]
+	words, seen := t.query.Words, make([]bool, len(t.query.Terms))
+	repeated := func(w query.Word) bool {
+		before := seen[w.Term]
 		seen[w.Term] = true
-		return repeated
-	})
+		return before
+	}
+	if !slices.ContainsFunc(words, repeated) {
+		return words
+	}
+	clear(seen)
+	return slices.DeleteFunc(slices.Clone(words), repeated)
 }
 
 func (t *target) hasScoredTerm() bool {

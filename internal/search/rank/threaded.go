@@ -4,7 +4,7 @@ import "github.com/sealdex/sealdex/postings"
 
 const (
 	// threadSeeds is how many of the best matches gain from their neighbours, under a Check.
-	threadSeeds = 100
+	threadSeeds = 50
 	// reach is how many neighbours on each side count in a message's score.
 	reach = 2
 )
