@@ -79,6 +79,9 @@ func (ix *Index) read(ctx context.Context, operation string, work func(context.C
 		if err != nil {
 			return err
 		}
+		if err := ix.instance.Indexes.CheckGrant(ix.name.Corpus, s.filter); err != nil {
+			return err
+		}
 		return work(ctx, s)
 	})
 }

@@ -196,4 +196,8 @@ func TestATrackedTablesColumnsAreFields(t *testing.T) {
 		t.Errorf("the hit is %+v", hit)
 	}
 	wantKind(t, failure(ix.Search(ctx, search.Query{Filter: search.Not(search.Tag("fodler", "inbox"))})), engine.ErrInvalid)
+	grant := engine.Grant{AllNamespaces: true, Filter: search.Not(search.Tag("fodler", "inbox"))}
+	granted := eng.As(engine.Reader{Actor: "ada", Grants: []engine.Grant{grant}}).Index("ada", "mail")
+	wantKind(t, failure(granted.Search(ctx, search.Query{})), engine.ErrInvalid)
+	wantKind(t, failure(granted.Get(ctx, "0")), engine.ErrInvalid)
 }
