@@ -16,13 +16,20 @@ import (
 //   - the bare words are all required under AllWords. Otherwise one of them is, unless something
 //     else in the text is required, beside which they only add to the score.
 func Parse(t *analysis.Tokenizer, text string, o Options) Query {
+	if q, ok := parsePlain(t, text, o); ok {
+		return q
+	}
+	return parse(t, text, o)
+}
+
+func parse(t *analysis.Tokenizer, text string, o Options) Query {
 	items := readItems(text, o)
 	p := parser{Tokenizer: t, Options: o}
 	p.markStops(items)
-	q := p.parse(items)
+	q := p.readQuery(items)
 	if p.droppedStops && len(q.Words) == 0 {
 		p = parser{Tokenizer: t, Options: o, keepStops: true}
-		q = p.parse(items)
+		q = p.readQuery(items)
 	}
 	return q
 }
@@ -49,7 +56,7 @@ type scope struct {
 	field, tag string
 }
 
-func (p *parser) parse(items []item) Query {
+func (p *parser) readQuery(items []item) Query {
 	p.items, p.size, p.places = items, len(items), map[Term]int{}
 	p.query.Terms, p.query.Words = make([]Term, 0, len(items)), make([]Word, 0, len(items))
 	where, ok := p.either(p.alternatives(scope{}))

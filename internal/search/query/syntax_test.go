@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -143,5 +144,29 @@ func TestCloseQuote(t *testing.T) {
 		if got := CloseQuote(text); got != want {
 			t.Errorf("%s gave %s; want %s", text, got, want)
 		}
+	}
+}
+
+func TestPlainQueriesAreReadAsTheParserReadsThem(t *testing.T) {
+	r, plain := rand.New(rand.NewPCG(1, 1)), 0
+	words := strings.Split("cat cats dog running haus faced down the or internationalisation x ", " ")
+	for _, language := range []string{"english", "french", "german", "english,french", "none"} {
+		tk := tokenizer(t, language)
+		for range 300 {
+			picked := make([]string, 1+r.IntN(3))
+			for i := range picked {
+				picked[i] = words[r.IntN(len(words))]
+			}
+			text, o := strings.Join(picked, " "), Options{AllWords: r.IntN(2) == 0, Literal: r.IntN(2) == 0}
+			if got, ok := parsePlain(tk, text, o); ok {
+				plain++
+				if want := parse(tk, text, o); !reflect.DeepEqual(got, want) {
+					t.Fatalf("%s: %q is %+v; want %+v", language, text, got, want)
+				}
+			}
+		}
+	}
+	if plain < 200 {
+		t.Errorf("only %d queries were plain", plain)
 	}
 }
