@@ -73,7 +73,8 @@ scan:
 	}
 	p.digits = string(digits)
 	decimal := points > 0 && points < len(p.groups)-2 || points == 1
-	return p, len(digits) >= minPhoneDigits && len(digits) <= maxPhoneDigits && len(p.groups) <= maxPhoneGroups &&
+	address := points == 3 && len(p.groups) == 4 && len(digits) <= len("255255255255") // of IPv4
+	return p, !address && len(digits) >= minPhoneDigits && len(digits) <= maxPhoneDigits && len(p.groups) <= maxPhoneGroups &&
 		!decimal && ClassOf(FirstRune(text[p.End:])) != lettered
 }
 

@@ -67,6 +67,9 @@ func (a *Analyzer) Compounds(text string) iter.Seq[[]Word] {
 				last := group[len(group)-1]
 				if last.Class == lettered && w.Class == lettered && len(group) < maxCompound {
 					w.Link = linkOf(text[last.End:w.Start])
+					if w.Start == last.End+1 && isClockGap(text, last.End) {
+						w.Link = slash
+					}
 				}
 				if w.Link == 0 {
 					if !yield(group) {
@@ -90,11 +93,16 @@ func (a *Analyzer) nextWord(text string, from int) (w Word, ok bool) {
 	at := from
 	if r, size := utf8.DecodeRuneInString(text[at:]); a.english && isApostrophe(r) && endsWord(text[:at]) {
 		at += size + cliticLength(text[at+size:])
+	} else if (r == 'T' || r == 'Z') && at > 0 && isASCIIDigit(text[at-1]) { // only a field of a time ends there
+		at += size
 	}
 	for at < len(text) {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		switch class := ClassOf(r); class {
 		case lettered:
+			if length := clockField(text, at); length > 0 {
+				return Word{Span: Span{at, at + length}, Class: class}, true
+			}
 			if length := opaqueLength(text[at:]); length > 0 {
 				return Word{Span: Span{at, at + length}, Class: Opaque}, true
 			}

@@ -124,7 +124,7 @@ var kinds = map[string][]sample{
 		{"key=n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== set", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== | key | n4bQgY*", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgh=="},
 		{"https://files.test/d/1aB3xK9mQz7-mP2wRt5Yu8Nv_c4Hs/edit", "edit | files | 1aB3xK9mQz7-mP2wRt5Yu8Nv_c4Hs", ""},
 		{"at com/shop/OrderRepository2/getUserByIdAndOrgIdOrThrow", "shop | repository | org | throw", ""},
-		{"2026-03-01T12:34:56.789Z latency=250ms", "2026-03-01T12:34:56.789Z | 2026-03-01 | latency=250ms | latency", "2026-03-02T12:34:56.789Z | latency=25ms"},
+		{"2026-03-01T12:34:56.789Z latency=250ms", "2026-03-01T12:34:56.789Z | 2026-03-01 | 12:34:56 | \"2026-03-01 12:34\" | latency=250ms | latency", "2026-03-02T12:34:56.789Z | 12:34:56.788 | latency=25ms"},
 	},
 	"escapes of JSON": {
 		{`{"out":"one\ntwo\r\n\tthree \"four\" a\/b"}`, `two | three | four | "one two three" | one\ntwo | a/b`, "ntwo | tthree"},

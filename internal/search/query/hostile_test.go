@@ -18,7 +18,7 @@ func TestAnyTextFindsItself(t *testing.T) {
 	fragments := strings.Split("the|The|cats|running|willing|s|t|n|v|a|C|get|User|HTTP|www|https|or|é|É|ß|İ|ǅ|й|e\u0301|\u0301|\u200d|\u00ad|"+
 		"0|1|12|000|555|0132|4155550132|٣|５|²|½|ﬁ|™|´|ﷺ|㈱|…|東|京|の|ｶ|ﾞ|ー|회|ข้|ำ|ـ|👍|🏽|🇵|ʼ| | | | |\u00a0|\xff|"+
 		".|.|,|-|-|_|'|’|/|:|@|+|++|#|*|(|)|!|．|－|（|＋|"+
-		`\n|\|\u00fc|%20|%C3%A9|=|IT|ü|를|책|ال|كتاب|ها|9f86d081884c7d65|aB3xK9mQz7mP2wRt5Yu8Nv4H|`+"\u200c|\x1b[1m", "|")
+		`\n|\|\u00fc|%20|%C3%A9|=|IT|12:34:56|2026-03-01|T|Z|ü|를|책|ال|كتاب|ها|9f86d081884c7d65|aB3xK9mQz7mP2wRt5Yu8Nv4H|`+"\u200c|\x1b[1m", "|")
 	r := rand.New(rand.NewPCG(1, 1))
 	rounds := 2000
 	if os.Getenv("SEALDEX_SOAK") != "" {
