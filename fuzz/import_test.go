@@ -43,9 +43,9 @@ func (s imported) GetAll(_ context.Context, from importer.Target, ids []string) 
 	}
 }
 
-func (imported) Blind(_ context.Context, value []byte) ([]byte, error) {
+func (imported) Tokens(_ context.Context, _ string, value []byte) ([][]byte, error) {
 	digest := sha256.Sum256(value)
-	return digest[:], nil
+	return [][]byte{digest[:]}, nil
 }
 
 // FuzzImport holds any file to three promises: the summary counts what was stored, a second run

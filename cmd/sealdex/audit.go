@@ -105,6 +105,9 @@ func (job *auditJob) run(ctx context.Context, eng *engine.Engine, _ []string) er
 	if shown == 0 && !job.json {
 		job.notef("No events.\n")
 	}
+	if shown == 0 && job.selection() != (engine.IndexName{}) {
+		job.noteIfAbsent(ctx, eng, job.selection())
+	}
 	if unsearched > 0 {
 		job.notef("The IDs of %s cannot be read, and were not searched; without --id, they are listed.\n", plural(unsearched, "event"))
 	}

@@ -100,7 +100,7 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 	}
 	defer func() { err = errors.Join(err, eng.Close()) }()
 
-	into := importer.New(engineStore{eng}, d.settings(cfg))
+	into := importer.New(engineStore{eng, cfg.Schema}, d.settings(cfg))
 	defer into.Close()
 	summary, err := d.importFile(ctx, into, path, name)
 	if err != nil {

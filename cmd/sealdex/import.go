@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/tool/importer"
 )
@@ -147,7 +148,7 @@ func (job *importJob) importFiles(ctx context.Context, eng *engine.Engine, cfg e
 		o.Skip = func(bad *importer.LineError) { job.notef("%s: skipped %v\n", name, bad) }
 	}
 
-	into := importer.New(engineStore{eng}, o)
+	into := importer.New(engineStore{eng, cfg.Schema}, o)
 	defer into.Close()
 	job.written = map[importer.Target]int{}
 	var faults []error
@@ -210,7 +211,10 @@ func (w progressWriter) Write(p []byte) (int, error) {
 }
 
 // engineStore is an engine as the importer sees it.
-type engineStore struct{ eng *engine.Engine }
+type engineStore struct {
+	eng    *engine.Engine
+	schema schema.Schema
+}
 
 func (s engineStore) Put(ctx context.Context, to importer.Target, records []search.Record) error {
 	return s.eng.Index(to.Namespace, to.Corpus).Put(ctx, records...)
@@ -220,6 +224,10 @@ func (s engineStore) GetAll(ctx context.Context, from importer.Target, ids []str
 	return s.eng.Index(from.Namespace, from.Corpus).GetAll(ctx, ids...)
 }
 
-func (s engineStore) Blind(ctx context.Context, value []byte) ([]byte, error) {
-	return s.eng.Blind(ctx, engine.RecordIDPurpose, value)
+func (s engineStore) Tokens(ctx context.Context, namespace string, value []byte) ([][]byte, error) {
+	if tenant := s.schema.TenantOf(namespace); tenant != "" {
+		return s.eng.Tenant(tenant).Tokens(ctx, engine.RecordIDPurpose, value)
+	}
+	token, err := s.eng.Blind(ctx, engine.RecordIDPurpose, value)
+	return [][]byte{token}, err
 }

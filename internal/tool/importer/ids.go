@@ -13,7 +13,8 @@ import (
 
 // idMaker names rows that have no ID.
 //
-// IDs are stored in the clear, so one is the last 16 bytes of a digest under the instance's key:
+// IDs are stored in the clear, so one is the last 16 bytes of a digest under the key of the
+// namespace's tenant, or else of the instance:
 //
 //	blind(SHA-256(namespace, corpus, name, value, name, value, ...), occurrence)
 //
@@ -22,8 +23,8 @@ import (
 // import change an ID. The occurrence counts identical rows of the run from 0, as a big-endian
 // uint64: they stay apart, and their IDs do not show that they are alike.
 type idMaker struct {
-	blind func(ctx context.Context, value []byte) ([]byte, error)
-	buf   []byte
+	tokens func(ctx context.Context, namespace string, value []byte) ([][]byte, error)
+	buf    []byte
 
 	mu   sync.Mutex // a reader that was cancelled may outlive its import
 	seen *occurrences
@@ -41,7 +42,8 @@ func (m *idMaker) occurrence(digest []byte) (uint64, error) {
 	return m.seen.next(digest)
 }
 
-func (m *idMaker) next(ctx context.Context, to Target, fields []field) (string, error) {
+// next returns the ID of a row, and the one that it had before the instance had tenants, or "".
+func (m *idMaker) next(ctx context.Context, to Target, fields []field) (id, former string, _ error) {
 	fields = slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.blank() })
 	for i, f := range fields {
 		fields[i].name = strings.ToLower(strings.TrimSpace(f.name))
@@ -56,14 +58,19 @@ func (m *idMaker) next(ctx context.Context, to Target, fields []field) (string, 
 
 	occurrence, err := m.occurrence(digest[:])
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	token, err := m.blind(ctx, binary.BigEndian.AppendUint64(digest[:], occurrence))
+	tokens, err := m.tokens(ctx, to.Namespace, binary.BigEndian.AppendUint64(digest[:], occurrence))
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	return hex.EncodeToString(token[len(token)-16:]), nil
+	if len(tokens) > 1 {
+		former = idOf(tokens[1])
+	}
+	return idOf(tokens[0]), former, nil
 }
+
+func idOf(token []byte) string { return hex.EncodeToString(token[len(token)-16:]) }
 
 func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)

@@ -29,8 +29,9 @@ type Store interface {
 	// GetAll yields the records among ids. One that does not open is its ID with an error, and any
 	// other error has no ID.
 	GetAll(ctx context.Context, from Target, ids []string) iter.Seq2[search.Record, error]
-	// Blind returns a digest of value, of at least 16 bytes, that only this instance can compute.
-	Blind(ctx context.Context, value []byte) ([]byte, error)
+	// Tokens returns a digest of value, of at least 16 bytes, under the key of a namespace's tenant or
+	// of the instance. A second is the one that it gave before the instance had tenants.
+	Tokens(ctx context.Context, namespace string, value []byte) ([][]byte, error)
 }
 
 // Summary says what an import did, whether or not it reached the end.
@@ -86,7 +87,7 @@ type Importer struct {
 
 // New returns an Importer for one run. Identical rows stay distinct across all of its files.
 func New(to Store, opts Options) *Importer {
-	return &Importer{to: to, opts: opts, ids: idMaker{blind: to.Blind, seen: newOccurrences(1 << 18)}}
+	return &Importer{to: to, opts: opts, ids: idMaker{tokens: to.Tokens, seen: newOccurrences(1 << 18)}}
 }
 
 // Close removes any temporary file.

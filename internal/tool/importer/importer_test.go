@@ -70,10 +70,10 @@ func (m *memory) GetAll(_ context.Context, from Target, ids []string) iter.Seq2[
 	}
 }
 
-func (m *memory) Blind(_ context.Context, value []byte) ([]byte, error) {
+func (m *memory) Tokens(_ context.Context, _ string, value []byte) ([][]byte, error) {
 	mac := hmac.New(sha256.New, []byte(m.key))
 	mac.Write(value)
-	return mac.Sum(nil), nil
+	return [][]byte{mac.Sum(nil)}, nil
 }
 
 func (m *memory) read(name, text string, opts Options) (Summary, error) {

@@ -39,7 +39,7 @@ func (m *mapper) item(ctx context.Context, r row) (*item, error) {
 	it.madeID = it.record.ID == ""
 	if it.madeID {
 		var err error
-		if it.record.ID, err = m.ids.next(ctx, it.target, r.fields); err != nil {
+		if it.record.ID, it.formerID, err = m.ids.next(ctx, it.target, r.fields); err != nil {
 			return nil, err
 		}
 	}

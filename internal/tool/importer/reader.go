@@ -28,7 +28,8 @@ type item struct {
 	bad    *LineError
 
 	madeID, untimed bool
-	parts           int // of its text, that were no text
+	formerID        string // what a made ID was before the instance had tenants
+	parts           int    // of its text, that were no text
 	change          change
 }
 

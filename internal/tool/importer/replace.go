@@ -22,6 +22,9 @@ const (
 // compare finds the change of each item. Earlier batches, files and runs are all in the store by
 // now, so the importer need remember no ID.
 func (b *batch) compare(ctx context.Context, to Target, items []*item) error {
+	if err := b.keepFormerIDs(ctx, to, items); err != nil {
+		return err
+	}
 	byID := make(map[string][]*item, len(items))
 	for _, it := range items {
 		byID[it.record.ID] = append(byID[it.record.ID], it)
@@ -46,6 +49,26 @@ func (b *batch) compare(ctx context.Context, to Target, items []*item) error {
 	}
 	for _, rows := range byID {
 		b.follow(&rows[0].record, rows[1:])
+	}
+	return nil
+}
+
+// keepFormerIDs gives a row the ID under which it was imported before its tenant had a key, if it was.
+func (b *batch) keepFormerIDs(ctx context.Context, to Target, items []*item) error {
+	byFormer := map[string]*item{}
+	for _, it := range items {
+		if it.formerID != "" {
+			byFormer[it.formerID] = it
+		}
+	}
+	if len(byFormer) == 0 {
+		return nil
+	}
+	for stored, err := range b.to.GetAll(ctx, to, slices.Collect(maps.Keys(byFormer))) {
+		if stored.ID == "" {
+			return err
+		}
+		byFormer[stored.ID].record.ID = stored.ID
 	}
 	return nil
 }
