@@ -83,8 +83,9 @@ type KeyOptions struct {
 
 // IndexOptions say how indexes are kept.
 type IndexOptions struct {
-	// MemoryBytes is the budget for loaded indexes. Those searched longest ago, or never, are
-	// evicted first; one that passes it alone stays while it is used. The default is 512 MiB.
+	// MemoryBytes is the budget for loaded indexes, and for building and merging them. Those searched
+	// longest ago, or never, are evicted first; one that passes it alone stays beside the others while
+	// it is used. The default is 512 MiB.
 	MemoryBytes int64
 	// EvictAfter is how long an unused index stays in memory. The default is 30 minutes.
 	EvictAfter time.Duration
@@ -92,8 +93,8 @@ type IndexOptions struct {
 	// oldest is FlushAfter old (default 5 minutes). They are searchable from the start.
 	FlushRecords int
 	FlushAfter   time.Duration
-	// EraseAfter is how long after a flush the words of a deleted record may stay in a segment.
-	// The default is 24 hours.
+	// EraseAfter is how long after a flush a deleted record may stay in a segment, or in the files of
+	// an embedded store. The default is 24 hours.
 	EraseAfter time.Duration
 	// SweepEvery is how often a busy engine looks for that work. The default is 30 seconds.
 	SweepEvery time.Duration
