@@ -67,15 +67,15 @@ func (h *host) exec(sql string, args ...any) {
 	Must(h.pool.Exec(h.Context(), sql, args...))(h)
 }
 
-// refused checks that the guard stops a statement, for a reason, and returns its error.
-func (h *host) refused(reason, sql string, args ...any) *pgconn.PgError {
+// refused checks that the guard stops a statement, for a reason, and returns all that its error says.
+func (h *host) refused(reason, sql string, args ...any) string {
 	h.Helper()
 	_, err := h.pool.Exec(h.Context(), sql, args...)
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || !strings.HasPrefix(refusal.Message, "sealdex: ") || !strings.Contains(refusal.Message, reason) {
 		h.Fatalf("%s: %v; want %q", sql, err, reason)
 	}
-	return refusal
+	return refusal.Message + refusal.Detail + refusal.Where
 }
 
 // wantOpened checks that verify finds nothing wrong, and so many bodies.

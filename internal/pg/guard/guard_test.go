@@ -58,7 +58,7 @@ func TestEnvelopesThatWouldNeverOpenAreRefused(t *testing.T) {
 	var file []byte
 	Check(t, h.pool.QueryRow(t.Context(), `SELECT pg_read_binary_file(pg_relation_filepath('notes'))`).Scan(&file))
 	log := Must(os.ReadFile(pgtest.Shared(t).LogFile()))(t)
-	if bytes.Contains(slices.Concat(file, log, []byte(refusal.Message+refusal.Detail+refusal.Where)), []byte("canary")) {
+	if bytes.Contains(slices.Concat(file, log, []byte(refusal)), []byte("canary")) {
 		t.Error("the refused plaintext is in the error, the table's file or the server's log")
 	}
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -41,7 +42,7 @@ func (s *Store) Write(ctx context.Context, ix store.Index, writes []store.Write)
 		return err
 	}
 	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes, keyNames(envelopesOf(writes)))
+		return s.apply(ctx, tx, pgx.QueryExecModeCacheDescribe, ix, writes, guard.KeyNames(envelopesOf(writes)))
 	})
 }
 
@@ -55,7 +56,7 @@ func (s *Store) WriteTx(ctx context.Context, tx pgx.Tx, ix store.Index, writes [
 	}
 	// Inside a transaction this mode suits any pooler, and asks nothing of the connection's caches.
 	const mode = pgx.QueryExecModeDescribeExec
-	keys := keyNames(envelopesOf(writes))
+	keys := guard.KeyNames(envelopesOf(writes))
 	err := s.apply(ctx, tx, mode, ix, writes, keys)
 	// The host's snapshot may be older than the key.
 	if errors.Is(err, store.ErrUnknownKey) && s.requireKeys(ctx, s.pool, envelopesOf(writes)...) == nil {
