@@ -6,7 +6,8 @@ import (
 )
 
 // Health returns nil when the engine is unlocked, its store answers and takes writes, and its last
-// background flush or compaction succeeded. It makes one small query, and calls no custodian.
+// background flush or compaction succeeded. On Postgres it is one short transaction, which fails on
+// a standby, a read-only database and a full disk. It calls no custodian.
 func (e *Engine) Health(ctx context.Context) error {
 	if err := e.instance.Ring.Locked(); err != nil {
 		return err
