@@ -1,19 +1,23 @@
 package guard_test
 
 import (
+	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/store"
 	. "github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
+	"github.com/sealdex/sealdex/migrate"
 )
 
 const (
@@ -71,7 +75,8 @@ func TestTheGuardAndVerifyFollowARowsTenant(t *testing.T) {
 				t.Errorf("after an erasure: %+v", got)
 			}
 
-			pgtest.Damage(t, h.cfg.PostgresURL, `DELETE FROM notes WHERE id = 2; UPDATE rooms SET agent = 'other' WHERE id = 2;`+strings.ReplaceAll(give, "zeta", "other"))
+			h.exec(`DELETE FROM notes WHERE id = 2; UPDATE rooms SET agent = 'other' WHERE id = 2`)
+			pgtest.Damage(t, h.cfg.PostgresURL, strings.ReplaceAll(give, "zeta", "other"))
 			report, err := h.Verify(t.Context(), engine.VerifyOptions{})
 			if !errors.Is(err, engine.ErrCorrupt) || report.Purposes["notes.body"].OtherTenant != 1 || strings.Contains(err.Error(), "delete") {
 				t.Errorf("a row that changed hands unguarded: %+v, %v", report, err)
@@ -116,4 +121,91 @@ func TestARoomChangesHandsOnlyWithItsRows(t *testing.T) {
 		t.Errorf("found %q", ids)
 	}
 	h.wantOpened(1)
+}
+
+func TestErasingATenantOfATrackedTable(t *testing.T) {
+	declared := tenanted("", "agent")
+	declared.Tenants = schema.Tenants{}
+	h := newHost(t, tenantsDDL, declared)
+	for id, tenant := range []string{"early", "acme", "acme", "zeta"} {
+		h.exec(insertOwned, id, tenant, h.seal(h.body, "body", id))
+	}
+	Check(t, h.Index("acme/one", "notes").Flush(t.Context()))
+	Check(t, h.Close())
+	h.cfg.Schema = tenanted("", "agent")
+	Check(t, engine.Upgrade(t.Context(), h.cfg))
+	h = h.at(h.cfg.PostgresURL)
+
+	wantCounts := func(tenant string, moved, unmoved int64) {
+		t.Helper()
+		counts := Must(Parts(h.Engine).Store.CountTenantValues(t.Context(), tenant))(t)
+		if want := []store.TenantValues{{Name: "notes", Moved: moved, Unmoved: unmoved}}; !reflect.DeepEqual(counts, want) {
+			t.Fatalf("tenant %q has %+v; want %+v", tenant, counts, want)
+		}
+	}
+	wantReach := func(tenant, what string, reached bool) {
+		t.Helper()
+		erasure := Must(h.Tenant(tenant).Erase(t.Context()))(t)
+		if !slices.ContainsFunc(erasure.Reaches, func(r engine.Reach) bool { return strings.Contains(r.What, what) && r.Reached == reached }) {
+			t.Fatalf("%+v; want %q", erasure, what)
+		}
+	}
+	wantCounts("", 0, 4)
+	wantReach("early", "table notes that are plaintext or under the instance's keys (1)", false)
+	wantCounts("", 0, 3)
+	h.exec(`DELETE FROM notes WHERE org = 'early'`)
+
+	Must(migrate.ReencryptAll(t.Context(), h.Engine, migrate.ReencryptOptions{}))(t)
+	wantCounts("acme", 2, 0)
+	acme, query := h.Index("acme/one", "notes"), search.Query{Text: "body"}
+	Check(t, acme.Compact(t.Context()))
+	derived := func() (n int) {
+		Check(t, h.pool.QueryRow(t.Context(), `
+			SELECT count(*) FROM (SELECT namespace FROM sealdex.index_segments UNION ALL SELECT namespace FROM sealdex.index_manifests) parts
+			WHERE namespace = 'acme/one'`).Scan(&n))
+		return n
+	}
+	if len(IDs(t, acme, query)) != 2 || derived() == 0 {
+		t.Fatal("the tenant has no index to erase")
+	}
+
+	wantReach("acme", "table notes (2), which stay there unreadable", true)
+	if _, err := acme.Search(t.Context(), query); !errors.Is(err, engine.ErrErased) || derived() != 0 {
+		t.Fatalf("%v, with %d segments and manifests left", err, derived())
+	}
+	report := Must(h.Verify(t.Context(), engine.VerifyOptions{}))(t)
+	if got := report.Purposes["notes.body"]; !reflect.DeepEqual(got, engine.PurposeReport{Opened: 1, Erased: 2}) ||
+		!slices.Contains(report.Skipped, engine.IndexName{Namespace: "acme/one", Corpus: "notes"}) {
+		t.Errorf("%+v", report)
+	}
+	if ids := IDs(t, h.Index("zeta/one", "notes"), query); len(ids) != 1 {
+		t.Errorf("the other tenant finds %q", ids)
+	}
+}
+
+// A refusing KEK is one that its tenant has disabled.
+type refusing struct{ custody.KeyWrapper }
+
+func (refusing) Unwrap(ctx context.Context, wrapped []byte, binding custody.Binding) ([]byte, error) {
+	return nil, engine.ErrDenied
+}
+
+func TestVerifyCountsALockedTenantApart(t *testing.T) {
+	h := newHost(t, tenantsDDL, tenanted("", "agent"))
+	kek := KEK(t)
+	useForAcme := func(own custody.KeyWrapper) {
+		h.cfg.Tenants.KEKs = func(_ context.Context, tenant string) ([]custody.KeyWrapper, error) {
+			return map[string][]custody.KeyWrapper{"acme": {own}}[tenant], nil
+		}
+	}
+	useForAcme(kek)
+	h = h.at(h.cfg.PostgresURL)
+	for id, tenant := range []string{"acme", "zeta"} {
+		h.exec(insertOwned, id, tenant, h.seal(h.body.For(tenant), "body", id))
+	}
+	useForAcme(refusing{kek})
+	report := Must(h.at(h.cfg.PostgresURL).Verify(t.Context(), engine.VerifyOptions{}))(t)
+	if got := report.Purposes["notes.body"]; !reflect.DeepEqual(got, engine.PurposeReport{Opened: 1, Locked: 1}) || len(report.Skipped) != 1 {
+		t.Errorf("%+v", report)
+	}
 }
