@@ -108,7 +108,7 @@ func (t *target) anyAllowed(these, those []*postings.Set) (bool, error) {
 			return true, nil
 		}
 	}
-	first, err := t.firstAllowed(timeRanking{t.view, common}, 1)
+	first, err := t.firstAllowed(t.byTime(common), 1)
 	return len(first) > 0, err
 }
 

@@ -19,6 +19,8 @@ type segmentCache struct {
 	joins   joins            // replaced, and never changed
 
 	columns     sync.Map // a tag's name to its *column
+	byTimeOnce  sync.Once
+	byTime      []uint32 // the documents, oldest first
 	authorsOnce sync.Once
 	authors     authors
 }

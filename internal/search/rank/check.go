@@ -131,7 +131,7 @@ func (t *target) allAllowed(sets []*postings.Set) ([]*postings.Set, error) {
 	}
 	docs := slices.Collect(t.view.each(sets))
 	if room := t.maxCandidates(uncapped); len(docs) > room {
-		first, _ := timeRanking{t.view, sets}.top(room, nil) // it cannot fail
+		first, _ := t.byTime(sets).top(room, nil) // it cannot fail
 		docs, t.capped = refsOf(first), true
 	}
 	err := t.check(docs)

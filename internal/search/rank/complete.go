@@ -38,7 +38,7 @@ func Complete(ctx context.Context, q search.Query, source *Source) ([]search.Com
 	}
 	matches := t.textMatches()
 	if t.allow != nil {
-		newest, err := t.firstAllowed(timeRanking{t.view, matches}, checkedCompletions)
+		newest, err := t.firstAllowed(t.byTime(matches), checkedCompletions)
 		if err != nil {
 			return nil, err
 		}

@@ -70,9 +70,22 @@ func (r *run) countByTag(matches []*postings.Set, tag string) []search.TagCount 
 	if segments > 1 {
 		counts = sumByValue(counts)
 	}
-	// They are in order of value, which settles ties.
-	slices.SortStableFunc(counts, func(a, b search.TagCount) int { return b.Count - a.Count })
-	return counts
+	return commonestFirst(counts)
+}
+
+// commonestFirst sorts counts that are in order of value, which settles ties. Sorting them as
+// numbers is quicker than a stable sort.
+func commonestFirst(counts []search.TagCount) []search.TagCount {
+	keys := make([]uint64, len(counts))
+	for i, c := range counts {
+		keys[i] = uint64(^uint32(c.Count))<<32 | uint64(i)
+	}
+	slices.Sort(keys)
+	sorted := slices.Clone(counts)
+	for i, key := range keys {
+		sorted[i] = counts[uint32(key)]
+	}
+	return sorted
 }
 
 func sumByValue(counts []search.TagCount) []search.TagCount {

@@ -150,7 +150,7 @@ func (r *run) ranking() (ranking, error) {
 	if r.q.Sort != search.Best || !r.hasText() && !r.hasVector() {
 		byTime, err := r.merged(func(t *target) (ranking, error) {
 			matches, err := t.matches()
-			return timeRanking{t.view, matches}, err
+			return t.byTime(matches), err
 		})
 		if err != nil || r.q.Rescore == nil {
 			return byTime, err

@@ -143,7 +143,7 @@ func (t *target) unscored() ranking {
 			}
 		}
 	}
-	return timeRanking{t.view, sets}
+	return t.byTime(sets)
 }
 
 func (r *textRanking) top(k int, after *position) ([]hit, error) {
