@@ -1,6 +1,11 @@
 package postings
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"sort"
+)
 
 // score leaves live, with all its points, every document of the window that reaches the
 // threshold. Others may be live too, with fewer.
@@ -21,32 +26,41 @@ func (w *maxScore) score(threshold points) {
 			switch p := &t.planes[j]; {
 			case p.size == 0:
 			case p.entrantBound >= least:
-				tooLong := w.add(w.entrants(i, p, threshold), t, p.tf, least)
-				if len(tooLong) > 0 && i > 0 {
-					w.add(w.onlyLive(tooLong), t, p.tf, 0)
+				docs := w.entrants(i, p, threshold)
+				short := w.shortEnough(docs, t, p.tf, least)
+				w.add(docs[:short], t, p.tf)
+				if short < len(docs) && i > 0 {
+					w.add(w.onlyLive(docs[short:]), t, p.tf)
 				}
 			case len(w.live) > 0 && i > 0:
-				w.add(w.liveIn(p), t, p.tf, 0)
+				w.add(w.liveIn(p), t, p.tf)
 			}
 		}
 	}
 }
 
-// add adds a term's contribution to each document, which makes it live. It stops at the first
-// that would gain less than least by it, and returns the documents from there on.
-func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32, least points) (rest []uint16) {
+// shortEnough returns how many of some ascending documents could gain least from a term.
+func (w *maxScore) shortEnough(docs []uint16, t *termCursor, tf uint32, least points) int {
+	tooLong := func(i int) bool {
+		length := w.index.runOf(w.base + uint32(docs[i])).length
+		return w.contribution(t.weight, float64(tf), float64(length))+t.formGain.bound() < least
+	}
+	if least <= 0 || len(docs) == 0 || !tooLong(len(docs)-1) {
+		return len(docs)
+	}
+	return sort.Search(len(docs)-1, tooLong)
+}
+
+// add adds a term's contribution to each document, which makes it live.
+func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32) {
 	var runFirst, runDocs uint32
 	var gain, pairs accumulator
 	n, base, words, written := len(w.live), w.base, t.words, w.writtenAmong(docs, t)
-	for i, low := range docs {
+	for _, low := range docs {
 		if doc := base + uint32(low); doc-runFirst >= runDocs {
 			run := w.index.runOf(doc)
 			c := w.contribution(t.weight, float64(tf), float64(run.length))
 			runFirst, runDocs, gain, pairs = doc, run.end-doc, accumulator(c)<<boundShift, w.pairGain(t.scoringTerm, c)
-			if (gain + t.formGain).bound() < least {
-				rest = docs[i:]
-				break
-			}
 		}
 		before := w.scores[low]
 		isNew := isNegative(points(before - 1))
@@ -54,7 +68,6 @@ func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32, least points) (r
 		n += isNew
 	}
 	w.live = w.liveBuffer[:n]
-	return rest
 }
 
 // writtenAmong returns a mask that says which of some documents earn a term's bonus for its form.
@@ -64,24 +77,30 @@ func (w *maxScore) writtenAmong(docs []uint16, t *termCursor) *mask {
 		return &everything
 	}
 	if w.writtenFor != t {
-		t.firstHolder = holders.searchFrom(t.endHolder, l.firstHolder, l.endHolder, w.base+uint32(w.first))
-		t.endHolder = holders.search(t.firstHolder, l.endHolder, w.base+uint32(w.end))
+		t.nextHolder = holders.searchFrom(t.nextHolder, l.firstHolder, l.endHolder, w.base+uint32(w.first))
 		w.writtenFor = t
 		clear(w.written[w.first/64 : (w.end+63)/64])
 	}
-	if len(docs)*searchCost < int(t.endHolder-t.firstHolder) {
+	first, last := t.nextHolder, w.base+uint32(slices.Max(docs))
+	if first == l.endHolder || holders.at(first) > last {
+		return &w.written
+	}
+	end := holders.searchFrom(first+1, first, l.endHolder, last+1)
+	if len(docs)*searchCost < int(end-first) {
 		for _, low := range docs {
-			if i := holders.search(t.firstHolder, t.endHolder, w.base+uint32(low)); i < t.endHolder && uint16(holders.at(i)) == low {
+			if i := holders.search(first, end, w.base+uint32(low)); i < end && uint16(holders.at(i)) == low {
 				w.written[low/64] |= 1 << (low % 64)
 			}
 		}
 		return &w.written
 	}
-	for i, all := t.firstHolder, *holders; i < t.endHolder; i++ {
-		low := uint16(all.at(i))
+	width, mask := int(holders.width), uint16(holders.mask)
+	data := holders.data[int(first)*width:]
+	for i := range int(end - first) {
+		low := binary.LittleEndian.Uint16(data[i*width:]) & mask
 		w.written[low/64] |= 1 << (low % 64)
 	}
-	t.firstHolder = t.endHolder
+	t.nextHolder = end
 	return &w.written
 }
 
@@ -131,7 +150,6 @@ func (w *maxScore) collect(threshold points) {
 	}
 	w.sortLive()
 	for i, low := range w.live {
-		const touchedAtOnce = 32
 		if len(w.unread) > 0 && i%touchedAtOnce == 0 {
 			for _, low := range w.live[i:min(i+touchedAtOnce, len(w.live))] {
 				w.scratch.touch(w.index, w.base+uint32(low))

@@ -2,6 +2,7 @@ package postings
 
 import (
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -119,7 +120,17 @@ func (b *Builder) fieldNumber(f field) uint32 {
 	return number
 }
 
-func (b *Builder) appendSpans(spans []span, d addedDoc) []span {
+// appendSpans appends those of one of some documents, which are to be read in order.
+func (b *Builder) appendSpans(spans []span, docs []addedDoc, doc int) []span {
+	if doc%touchedAtOnce == 0 {
+		// They lie all over the slabs. Reading the ends of many in a row lets the cache misses overlap.
+		var touched uint32
+		for _, d := range docs[doc:min(doc+touchedAtOnce, len(docs))] {
+			touched += b.slabs[d.slab][d.first] + b.slabs[d.slab][d.end-1]
+		}
+		runtime.KeepAlive(touched)
+	}
+	d := docs[doc]
 	for rest := b.slabs[d.slab][d.first:d.end]; len(rest) > 0; {
 		words, end := spanHeader+rest[1], spanHeader+rest[1]+rest[2]
 		spans = append(spans, span{field: rest[0], words: rest[spanHeader:words], derived: rest[words:end]})
@@ -153,7 +164,7 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 	}
 	v, docs := &b.vocabulary, make([]addedDoc, len(order))
 	w := &writer{lengths: make([]uint32, len(order)), fields: b.fields, words: make([]wordUse, len(v.words))}
-	w.spans = func(spans []span, doc int) []span { return b.appendSpans(spans, docs[doc]) }
+	w.spans = func(spans []span, doc int) []span { return b.appendSpans(spans, docs, doc) }
 	for doc, old := range order {
 		docs[doc], w.lengths[doc] = b.docs[old], b.docs[old].length
 	}

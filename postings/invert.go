@@ -45,8 +45,8 @@ func (b *Builder) invert(docs []addedDoc, first uint32, termOf []uint32, terms i
 	in := inversion{bounds: make([]uint32, terms+2)}
 	counts, next := in.bounds[2:], in.bounds[1:]
 	var spans []span
-	for _, d := range docs {
-		spans = b.appendSpans(spans[:0], d)
+	for i := range docs {
+		spans = b.appendSpans(spans[:0], docs, i)
 		for _, s := range spans {
 			for _, word := range s.all() {
 				counts[termOf[word]]++
@@ -60,8 +60,8 @@ func (b *Builder) invert(docs []addedDoc, first uint32, termOf []uint32, terms i
 	if b.weighted {
 		in.weights = make([]uint8, len(in.holders))
 	}
-	for i, d := range docs {
-		spans = b.appendSpans(spans[:0], d)
+	for i := range docs {
+		spans = b.appendSpans(spans[:0], docs, i)
 		for _, s := range spans {
 			weight := uint8(b.fields[s.field].weight)
 			for _, word := range s.all() {

@@ -41,14 +41,13 @@ type maxScore struct {
 type termCursor struct {
 	*scoringTerm
 	cursor
-	lookup   *lookup
-	formGain accumulator
-	// Its holders in the window, less any that are marked in written already.
-	firstHolder, endHolder uint32
-	planes                 []planeCursor
-	bound                  points // the most that it adds to a document of the window
-	later                  points // the sum of the bounds of the terms after it
-	count                  int    // about how many documents of the window hold it
+	lookup     *lookup
+	formGain   accumulator
+	nextHolder uint32 // those of the window before it are marked in written
+	planes     []planeCursor
+	bound      points // the most that it adds to a document of the window
+	later      points // the sum of the bounds of the terms after it
+	count      int    // about how many documents of the window hold it
 
 	laterWords uint8  // those of the terms after it that are in the window
 	completion points // the reward, if a document that holds no earlier term could earn it

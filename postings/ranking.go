@@ -159,6 +159,9 @@ func (r *ranking) confirmWaiting() {
 	r.waiting = r.waiting[:0]
 }
 
+// touchedAtOnce is about how many cache misses a processor can have under way.
+const touchedAtOnce = 32
+
 // touch reads the start of a short document. Doing that for many in a row lets their cache misses overlap.
 func (s *scratch) touch(x *Index, doc uint32) {
 	if doc < x.firstLong {

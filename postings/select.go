@@ -9,7 +9,7 @@ import (
 
 // What steps cost, in about the time that testing one posting against a mask takes.
 const (
-	scoreCost  = 4  // admitting, scoring and collecting a document
+	scoreCost  = 10 // admitting, scoring and collecting a document
 	searchCost = 24 // a binary search of an array
 )
 

@@ -23,9 +23,12 @@ type Threads interface {
 	Places(scope int) []uint32
 	// Irregular returns the places that hold an ineligible document, or whose neighbour is elsewhere.
 	Irregular() *Set
-	// Lengths returns, for the first places, at most the lent length that each has if no irregular
+	// Lengths returns, for the first places, of which there is at least one, at most the lent length that each has if no irregular
 	// place is within two of it. Any later place is irregular.
 	Lengths() []uint16
+	// Touch reads what Neighbourhood will need of some places, so that the cache misses overlap.
+	// It returns a number that means nothing.
+	Touch(places []uint32) uint32
 	// Neighbourhood fills n, unless the place holds no eligible document.
 	Neighbourhood(place uint32, n *Neighbourhood) (ok bool)
 }

@@ -106,7 +106,11 @@ func cellBound(p points) uint32 { return uint32(p>>cellShift) + 1 }
 func (t *threadSearch) spread(term *scoringTerm, scope int, lenders *Set) {
 	l := t.lookup(scope, term.place)
 	places, lengths, irregular := t.threads.Places(scope), t.threads.Lengths(), t.threads.Irregular()
-	form, completion := cellBound(t.formGain(term, l).bound()), cellBound(t.allBonus)
+	form, completion := cellBound(term.formBonus), cellBound(t.allBonus)
+	if !l.alwaysWritten {
+		t.spreadForm(l, scope, lenders, form)
+		form = 0
+	}
 	// Single precision is quicker, and errs by less than the 2 that is added to each bound.
 	weight, perWord := float32(term.weight/(1<<cellShift)), float32(t.perWord)
 	for c := l.list.cursor(); len(c.directory) > 0; {
@@ -127,7 +131,12 @@ func (t *threadSearch) spread(term *scoringTerm, scope int, lenders *Set) {
 		for i, doc := range t.docs {
 			matches[i] = placedTF{places[doc], tf}
 		}
-		for _, m := range matches {
+		for i, m := range matches {
+			if i%touchedAtOnce == 0 {
+				for _, m := range matches[i:min(i+touchedAtOnce, len(matches))] {
+					t.scratch.touched += t.cells[max(m.place, Reach)-Reach].bound + t.cells[m.place+Reach].bound + uint32(lengths[min(int(m.place), len(lengths)-1)])
+				}
+			}
 			if at := m.place - Reach; m.place >= 2*Reach && int(m.place)+2*Reach < len(lengths) && !irregular.AnyOf(at-Reach, 4*Reach+1) {
 				cells, lengths := (*[5]placeCell)(t.cells[at:]), (*[5]uint16)(lengths[at:])
 				cells[0].bound += uint32(int32(tops[0]/(bottoms[0]+perWord*float32(lengths[0])))) + 2
@@ -149,6 +158,16 @@ func (t *threadSearch) spread(term *scoringTerm, scope int, lenders *Set) {
 				own.bound += completion
 			}
 			own.words, own.matched = own.words|term.words, true
+		}
+	}
+}
+
+// spreadForm adds the bonus for a form to the cells of its holders.
+func (t *threadSearch) spreadForm(l *lookup, scope int, lenders *Set, bonus uint32) {
+	holders, places := t.scopes[scope].index.holders, t.threads.Places(scope)
+	for i := l.firstHolder; i < l.endHolder; i++ {
+		if doc := holders.at(i); int(doc) < len(places) && (lenders == nil || lenders.Contains(doc)) {
+			t.cells[places[doc]].bound += bonus
 		}
 	}
 }
@@ -225,6 +244,7 @@ func (t *threadSearch) chooseRest(least uint32) {
 // scoreChosen scores the chosen places exactly, one term at a time, and offers them.
 func (t *threadSearch) scoreChosen() {
 	scored, n := slices.Grow(t.scored[:0], len(t.chosen))[:len(t.chosen)], 0
+	t.scratch.touched += t.threads.Touch(t.chosen)
 	for _, place := range t.chosen {
 		p := &scored[n]
 		if !t.threads.Neighbourhood(place, &p.Neighbourhood) || !t.scopes[p.Scope].contains(p.Doc) {

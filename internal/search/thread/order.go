@@ -105,6 +105,7 @@ func newOrder(n numbering) *order {
 	}
 	o := &order{numbering: n, numbers: append(make([]uint32, 0, n.total+gaps), gap), places: make([]uint32, n.total)}
 	if n.total == 0 {
+		o.measure()
 		return o
 	}
 

@@ -40,6 +40,15 @@ func (t *threads) Places(part int) []uint32 {
 	return places[first:][:t.segments[part].Len()]
 }
 
+func (t *threads) Touch(places []uint32) (sum uint32) {
+	for _, place := range places {
+		if int(place) < len(t.early.numbers) {
+			sum += t.early.numbers[place] + t.early.lengths[place]
+		}
+	}
+	return sum
+}
+
 func (t *threads) Neighbourhood(place uint32, n *postings.Neighbourhood) bool {
 	numbers, at := t.early.numbers, int(place)
 	if at >= t.places() || at < len(numbers) && numbers[at] == gap {
