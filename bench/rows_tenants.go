@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
+)
+
+func init() { register(65, "tenants", "a whole search and Open, with tenants and without", tenantRows) }
+
+// tenantShare is how many messages of -size there are for each tenant: 100,000 at the usual size.
+const tenantShare = 3
+
+func sealingSchema(tenants bool) schema.Schema {
+	return schema.Schema{Purposes: map[string]schema.Purpose{sealPurpose: {}}, Tenants: schema.Tenants{Enabled: tenants}}
+}
+
+func tenantRows(b *bench) error {
+	if err := b.tenantSearchRow(); err != nil {
+		return err
+	}
+	if err := b.tenantOpenRows("embedded", func() (string, error) { return "", nil }); err != nil {
+		return err
+	}
+	err := b.tenantOpenRows("on Postgres", b.newDatabase)
+	if why, ok := errors.AsType[skipped](err); ok {
+		b.note("Skipped Open with tenants on Postgres: %s.", why)
+		return nil
+	}
+	return err
+}
+
+func (b *bench) tenantSearchRow() error {
+	w := b.synthetic()
+	without, err := w.sealdex()
+	if err != nil {
+		return err
+	}
+	with, err := b.newInstance(engine.Config{Schema: sealingSchema(true)})
+	if err != nil {
+		return err
+	}
+	if err := fill(b.ctx, with.messages(), w.records); err != nil {
+		return err
+	}
+	ours, theirs := with.searchTrial(w.distinctive, fewOpened), without.searchTrial(w.distinctive, fewOpened)
+	if err := alternate(ours, theirs); err != nil {
+		return err
+	}
+	for i, hits := range ours.answers {
+		if fmt.Sprint(hits) != fmt.Sprint(theirs.answers[i]) {
+			return fmt.Errorf("%q has other hits for a tenant", w.distinctive.queries[i])
+		}
+	}
+	b.add(row{"Whole search, embedded, 20 opened, a tenant's key loaded, p50", "itself without tenants",
+		duration(ours.timings().p50()), duration(theirs.timings().p50()), within(1.1), false})
+	return checkHits(w, w.distinctive, fewOpened, ours.answers)
+}
+
+func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error)) error {
+	const rounds = 21
+	tenants := b.size / tenantShare
+	var opens []func() (time.Duration, error)
+	var heaps []int64
+	for _, n := range []int{tenants, 0} {
+		database, err := newDatabase()
+		if err != nil {
+			return err
+		}
+		in, err := b.newInstance(engine.Config{Schema: sealingSchema(true), PostgresURL: database})
+		if err != nil {
+			return err
+		}
+		if err := in.addTenants(n); err != nil {
+			return err
+		}
+		if err := in.Close(); err != nil {
+			return err
+		}
+		in.Engine = nil
+		before := liveHeap()
+		if err := in.start(engine.Open); err != nil {
+			return err
+		}
+		heaps = append(heaps, liveHeap()-before)
+		opens = append(opens, func() (time.Duration, error) {
+			if err := in.Close(); err != nil {
+				return 0, err
+			}
+			return timeOnce("open", func() error { return in.start(engine.Open) })
+		})
+	}
+	took, err := medians(rounds, opens...)
+	if err != nil {
+		return err
+	}
+	work := fmt.Sprintf("Open with %d tenants, %s", tenants, store)
+	b.add(
+		row{work, "itself with none", duration(took[0]), duration(took[1]), within(1.5), false},
+		row{work + ", live heap", "itself with none", memory(heaps[0]), memory(heaps[1]), within(1.5), false},
+	)
+	return nil
+}
+
+// addTenants seals a value for each of n tenants, which gives it a key.
+func (in *instance) addTenants(n int) error {
+	const writers = 16
+	field, err := in.Field(sealPurpose)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(writers)
+	for i := range n {
+		group.Go(func() error {
+			_, err := field.For(fmt.Sprint("tenant-", i)).Seal(in.ctx, engine.Key("first"), []byte("hello"))
+			return err
+		})
+	}
+	return group.Wait()
+}
