@@ -75,6 +75,9 @@ func (d *draft) propose(t *convert.Target, untreated []catalog.Column) {
 	if spec.Index == nil && len(t.Spec.Seal) == 0 {
 		spec.Index = d.proposeIndex(t, spec)
 	}
+	if d.Tenants.Enabled && spec.Tenant == "" && t.Spec.Index == nil {
+		d.note(t, "no tenant's erasure will reach these rows until you name their tenant, under tenant or as the index block's namespace")
+	}
 	for _, blocker := range d.try(t, spec).Blockers() {
 		d.note(t, "before converting: %s", strings.TrimPrefix(blocker, t.String()+": "))
 	}

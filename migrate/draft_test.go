@@ -117,6 +117,7 @@ func TestTheDraftLosesNoValueAndMeetsNoBlocker(t *testing.T) {
 func TestTheDraftSaysWhatTheHostMustChangeFirst(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, notesDDL+"; CREATE VIEW recent AS SELECT body FROM notes", "")
+	s.cfg.Schema.Tenants.Enabled = true
 	draft := must(must(migrate.Cover(t.Context(), s.cfg, "public.notes"))(t).DraftTOML())(t)
-	expectMentions(t, draft, "# before converting: view public.recent names body", "seal.body")
+	expectMentions(t, draft, "# before converting: view public.recent names body", "name their tenant", "seal.body")
 }

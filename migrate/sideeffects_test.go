@@ -43,7 +43,7 @@ func TestNoJobChangesAnotherColumn(t *testing.T) {
 	const triggers = "SELECT array_agg(tgrelid::regclass || tgname || tgenabled::text ORDER BY oid) FROM pg_trigger WHERE tgname !~ 'sealdex'"
 	for name, c := range map[string]struct{ grants, ddl string }{
 		"superuser":        {},
-		"owner":            {grants: ownDatabase},
+		"owner":            {ownDatabase, "CREATE RULE also AS ON UPDATE TO notes DO ALSO INSERT INTO history VALUES ('rule')"},
 		"firing always":    {ddl: "ALTER TABLE notes ENABLE ALWAYS TRIGGER stamp"},
 		"firing in replay": {ddl: "ALTER TABLE odd ENABLE REPLICA TRIGGER one_partition"},
 	} {
