@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -201,5 +202,14 @@ func TestRevertRefusesAValueThatDoesNotFit(t *testing.T) {
 		t.Errorf("row 1 reads as %q, and the report is %+v", s.note(1), report)
 	}
 	s.expectGate(releaseN)
-	s.expect("{0}", "SELECT ids FROM sealdex.events WHERE action = 'revert'")
+	var audited []string
+	for event, err := range s.eng.Events(t.Context(), engine.ReadTrail, time.Time{}) {
+		check(t, err)
+		if event.Action == "revert" {
+			audited = append(audited, event.IDs...)
+		}
+	}
+	if !slices.Equal(audited, []string{"0"}) {
+		t.Errorf("the audit says that revert opened %q", audited)
+	}
 }
