@@ -189,7 +189,7 @@ func TestATrackedTablesColumnsAreFields(t *testing.T) {
 			t.Errorf("%s finds %q, want %q", text, got, want)
 		}
 	}
-	hit := must(ix.Search(ctx, search.Query{Text: "+parcel +closed", Snippet: 40, Limit: 1}))(t).Hits[0]
+	hit := must(ix.Search(ctx, search.Query{Text: "subject:parcel +closed", Snippet: 40, Limit: 1}))(t).Hits[0]
 	if !slices.Equal(hit.Fields, []search.Field{{Name: "subject", Text: "parcel report"}, {Name: "body", Text: "harbour closed"}}) ||
 		!slices.Equal(hit.Highlights["subject"].Matches, []search.Span{{Start: 0, End: 6}}) ||
 		!slices.Equal(hit.Highlights["body"].Matches, []search.Span{{Start: 8, End: 14}}) {

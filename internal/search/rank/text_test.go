@@ -67,10 +67,10 @@ func TestAQueryThatNamesAnAuthorFavoursWhatTheyWrote(t *testing.T) {
 
 func TestCorrectionsRankBelowExactMatchesAndAreReported(t *testing.T) {
 	ix := newIndex(t, plain, messages(
-		"after a very long wait at the depot by the river we did at last receive the parcel", "recieve recieve", "order 12345", "call getUserName")...)
+		"after a very long wait at the depot by the river we did at last receive the parcel", "receeve receeve", "order 12345", "call getUserName")...)
 	res := ix.search(t, search.Query{Text: "receive", Typos: true, Snippet: 20})
 	equalIDs(t, "hits", hitIDs(res.Hits), "m000 m001")
-	equal(t, "corrections", res.Corrections, []search.Correction{{Typed: "receive", Found: "recieve"}})
+	equal(t, "corrections", res.Corrections, []search.Correction{{Typed: "receive", Found: "receeve"}})
 	equal(t, "highlights", len(res.Hits[1].Matches), 2)
 	equal(t, "from a rejected record", ix.search(t, search.Query{Text: "receive", Typos: true, Check: denying("m001")}).Corrections, nil)
 	equalIDs(t, "with all words", hitIDs(ix.search(t, search.Query{Text: "parcle depto", Typos: true, AllWords: true}).Hits), "m000")
