@@ -119,6 +119,9 @@ func (e *Erasure) addBackups(tombstone store.Tombstone, tenancy store.Tenancy, r
 		}
 		e.add(Reach{What: what + ", sooner", Note: "at once, when the tenant destroys its KEK " + tombstone.KEK})
 	}
+	if remains.Converted {
+		e.add(Reach{What: "backups from before a table was converted, which hold plaintext", Note: "as they expire; `sealdex migrate status` has the date"})
+	}
 	const unmoved = "backups with content from before it had a key, which the instance's keys open"
 	if remains.Unmoved() > 0 {
 		e.add(Reach{What: unmoved, Note: "as they expire, once those rows are deleted"})

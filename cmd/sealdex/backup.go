@@ -34,6 +34,9 @@ holds neither. An instance in Postgres is backed up with its database.`,
 				return err
 			}
 			a.printf("Wrote %s. Restoring it needs %s and today's KEK; keep the KEK somewhere else.\n", oneLine(args[0]), oneLine(a.configPath))
+			if t := a.config.Tenants; t.Dir+t.PostgresURL != "" {
+				a.notef("It lacks the tenants' keys, which are kept apart; back those up with `sealdex tenant backup`.\n")
+			}
 			return nil
 		}),
 	}

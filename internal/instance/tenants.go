@@ -13,6 +13,7 @@ import (
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/keyring/roots"
+	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/keydir"
@@ -154,6 +155,8 @@ type Remains struct {
 	// Indexes counts those of the engine's own records.
 	Indexes int
 	Tables  []store.TenantValues
+	// Converted says that some table held plaintext, and so may some backups.
+	Converted bool
 }
 
 // Unmoved counts the values in the host's tables that the tenant's root does not cover.
@@ -171,6 +174,11 @@ func (in *Instance) Remains(ctx context.Context, tenant string) (r Remains, err 
 		return r, err
 	}
 	r.Indexes = len(slices.DeleteFunc(names, in.Tracked))
+	ledger, err := in.Store.Note(ctx, convert.LedgerNote)
+	if err != nil {
+		return r, err
+	}
+	r.Converted = ledger != nil
 	r.Tables, err = in.Store.CountTenantValues(ctx, tenant)
 	return r, err
 }

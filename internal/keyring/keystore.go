@@ -52,9 +52,19 @@ func (r *Ring) writeHeader(ctx context.Context, h header) error {
 	return r.cfg.Tenants.KeyStore.SwapTenant(ctx, h.revision, row)
 }
 
+func (r *Ring) keysApart() bool { return r.cfg.Tenants != nil && r.cfg.Tenants.KeyStore != nil }
+
+// CheckKeyStore fails if a key store that is kept apart does not answer, or is not this instance's.
+func (r *Ring) CheckKeyStore(ctx context.Context) (err error) {
+	if r.keysApart() {
+		_, err = r.readHeader(ctx, false)
+	}
+	return err
+}
+
 // PrepareKeyStore implements roots.InstanceKeys.
 func (r *Ring) PrepareKeyStore(ctx context.Context) error {
-	if r.cfg.Tenants == nil || r.cfg.Tenants.KeyStore == nil {
+	if !r.keysApart() {
 		return nil
 	}
 	return r.syncHeader(ctx, false)
@@ -91,7 +101,7 @@ func (r *Ring) syncHeader(ctx context.Context, mayBeEmpty bool) error {
 
 // emptyHeader removes the header's keys, once the instance has been destroyed.
 func (r *Ring) emptyHeader(ctx context.Context) error {
-	if r.cfg.Tenants == nil || r.cfg.Tenants.KeyStore == nil {
+	if !r.keysApart() {
 		return nil
 	}
 	return store.RetryConflicts(ctx, func() error {

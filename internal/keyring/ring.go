@@ -36,7 +36,8 @@ type Ring struct {
 	custodians *custodians
 	blindID    uuid.UUID // tells this instance from a later one of the same name
 	stateKey   stateKey
-	adopted    bool // the instance has content from before it had tenants
+	adopted    bool        // the instance has content from before it had tenants
+	onlyReads  atomic.Bool // the store has denied this process a write
 
 	current atomic.Pointer[snapshot]
 

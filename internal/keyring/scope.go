@@ -101,7 +101,10 @@ func (s Scope) cipherOf(ctx context.Context, purpose string, sealed []byte) (*en
 	if err := s.Usable(ctx); err != nil {
 		return nil, err
 	}
-	if ok && !s.ring.adopted && !slices.Contains(s.ring.cfg.Tenants.Purposes, purpose) {
+	switch {
+	case ok && slices.Contains(s.ring.cfg.Tenants.Purposes, purpose):
+		s.ring.foundUnmoved(ctx)
+	case ok && !s.ring.adopted:
 		return nil, base.Errorf(base.ErrCorrupt, "an envelope of %q was changed, or was sealed for no tenant; open it without For, or restore it", purpose)
 	}
 	return s.ring.cipherOf(ctx, sealed)

@@ -123,6 +123,15 @@ func (r *Ring) RecordMoved(ctx context.Context, moved bool) error {
 	})
 }
 
+// foundUnmoved records that a tenant's column has held an envelope under the instance's keys, as when a
+// table is given its tenant late. Backups then hold such envelopes too, however soon it is moved.
+func (r *Ring) foundUnmoved(ctx context.Context) {
+	if t := r.lastDescriptor().History.Tenancy; t != nil && (!t.Adopted || !t.Moved.IsZero()) && !r.onlyReads.Load() {
+		// A role that may only read cannot be the one that moves it.
+		r.onlyReads.Store(errors.Is(r.RecordMoved(ctx, false), base.ErrDenied))
+	}
+}
+
 // SealRoots implements roots.InstanceKeys.
 func (r *Ring) SealRoots(ctx context.Context, tenant string, plain []byte) ([]byte, error) {
 	return r.Seal(ctx, TenantClass, rootsPurpose, tenant, plain)

@@ -40,7 +40,7 @@ type Tombstone struct {
 // Tenancy is the descriptor's record that the instance has tenants.
 type Tenancy struct {
 	Separator string `json:"separator,omitempty"`
-	// Adopted says that the instance first ran without tenants. Moved is when re-encryption last found
+	// Adopted says that the instance, or one of its tables, first ran without tenants. Moved is when re-encryption last found
 	// none of their content left under the instance's keys.
 	Adopted bool      `json:"adopted,omitempty"`
 	Moved   time.Time `json:"moved,omitzero"`

@@ -19,7 +19,8 @@ import (
 //
 // It is authenticated because it vouches for a clean verify, and holds SQL that revert will run.
 const (
-	ledgerNote    = "migrate/ledger"
+	// LedgerNote exists once a table has been converted, or has begun to be.
+	LedgerNote    = "migrate/ledger"
 	ledgerPurpose = "sealdex.migrate"
 	ledgerVersion = 1
 )
@@ -103,7 +104,7 @@ func (l *Ledger) Oldest() (release int64) {
 // ReadLedger returns the ledger, which is empty before any conversion.
 func (v *Converter) ReadLedger(ctx context.Context) (*Ledger, error) {
 	ledger := &Ledger{Version: ledgerVersion}
-	stored, err := v.Store.Note(ctx, ledgerNote)
+	stored, err := v.Store.Note(ctx, LedgerNote)
 	if err != nil || stored == nil {
 		return ledger, err
 	}
@@ -120,7 +121,7 @@ func (v *Converter) ReadLedger(ctx context.Context) (*Ledger, error) {
 	case ledger.Version > ledgerVersion:
 		return nil, base.Errorf(base.ErrNewerFormat, "the conversion ledger has version %d and this release reads %d; upgrade Sealdex", ledger.Version, ledgerVersion)
 	case !authentic || err != nil:
-		return nil, base.Errorf(base.ErrCorrupt, "the conversion ledger has been altered; restore the note %q from a backup", ledgerNote)
+		return nil, base.Errorf(base.ErrCorrupt, "the conversion ledger has been altered; restore the note %q from a backup", LedgerNote)
 	}
 	ledger.stored = stored
 	return ledger, nil
@@ -150,7 +151,7 @@ func (v *Converter) Note(ctx context.Context, t *Target, change func(*Record)) e
 		if err != nil {
 			return err
 		}
-		if err := v.Store.SwapNote(ctx, ledgerNote, ledger.stored, append(token, text...)); !errors.Is(err, store.ErrConflict) {
+		if err := v.Store.SwapNote(ctx, LedgerNote, ledger.stored, append(token, text...)); !errors.Is(err, store.ErrConflict) {
 			t.Record = r
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 )
 
 func TestATenantsKEKIsAddedReplacedAndRemovedLive(t *testing.T) {
+	t.Parallel()
 	cfg := withTenants(enginetest.Postgres(t))
 	ctx, operator, replica := t.Context(), enginetest.Create(t, cfg), enginetest.Open(t, cfg)
 	acme, tenant := write(t, replica, "acme"), operator.Tenant("acme")
@@ -52,6 +53,7 @@ func TestATenantsKEKIsAddedReplacedAndRemovedLive(t *testing.T) {
 }
 
 func TestARefusalLocksOneTenantAndAnOutageNone(t *testing.T) {
+	t.Parallel()
 	key, cfg := kmstest.Vault(t), withTenants(enginetest.Postgres(t))
 	ctx, first := t.Context(), enginetest.Create(t, cfg)
 	acme, globex := write(t, first, "acme"), write(t, first, "globex")
@@ -122,6 +124,7 @@ func (s stuck) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding) ([
 }
 
 func TestOneTenantsStuckCustodianDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	keks := map[string]custody.KeyWrapper{"acme": enginetest.KEK(t), "globex": enginetest.KEK(t)}
 	cfg := withTenants(enginetest.Embedded(t))
 	cfg.Tenants.KEKs = func(_ context.Context, tenant string) ([]custody.KeyWrapper, error) {

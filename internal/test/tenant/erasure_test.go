@@ -13,14 +13,17 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
+	"github.com/sealdex/sealdex/migrate"
 )
 
 func TestErasureReachesAnEarlierBackup(t *testing.T) {
+	t.Parallel()
 	withKeysApart(t, func(t *testing.T, cfg engine.Config) {
 		cfg.CacheDir = t.TempDir()
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
@@ -77,6 +80,7 @@ func reached(t *testing.T, e *engine.Erasure, beginning string) bool {
 
 // The tombstone only tells a process to stop. This shows that no key is left to disobey it with.
 func TestNoCopyOfAnErasedRootIsLeft(t *testing.T) {
+	t.Parallel()
 	onEveryLayout(t, func(t *testing.T, cfg engine.Config) {
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
 		write(t, eng, "acme")
@@ -110,6 +114,7 @@ func TestNoCopyOfAnErasedRootIsLeft(t *testing.T) {
 }
 
 func TestNoRunningReplicaBringsARootBack(t *testing.T) {
+	t.Parallel()
 	for name, cfg := range map[string]engine.Config{"beside": withTenants(enginetest.Postgres(t)), "apart": apart(t, withTenants(enginetest.Postgres(t)))} {
 		t.Run(name, func(t *testing.T) {
 			ctx, eraser, replica := t.Context(), enginetest.Create(t, cfg), enginetest.Open(t, cfg)
@@ -139,6 +144,7 @@ func TestNoRunningReplicaBringsARootBack(t *testing.T) {
 }
 
 func TestTheStatementDatesEachBackup(t *testing.T) {
+	t.Parallel()
 	const day = 24 * time.Hour
 	onEveryLayout(t, func(t *testing.T, cfg engine.Config) {
 		cfg.BackupRetention, cfg.Tenants.BackupRetention = 35*day, 7*day
@@ -163,6 +169,7 @@ func TestTheStatementDatesEachBackup(t *testing.T) {
 }
 
 func TestTenantsAreTurnedOnForAnInstanceWithContent(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		cfg.Schema = declared()
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
@@ -213,4 +220,26 @@ func TestTenantsAreTurnedOnForAnInstanceWithContent(t *testing.T) {
 		check(t, eng.Close())
 		wantKind(t, errOf(engine.Open(ctx, beside)), engine.ErrRecoveryRequired)
 	})
+}
+
+func TestATableThatIsGivenItsTenantLateIsInTheStatement(t *testing.T) {
+	t.Parallel()
+	ctx, cfg := t.Context(), apart(t, withTenants(enginetest.Postgres(t)))
+	notes := schema.Table{Key: []string{"id"}, Seal: map[string]schema.Sealed{"body": {Purpose: "notes.body", Into: "body_sealed"}}}
+	cfg.Schema.Tables = map[string]schema.Table{"notes": notes}
+	pgtest.Exec(t, cfg.PostgresURL, `CREATE TABLE notes (id int PRIMARY KEY, org text, body_sealed bytea)`)
+	eng := enginetest.Create(t, cfg)
+	sealed := must(must(eng.Field("notes.body"))(t).Seal(ctx, engine.Key(1), []byte("a note")))(t)
+	must(pgtest.Pool(t, cfg.PostgresURL).Exec(ctx, `INSERT INTO notes VALUES (1, 'acme', $1)`, sealed))(t)
+	check(t, eng.Close())
+
+	notes.Tenant = "org"
+	cfg.Schema.Tables = map[string]schema.Table{"notes": notes}
+	check(t, engine.Upgrade(ctx, cfg))
+	eng = enginetest.Open(t, cfg)
+	must(migrate.ReencryptAll(ctx, eng, migrate.ReencryptOptions{}))(t)
+	e := new(must(eng.Tenant("acme").Erase(ctx))(t))
+	if !reached(t, e, "its values in the table") || reached(t, e, "backups with content from before it had a key") {
+		t.Errorf("%+v", e)
+	}
 }

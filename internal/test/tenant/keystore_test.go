@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnEmptyOrForeignKeyStoreMintsNothing(t *testing.T) {
+	t.Parallel()
 	withKeysApart(t, func(t *testing.T, cfg engine.Config) {
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
 		acme, erased := write(t, eng, "acme"), write(t, eng, "erased")
@@ -46,6 +47,7 @@ func TestAnEmptyOrForeignKeyStoreMintsNothing(t *testing.T) {
 }
 
 func TestOlderContentOpensWithANewerKeyStore(t *testing.T) {
+	t.Parallel()
 	withKeysApart(t, func(t *testing.T, cfg engine.Config) {
 		next := enginetest.KEK(t)
 		cfg.Custody = append(cfg.Custody, next)
@@ -70,6 +72,7 @@ func TestOlderContentOpensWithANewerKeyStore(t *testing.T) {
 }
 
 func TestQueuedEnvelopesOpenAfterAMerge(t *testing.T) {
+	t.Parallel()
 	enginetest.OnBothStores(t, func(t *testing.T, cfg engine.Config) {
 		cfg = withTenants(cfg)
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
@@ -111,6 +114,7 @@ func TestQueuedEnvelopesOpenAfterAMerge(t *testing.T) {
 // Each write is acknowledged just after a restore took its key away. A second process, which has
 // only the store, must be able to read it at once: the first may be killed at any moment.
 func TestNoWriteCommitsUnderAKeyThatARestoreRemoved(t *testing.T) {
+	t.Parallel()
 	plain := enginetest.Postgres(t)
 	plain.Schema = declared()
 	for name, cfg := range map[string]engine.Config{"no tenants": plain, "beside": withTenants(enginetest.Postgres(t)), "apart": apart(t, withTenants(enginetest.Postgres(t)))} {
