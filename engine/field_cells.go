@@ -22,12 +22,19 @@ type Cell struct {
 func OpenCells(ctx context.Context, cells []Cell) ([][]byte, error) {
 	values := make([][]byte, len(cells))
 	var reads []*cellRead
-	byOwner := map[handle]*cellRead{}
+	type party struct {
+		handle
+		tenant string
+	}
+	byParty := map[party]*cellRead{}
 	for i, c := range cells {
 		if err := c.Field.mayOpen(); err != nil {
 			return nil, err
 		}
 		value, err := c.Field.open(ctx, c.Key, c.Sealed)
+		if err == nil && c.Sealed.IsNull() && c.Plain != nil && c.Field.owner.tenant != "" {
+			err = c.Field.keys().Usable(ctx) // an erased tenant's rows may not have been converted yet
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -38,10 +45,11 @@ func OpenCells(ctx context.Context, cells []Cell) ([][]byte, error) {
 		if value == nil || c.Field.reader == nil {
 			continue
 		}
-		r := byOwner[c.Field.handle]
+		p := party{c.Field.handle, c.Field.keys().Tenant()}
+		r := byParty[p]
 		if r == nil {
 			r = &cellRead{by: c.Field}
-			byOwner[c.Field.handle], reads = r, append(reads, r)
+			byParty[p], reads = r, append(reads, r)
 		}
 		r.purposes, r.ids = append(r.purposes, c.Field.purpose), append(r.ids, c.Key.String())
 	}

@@ -251,12 +251,7 @@ func (res *result) cell(o *opening, row []any) (engine.Cell, error) {
 		id.Key = append(id.Key, part)
 	}
 	if o.tenantAt >= 0 {
-		text, _ := row[o.tenantAt].(string)
-		tenant, err := o.table.Tenant.Name(&text)
-		if err != nil {
-			return engine.Cell{}, err
-		}
-		id.Tenant = tenant
+		id.Tenant, _ = row[o.tenantAt].(string)
 	}
 	var envelope engine.Ciphertext
 	if err := envelope.Scan(row[o.envelopeAt]); err != nil {

@@ -145,7 +145,7 @@ func list(values []any) string {
 // or else the context's.
 func (r *rewriter) tenantFor(source *statement.Source, column *hostrow.Column) (string, error) {
 	t := r.tables[source]
-	if !t.TokensNeedTenant(column) {
+	if !column.TokensNeedTenant() {
 		return "", nil
 	}
 	isTenant := func(s *statement.Source, name string) bool {

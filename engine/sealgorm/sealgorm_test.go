@@ -56,6 +56,7 @@ func TestGORMBehavesAsItDoesOnPlaintext(t *testing.T) {
 		{name: "expanded", reach: (*hosttest.Host).Expand},
 		{name: "enforced", reach: func(h *hosttest.Host) { h.Expand(); h.Enforce() }},
 		{name: "sealed", reach: (*hosttest.Host).Convert},
+		{name: "sealed, with tenants", reach: (*hosttest.Host).Convert, tenants: true},
 	} {
 		t.Run(stage.name, func(t *testing.T) {
 			t.Parallel()

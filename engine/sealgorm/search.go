@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/pg/hostrow"
 	"github.com/sealdex/sealdex/internal/pg/tracked"
 )
@@ -114,9 +115,9 @@ func (s *searcher) among(ids []string) *gorm.DB {
 	index, alias := s.t.Spec.Index, s.alias()
 	before, argument, after := tracked.MatchSQL(s.id, alias, ids)
 	condition := sqlOf(before, param{argument}, after)
-	condition = append(condition, " AND "+s.t.Expression(index.Namespace).In(alias)+" = ", param{s.namespace})
+	condition = append(condition, " AND "+guard.TextSQL(s.t.Table, alias, index.Namespace)+" = ", param{s.namespace})
 	if index.Where != "" {
-		condition = append(condition, " AND "+s.t.Expression(index.Where).In(alias)+" = 'true'")
+		condition = append(condition, " AND "+s.t.Over(alias, s.t.Expression(index.Where), index.Where))
 	}
 	// As the last scope, it can put brackets round an OR of the host's.
 	return s.db.Scopes(func(db *gorm.DB) *gorm.DB {

@@ -158,8 +158,8 @@ func (c *call) matchingRows(t *hostrow.Table, set clause.Set, where clause.Where
 		return nil, nil, err
 	}
 	ids, err = identities(t, rows, len(t.RecordKey))
-	for i := 0; i < len(ids) && t.Tenant != nil && err == nil; i++ {
-		ids[i].Tenant, err = t.Tenant.Name(rows[i][2*len(t.RecordKey)])
+	for i := 0; i < len(ids) && t.Tenant != nil; i++ {
+		ids[i].Tenant = *rows[i][2*len(t.RecordKey)]
 	}
 	return at, ids, err
 }

@@ -108,7 +108,7 @@ func (t *Table[T]) Tokens(ctx context.Context, column string, value any) ([][]by
 	if c == nil || c.Blind == nil {
 		return nil, base.Errorf(base.ErrInvalid, "table %s has no blind column %q; declare it under blind", t.declared, column)
 	}
-	if described.TokensNeedTenant(c) && t.tenant == "" {
+	if c.TokensNeedTenant() && t.tenant == "" {
 		return nil, base.Errorf(base.ErrInvalid, "each tenant has its own tokens of %s; name one with ForTenant", c)
 	}
 	encoded, err := c.Type.Encode(value)

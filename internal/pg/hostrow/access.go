@@ -13,6 +13,7 @@ import (
 type Access interface {
 	Field(purpose string) (*engine.Field, error)
 	Blind(ctx context.Context, purpose string, value []byte) ([]byte, error)
+	Tenant(name string) *engine.Tenant
 }
 
 // Stored is what a row holds for one treated column. Each part is nil for NULL.
@@ -26,6 +27,9 @@ func (c *Column) Store(ctx context.Context, by Access, id Identity, value []byte
 	var stored Stored
 	if value == nil {
 		return stored, nil
+	}
+	if c.tenanted && id.Tenant == "" {
+		return stored, base.Errorf(base.ErrInvalid, "%s is sealed under its row's tenant, and this row has none; set what the tenant comes from", c)
 	}
 	if c.Seal != nil {
 		field, err := c.field(by, id.Tenant)
@@ -52,7 +56,11 @@ func (c *Column) Cell(by Access, id Identity, envelope engine.Ciphertext) (engin
 }
 
 func (c *Column) field(by Access, tenant string) (*engine.Field, error) {
-	return by.Field(c.Seal.Purpose)
+	field, err := by.Field(c.Seal.Purpose)
+	if err != nil || !c.tenanted {
+		return field, err
+	}
+	return field.For(tenant), nil
 }
 
 // Token returns the token to store for a value's bytes.
@@ -60,11 +68,17 @@ func (c *Column) Token(ctx context.Context, by Access, tenant string, value []by
 	if err := c.checkExact(); err != nil {
 		return nil, err
 	}
+	if c.tenanted && tenant != "" {
+		return by.Tenant(tenant).Blind(ctx, c.Blind.Purpose, value)
+	}
 	return by.Blind(ctx, c.Blind.Purpose, value)
 }
 
 // Tokens returns every token under which a value may have been stored.
 func (c *Column) Tokens(ctx context.Context, by Access, tenant string, value []byte) ([][]byte, error) {
+	if c.TokensNeedTenant() && value != nil && c.Type.Exact() {
+		return by.Tenant(tenant).Tokens(ctx, c.Blind.Purpose, value)
+	}
 	token, err := c.Token(ctx, by, tenant, value)
 	return [][]byte{token}, err
 }

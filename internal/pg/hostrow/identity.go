@@ -36,11 +36,15 @@ func Spell(c *catalog.Column, value any) (string, error) {
 	text, present, err := plain.TypeOf(c).KeyPart(value)
 	switch {
 	case err != nil:
-		return "", base.Errorf(base.ErrInvalid, "column %q: %w; correct the value, or the type of its field", c.Name, err)
+		return "", errColumn(c, err)
 	case !present:
 		return "", base.Errorf(base.ErrInvalid, "the row has no %q, to which its values are bound; set it first", c.Name)
 	}
 	return text, nil
+}
+
+func errColumn(c *catalog.Column, cause error) error {
+	return base.Errorf(base.ErrInvalid, "column %q: %w; correct the value, or the type of its field", c.Name, cause)
 }
 
 // ValueOf reverses Spell, as far as a driver needs.
@@ -122,7 +126,7 @@ func Given(columns []*catalog.Column, rows [][]any) (string, error) {
 		for j, c := range columns {
 			literal, err := plain.TypeOf(c).Literal(row[j])
 			if err != nil {
-				return "", base.Errorf(base.ErrInvalid, "column %q: %w; give it a plain value of that type", c.Name, err)
+				return "", errColumn(c, err)
 			}
 			literals[i] = append(literals[i], literal)
 		}

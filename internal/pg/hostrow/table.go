@@ -32,9 +32,10 @@ type Column struct {
 	Seal  *schema.Sealed
 	Blind *schema.Blinded
 
-	table   catalog.Relation
-	state   convert.State
-	vouched bool // the ledger, which only a holder of the keys can write, says that it is being converted
+	table    catalog.Relation
+	tenanted bool
+	state    convert.State
+	vouched  bool // the ledger, which only a holder of the keys can write, says that it is being converted
 }
 
 // Describe reads the catalogue now, and accepts a table that has yet to be expanded.
@@ -57,10 +58,11 @@ func (s *Set) Describe(ctx context.Context, declared string) (*Table, error) {
 	for _, c := range target.Treated {
 		t.Treated = append(t.Treated, &Column{
 			Name: c.Name, Type: typeOf(c, record.Originals), Seal: c.Seal, Blind: c.Blind, table: found.Relation,
-			state: c.State, vouched: record.Table != "" && (record.Rewritten.IsZero() || record.Reverting),
+			tenanted: s.Declared.Tenanted(t.Spec),
+			state:    c.State, vouched: record.Table != "" && (record.Rewritten.IsZero() || record.Reverting),
 		})
 	}
-	t.Tenant = s.tenantOf(t)
+	t.Tenant = s.tenantOf(t, declared)
 	t.generators, err = s.readGenerators(ctx, t)
 	return t, err
 }
