@@ -65,15 +65,10 @@ func (a *app) close() {
 	a.db.Close()
 }
 
-func (a *app) addAgent(ctx context.Context) (uuid.UUID, error) {
-	id := uuid.New()
-	_, err := a.db.Exec(ctx, `INSERT INTO agents VALUES ($1)`, id)
-	return id, err
-}
-
-// welcome makes an agent with a member and a manager, and says how to talk to it.
+// welcome makes a tenant's agent with a member and a manager, and says how to talk to it.
 func (a *app) welcome(ctx context.Context, w io.Writer, address string) error {
-	agent, err := a.addAgent(ctx)
+	tenant := uuid.New()
+	agent, err := a.addAgent(ctx, tenant)
 	if err != nil {
 		return err
 	}
@@ -86,6 +81,6 @@ func (a *app) welcome(ctx context.Context, w io.Writer, address string) error {
 		return err
 	}
 	_, err = fmt.Fprintf(w, "The agent is listening, and its replies are canned. In another terminal:\n\n"+
-		"  AGENT=http://%s/agents/%s\n  MEMBER=%s\n  MANAGER=%s\n\n", address, agent, member, manager)
+		"  TENANT=%s\n  AGENT=http://%s/agents/%s\n  MEMBER=%s\n  MANAGER=%s\n\n", tenant, address, agent, member, manager)
 	return err
 }

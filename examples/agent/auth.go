@@ -24,6 +24,12 @@ type grant struct {
 	Expires      *time.Time
 }
 
+// A heldGrant is a grant with its agent's tenant.
+type heldGrant struct {
+	grant
+	Tenant uuid.UUID
+}
+
 // addToken returns the secret of a new token.
 func (a *app) addToken(ctx context.Context, actor string, management bool, grants ...grant) (string, error) {
 	id, secret := uuid.New(), rand.Text()
@@ -42,6 +48,8 @@ type call struct {
 	db    querier
 	view  *engine.View
 	actor string
+	// fields has the agent's tenant.
+	fields
 
 	agent, conversation, memory, message uuid.UUID
 	// visible are the conversations whose audience the caller is in.
@@ -72,11 +80,13 @@ func (a *app) authorize(ctx context.Context, r *http.Request, need need) (*call,
 			}
 		}
 	}
-	if !slices.ContainsFunc(grants, func(g grant) bool {
+	i := slices.IndexFunc(grants, func(g heldGrant) bool {
 		return g.Agent == c.agent && (need == anyGrant || g.Conversation == nil)
-	}) {
+	})
+	if i < 0 {
 		return nil, errNotFound
 	}
+	c.fields = fields{c.view, grants[i].Tenant}
 	if need == management && !reader.Management {
 		return nil, status(http.StatusForbidden)
 	}
@@ -97,7 +107,7 @@ func (a *app) authorize(ctx context.Context, r *http.Request, need need) (*call,
 	return c, nil
 }
 
-func (a *app) authenticate(ctx context.Context, r *http.Request) (engine.Reader, []grant, error) {
+func (a *app) authenticate(ctx context.Context, r *http.Request) (engine.Reader, []heldGrant, error) {
 	hash := sha256.Sum256([]byte(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")))
 	reader := engine.Reader{Route: r.Pattern}
 	err := a.db.QueryRow(ctx, `SELECT id::text, actor, management FROM tokens WHERE secret_hash = $1`, hash[:]).
@@ -110,13 +120,13 @@ func (a *app) authenticate(ctx context.Context, r *http.Request) (engine.Reader,
 	}
 
 	rows, _ := a.db.Query(ctx, `
-		SELECT agent_id, conversation_id, expires_at FROM grants
+		SELECT agent_id, conversation_id, expires_at, tenant_id FROM grants JOIN agents ON id = agent_id
 		WHERE token_id = $1 AND (expires_at IS NULL OR expires_at > now())`, reader.TokenID)
-	grants, err := pgx.CollectRows(rows, pgx.RowToStructByPos[grant])
+	grants, err := pgx.CollectRows(rows, pgx.RowToStructByPos[heldGrant])
 	for _, g := range grants {
-		scoped := engine.Grant{Namespaces: []string{g.Agent.String()}}
+		scoped := engine.Grant{Namespaces: []string{namespace(g.Tenant, g.Agent)}}
 		if g.Conversation != nil {
-			scoped.Filter = search.Tag("conversation_id", g.Conversation.String())
+			scoped.Filter, scoped.ReadOnly = search.Tag("conversation_id", g.Conversation.String()), true
 		}
 		if g.Expires != nil {
 			scoped.Expires = *g.Expires
@@ -126,4 +136,6 @@ func (a *app) authenticate(ctx context.Context, r *http.Request) (engine.Reader,
 	return reader, grants, err
 }
 
-func (c *call) index(corpus string) *engine.Index { return c.view.Index(c.agent.String(), corpus) }
+func (c *call) index(corpus string) *engine.Index {
+	return c.view.Index(namespace(c.tenant, c.agent), corpus)
+}

@@ -22,7 +22,7 @@ func TestACanaryLeavesByNoSideDoor(t *testing.T) {
 	ctx, n := t.Context(), r.populate(canary)
 	r.contentRoutes(n, canary)
 	for _, corpus := range []string{"messages", "memories", "embeddings"} {
-		check(t, r.eng.Index(n.agent.String(), corpus).Flush(ctx))
+		check(t, r.eng.Index(namespace(n.id, n.agent), corpus).Flush(ctx))
 	}
 	report := must(r.eng.Verify(ctx, engine.VerifyOptions{}))(t)
 	for purpose, declared := range must(r.cfg.Schema.AllPurposes())(t) {

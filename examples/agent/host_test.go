@@ -144,19 +144,21 @@ const (
 	findMemories     = "POST /agents/{agent}/memories/search"
 )
 
-// A tenant is an agent with something in every table.
+// A tenant here has one agent, with something in every table.
 type tenant struct {
 	ids
-	agent           uuid.UUID
+	id, agent       uuid.UUID
 	member, manager string
 }
 
 // populate sends content through every writer.
-func (r *replica) populate(content string) tenant {
+func (r *replica) populate(content string) tenant { return r.populateFor(uuid.New(), content) }
+
+func (r *replica) populateFor(id uuid.UUID, content string) tenant {
 	ctx := r.t.Context()
-	agent := must(r.addAgent(ctx))(r.t)
+	agent := must(r.addAgent(ctx, id))(r.t)
 	n := tenant{
-		ids: ids{"agent": agent.String()}, agent: agent,
+		ids: ids{"agent": agent.String()}, id: id, agent: agent,
 		member:  must(r.addToken(ctx, "member", false, grant{Agent: agent}))(r.t),
 		manager: must(r.addToken(ctx, "manager", true, grant{Agent: agent}))(r.t),
 	}

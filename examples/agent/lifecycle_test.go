@@ -35,7 +35,7 @@ func TestDeletionsReachEveryReplica(t *testing.T) {
 	indexed := func(corpus string, want int) {
 		t.Helper()
 		for i, r := range replicas {
-			if got := must(r.eng.Index(n.agent.String(), corpus).Status(t.Context()))(t).Records; got != want {
+			if got := must(r.eng.Index(namespace(n.id, n.agent), corpus).Status(t.Context()))(t).Records; got != want {
 				t.Fatalf("replica %d has %d records in %s; want %d", i, got, corpus, want)
 			}
 		}
@@ -45,7 +45,7 @@ func TestDeletionsReachEveryReplica(t *testing.T) {
 	expect(findMessages, "walrus", true)
 	expect(findMessages, "heron", true)
 	indexed("embeddings", 1)
-	check(t, replicas[1].eng.Index(n.agent.String(), "messages").Flush(t.Context()))
+	check(t, replicas[1].eng.Index(namespace(n.id, n.agent), "messages").Flush(t.Context()))
 
 	replicas[0].ok(n.member, "DELETE /agents/{agent}/memories/{memory}", n.ids, "")
 	expect(findMemories, "walrus", false)
@@ -89,7 +89,7 @@ func TestTheCustodianChangesByConfigurationAlone(t *testing.T) {
 func TestADumpAndItsKEKRestoreIntoANewCluster(t *testing.T) {
 	old := deploy(t)
 	n := old.populate("walrus")
-	check(t, old.eng.Index(n.agent.String(), "messages").Flush(t.Context()))
+	check(t, old.eng.Index(namespace(n.id, n.agent), "messages").Flush(t.Context()))
 	old.ok(n.member, postMessages, n.ids, text("an unflushed walrus"))
 	want := old.contentRoutes(n, "walrus")
 

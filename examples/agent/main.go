@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/custody"
@@ -22,6 +24,7 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/custody/gcpkms"
 	"github.com/sealdex/sealdex/custody/vault"
+	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/config"
 )
 
@@ -32,10 +35,20 @@ func main() {
 	path := flag.String("config", "sealdex.toml", "the configuration `file`")
 	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve")
 	first := flag.Bool("setup", false, "first make the tables, the instance, an agent and its tokens")
+	var leaving uuid.UUID
+	flag.TextVar(&leaving, "offboard", uuid.Nil, "erase this `tenant` for good, print what that has reached, and exit")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *path, *address, *first)
+	cfg, err := config.Load(ctx, *path, custodians)
+	cfg.Logger = slog.Default()
+	switch {
+	case err != nil:
+	case leaving != uuid.Nil:
+		err = erase(ctx, cfg, leaving)
+	default:
+		err = serve(ctx, cfg, *address, *first)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "agent:", err)
@@ -43,12 +56,20 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, path, address string, first bool) error {
-	cfg, err := config.Load(ctx, path, custodians)
+func erase(ctx context.Context, cfg engine.Config, tenant uuid.UUID) error {
+	a, err := open(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	cfg.Logger = slog.Default()
+	defer a.close()
+	erasure, err := a.offboard(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(erasure)
+}
+
+func serve(ctx context.Context, cfg engine.Config, address string, first bool) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func reviseMemory(ctx context.Context, c *call, in item) (item, error) {
 // writeRevision claims a revision number first, since the envelopes are bound to it. An older
 // revision's envelope therefore cannot be passed off as this one's.
 func writeRevision(ctx context.Context, c *call, id uuid.UUID, text, claim string) (item, error) {
-	vectors, err := c.view.Field("memories.vector")
+	vectors, err := c.fields.Field("memories.vector")
 	if err != nil {
 		return item{}, err
 	}
@@ -32,7 +32,7 @@ func writeRevision(ctx context.Context, c *call, id uuid.UUID, text, claim strin
 			return err
 		}
 		key := engine.Key(id, revision)
-		body, err := seal(ctx, c.view, "memories.body", key, text)
+		body, err := seal(ctx, c.fields, "memories.body", key, text)
 		if err != nil {
 			return err
 		}
@@ -42,20 +42,20 @@ func writeRevision(ctx context.Context, c *call, id uuid.UUID, text, claim strin
 		}
 		var batch pgx.Batch
 		batch.Queue(`UPDATE memory_revisions SET superseded = true WHERE memory_id = $1 AND NOT superseded`, id)
-		batch.Queue(`INSERT INTO memory_revisions (memory_id, revision, agent_id, body_sealed) VALUES ($1, $2, $3, $4)`,
-			id, revision, c.agent, body)
+		batch.Queue(`INSERT INTO memory_revisions (memory_id, revision, agent_id, body_sealed, tenant_id) VALUES ($1, $2, $3, $4, $5)`,
+			id, revision, c.agent, body, c.tenant)
 		// Every part of the record key is the conflict's or is set with the envelope, so it opens.
 		batch.Queue(`
-			INSERT INTO memory_embeddings VALUES ($1, $2, $3, $4, $5) ON CONFLICT (memory_id)
+			INSERT INTO memory_embeddings VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (memory_id)
 			DO UPDATE SET revision = EXCLUDED.revision, model = EXCLUDED.model, vector_sealed = EXCLUDED.vector_sealed`,
-			id, revision, c.agent, embeddingModel, vector)
+			id, revision, c.agent, embeddingModel, vector, c.tenant)
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
 
 func listRevisions(ctx context.Context, c *call, _ none) ([]item, error) {
 	rows, _ := c.db.Query(ctx, `SELECT memory_id, revision, body_sealed FROM memory_revisions WHERE memory_id = $1 ORDER BY revision`, c.memory)
-	return openRows(ctx, c.view, "memories.body", rows)
+	return openRows(ctx, c.fields, "memories.body", rows)
 }
 
 // forgetMemory cascades to the revisions and the embedding, and so to both indexes.

@@ -30,20 +30,20 @@ func insertMessage(ctx context.Context, db querier, from fields, conversation uu
 		return id, err
 	}
 	_, err = db.Exec(ctx, `
-		INSERT INTO messages (id, agent_id, conversation_id, author, body_sealed)
-		SELECT $1, agent_id, id, $3, $4 FROM conversations WHERE id = $2`, id, conversation, author, body)
+		INSERT INTO messages (id, agent_id, conversation_id, author, body_sealed, tenant_id)
+		SELECT $1, agent_id, id, $3, $4, tenant_id FROM conversations WHERE id = $2`, id, conversation, author, body)
 	return id, err
 }
 
 // postMessage stores a message and asks the worker for a reply.
 func postMessage(ctx context.Context, c *call, in item) (out item, err error) {
 	err = pgx.BeginFunc(ctx, c.db, func(tx pgx.Tx) error {
-		id, err := insertMessage(ctx, tx, c.view, c.conversation, c.actor, in.Text)
+		id, err := insertMessage(ctx, tx, c.fields, c.conversation, c.actor, in.Text)
 		if err != nil {
 			return err
 		}
 		out.ID = id.String()
-		return enqueue(ctx, tx, c.view, c.conversation, in.Text)
+		return enqueue(ctx, tx, c.fields, c.conversation, in.Text)
 	})
 	return out, err
 }

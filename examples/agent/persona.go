@@ -10,18 +10,18 @@ import (
 
 // setPersona may upsert, since the record key is the column that conflicts.
 func setPersona(ctx context.Context, c *call, in item) (none, error) {
-	prompt, err := seal(ctx, c.view, "personas.prompt", engine.Key(c.agent), in.Text)
+	prompt, err := seal(ctx, c.fields, "personas.prompt", engine.Key(c.agent), in.Text)
 	if err != nil {
 		return none{}, err
 	}
 	_, err = c.db.Exec(ctx, `
-		INSERT INTO personas VALUES ($1, $2)
-		ON CONFLICT (agent_id) DO UPDATE SET prompt_sealed = EXCLUDED.prompt_sealed`, c.agent, prompt)
+		INSERT INTO personas VALUES ($1, $2, $3)
+		ON CONFLICT (agent_id) DO UPDATE SET prompt_sealed = EXCLUDED.prompt_sealed`, c.agent, prompt, c.tenant)
 	return none{}, err
 }
 
 func getPersona(ctx context.Context, c *call, _ none) (item, error) {
-	return readPersona(ctx, c.db, c.view, c.agent)
+	return readPersona(ctx, c.db, c.fields, c.agent)
 }
 
 func readPersona(ctx context.Context, db querier, from fields, agent uuid.UUID) (item, error) {

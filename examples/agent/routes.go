@@ -117,6 +117,10 @@ func statusOf(err error) int {
 		return int(s)
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, pgx.ErrNoRows):
 		return http.StatusNotFound
+	case errors.Is(err, engine.ErrErased):
+		return http.StatusGone
+	case errors.Is(err, engine.ErrLocked):
+		return http.StatusLocked
 	case errors.Is(err, engine.ErrDenied):
 		return http.StatusForbidden
 	case errors.Is(err, engine.ErrInvalid):

@@ -1,6 +1,13 @@
 -- No column here holds content: it is in the *_sealed columns, which sealdex.toml declares.
 
-CREATE TABLE agents (id uuid PRIMARY KEY);
+-- A tenant is a customer, with agents of its own. Every row with content says whose it is, and is sealed
+-- under that tenant's key.
+CREATE TABLE tenants (id uuid PRIMARY KEY);
+
+CREATE TABLE agents (
+    id        uuid PRIMARY KEY,
+    tenant_id uuid NOT NULL REFERENCES tenants ON DELETE CASCADE
+);
 
 CREATE TABLE tokens (
     id          uuid PRIMARY KEY,
@@ -14,7 +21,8 @@ CREATE TABLE conversations (
     agent_id     uuid NOT NULL REFERENCES agents ON DELETE CASCADE,
     private      boolean NOT NULL, -- otherwise it is a channel, open to all the agent's users
     title_sealed bytea NOT NULL,
-    created_at   timestamptz NOT NULL DEFAULT clock_timestamp()
+    created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id    uuid NOT NULL
 );
 
 CREATE TABLE participants (
@@ -49,7 +57,8 @@ CREATE TABLE messages (
     conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
     author          text NOT NULL,
     body_sealed     bytea NOT NULL,
-    created_at      timestamptz NOT NULL DEFAULT clock_timestamp()
+    created_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id       uuid NOT NULL
 );
 CREATE INDEX ON messages (agent_id, id);
 CREATE INDEX ON messages (conversation_id);
@@ -67,6 +76,7 @@ CREATE TABLE memory_revisions (
     superseded  boolean NOT NULL DEFAULT false,
     body_sealed bytea NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id   uuid NOT NULL,
     PRIMARY KEY (memory_id, revision)
 );
 
@@ -75,12 +85,14 @@ CREATE TABLE memory_embeddings (
     revision      integer NOT NULL,
     agent_id      uuid NOT NULL,
     model         text NOT NULL,
-    vector_sealed bytea NOT NULL
+    vector_sealed bytea NOT NULL,
+    tenant_id     uuid NOT NULL
 );
 
 CREATE TABLE personas (
     agent_id      uuid PRIMARY KEY REFERENCES agents ON DELETE CASCADE,
-    prompt_sealed bytea NOT NULL
+    prompt_sealed bytea NOT NULL,
+    tenant_id     uuid NOT NULL
 );
 
 CREATE TABLE model_calls (
@@ -88,20 +100,23 @@ CREATE TABLE model_calls (
     conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
     request_sealed  bytea NOT NULL,
     response_sealed bytea NOT NULL,
-    created_at      timestamptz NOT NULL DEFAULT clock_timestamp()
+    created_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id       uuid NOT NULL
 );
 
 CREATE TABLE tool_results (
     call_id       uuid REFERENCES model_calls ON DELETE CASCADE,
     tool          text,
     output_sealed bytea NOT NULL,
+    tenant_id     uuid NOT NULL,
     PRIMARY KEY (call_id, tool)
 );
 
 CREATE TABLE checkpoints (
     conversation_id uuid PRIMARY KEY REFERENCES conversations ON DELETE CASCADE,
     state_sealed    bytea NOT NULL,
-    created_at      timestamptz NOT NULL DEFAULT clock_timestamp()
+    created_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id       uuid NOT NULL
 );
 
 CREATE TABLE commitments (
@@ -109,14 +124,16 @@ CREATE TABLE commitments (
     agent_id         uuid NOT NULL REFERENCES agents ON DELETE CASCADE,
     objective_sealed bytea NOT NULL,
     objective_token  bytea NOT NULL UNIQUE, -- in place of a hash of the objective
-    created_at       timestamptz NOT NULL DEFAULT clock_timestamp()
+    created_at       timestamptz NOT NULL DEFAULT clock_timestamp(),
+    tenant_id        uuid NOT NULL
 );
 
 CREATE TABLE schedules (
     id              uuid PRIMARY KEY,
     conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
     prompt_sealed   bytea NOT NULL,
-    due_at          timestamptz NOT NULL
+    due_at          timestamptz NOT NULL,
+    tenant_id       uuid NOT NULL
 );
 
 CREATE TABLE work (
@@ -124,5 +141,6 @@ CREATE TABLE work (
     conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
     payload_sealed  bytea NOT NULL,
     run_after       timestamptz NOT NULL DEFAULT now(),
-    last_error      text -- redacted
+    last_error      text, -- redacted
+    tenant_id       uuid NOT NULL
 );

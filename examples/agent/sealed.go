@@ -3,16 +3,32 @@ package main
 import (
 	"context"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sealdex/sealdex/engine"
 )
 
-// fields is the engine, for the worker, or a reader's view of it, for a request.
-type fields interface {
-	Field(purpose string) (*engine.Field, error)
+// fields gives one tenant's fields: from the engine, for the worker, or from a reader's view of it, for
+// a request. A view refuses a tenant that the reader has no grant in.
+type fields struct {
+	source interface {
+		Field(purpose string) (*engine.Field, error)
+	}
+	tenant uuid.UUID
 }
+
+func (f fields) Field(purpose string) (*engine.Field, error) {
+	field, err := f.source.Field(purpose)
+	if err != nil {
+		return nil, err
+	}
+	return field.For(f.tenant.String()), nil
+}
+
+// namespace is what sealdex.toml makes of a row's tenant_id and agent_id.
+func namespace(tenant, agent uuid.UUID) string { return tenant.String() + "/" + agent.String() }
 
 // A querier is the pool or a transaction.
 type querier interface {

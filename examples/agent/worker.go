@@ -27,7 +27,8 @@ func enqueue(ctx context.Context, db querier, from fields, conversation uuid.UUI
 	if err != nil {
 		return err
 	}
-	_, err = db.Exec(ctx, `INSERT INTO work (id, conversation_id, payload_sealed) VALUES ($1, $2, $3)`, id, conversation, payload)
+	_, err = db.Exec(ctx, `INSERT INTO work (id, conversation_id, payload_sealed, tenant_id) VALUES ($1, $2, $3, $4)`,
+		id, conversation, payload, from.tenant)
 	return err
 }
 
@@ -64,19 +65,19 @@ func (a *app) runJob(ctx context.Context) error {
 	}
 	var id int64
 	err = pgx.BeginFunc(ctx, a.db, func(tx pgx.Tx) error {
-		var conversation uuid.UUID
+		var conversation, tenant uuid.UUID
 		var sealed engine.Ciphertext
 		if err := tx.QueryRow(ctx, `
 			DELETE FROM work
 			WHERE id = (SELECT id FROM work WHERE run_after <= now() ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
-			RETURNING id, conversation_id, payload_sealed`).Scan(&id, &conversation, &sealed); err != nil {
+			RETURNING id, conversation_id, tenant_id, payload_sealed`).Scan(&id, &conversation, &tenant, &sealed); err != nil {
 			return err
 		}
-		prompt, err := payloads.Open(ctx, engine.Key(id), sealed)
+		prompt, err := payloads.For(tenant.String()).Open(ctx, engine.Key(id), sealed)
 		if err != nil {
 			return err
 		}
-		return a.answer(ctx, tx, conversation, string(prompt))
+		return a.answer(ctx, tx, fields{a.eng, tenant}, conversation, string(prompt))
 	})
 	if err != nil && id != 0 {
 		// An error column is the classic way for content to get back into a database.
