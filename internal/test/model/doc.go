@@ -1,4 +1,4 @@
-// Package model plays one random history of writes, searches, upkeep and faults on both stores,
+// Package model plays one random history of writes, searches, upkeep, erasures and faults on both stores,
 // under several settings, and demands of each the answers of a map in memory: for words,
 // phrases, threads, vectors and their fusion. It has only tests.
 //

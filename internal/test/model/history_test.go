@@ -20,7 +20,6 @@ var (
 	vocabulary = strings.Fields("otter badger heron walrus lemur bison gecko marmot puffin tapir newt ibex")
 	rooms      = []string{"hall", "study", "attic"}
 	threads    = []string{"t1", "t2", "t3", ""}
-	namespaces = []string{"a", "ab", "b"}
 	embedders  = []string{"small", "large"}
 	dimensions = map[string]int{"small": 3, "large": 40}
 )
@@ -31,8 +30,13 @@ const ids = 80
 // A place names one index.
 type place struct{ namespace, corpus string }
 
-func places() (all []place) {
-	for _, namespace := range namespaces {
+// namespaces has two of the first tenant's, one a prefix of the other, and one of the second's.
+func (p *play) namespaces() []string {
+	return []string{p.tenants[0] + "/a", p.tenants[0] + "/ab", p.tenants[1]}
+}
+
+func (p *play) places() (all []place) {
+	for _, namespace := range p.namespaces() {
 		for _, corpus := range corpora {
 			all = append(all, place{namespace, corpus})
 		}
@@ -46,6 +50,8 @@ type play struct {
 	*rand.Rand
 	ctx    context.Context
 	models map[place]model
+	// tenants are those that are live. One that is erased gives its place to a new one.
+	tenants, erased []string
 	// answers holds every search's hits and scores, which must be equal on all subjects to the bit.
 	answers []string
 
@@ -75,13 +81,15 @@ var steps = []struct {
 	{"rotate", 2, (*play).rotate},
 	{"rewrap", 1, (*play).rewrap},
 	{"reencrypt", 1, (*play).reencrypt},
+	{"rotate a tenant", 2, (*play).rotateTenant},
+	{"erase a tenant", 1, (*play).erase},
 	{"outage", 2, (*play).outage},
 	{"dropped connections", 2, (*play).dropConnections},
 }
 
 func (p *play) step() (name string, err error) {
 	p.replica = p.IntN(2) % len(p.replicas)
-	p.place = place{pick(p, namespaces), corpora[p.IntN(len(corpora))]}
+	p.place = place{pick(p, p.namespaces()), corpora[p.IntN(len(corpora))]}
 	total := 0
 	for _, s := range steps {
 		total += s.weight
@@ -161,7 +169,7 @@ func (p *play) purge() error {
 }
 
 func (p *play) drop() error {
-	for _, p.namespace = range namespaces {
+	for _, p.namespace = range p.namespaces() {
 		clear(p.model().records)
 		if !p.tracked {
 			enginetest.Check(p.t, p.persist(func() error { return p.index().Drop(p.ctx) }))
@@ -211,13 +219,17 @@ func (p *play) verify() error {
 
 func (p *play) restart() error {
 	enginetest.Check(p.t, p.engine().Close())
-	return p.persist(func() error {
+	err := p.persist(func() error {
 		eng, err := engine.Open(p.ctx, p.configs[p.replica])
 		if err == nil {
 			p.replicas[p.replica] = eng
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return p.checkErased(p.erased...)
 }
 
 func (p *play) rotate() error {

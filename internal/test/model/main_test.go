@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
@@ -33,6 +32,9 @@ func TestEverySubjectAgreesWithTheModel(t *testing.T) {
 			t.Run(fmt.Sprintf("seed %d/%s", seed, name), func(t *testing.T) {
 				s := &subject{t: t}
 				setUp(s)
+				if seed%2 == 0 { // so that a long run has every setting with tenants and without
+					s.tenanted = !s.tenanted
+				}
 				answers := playHistory(t, s, seed, length)
 				if agreed == nil {
 					agreed = answers
@@ -59,18 +61,18 @@ func playHistory(t *testing.T, s *subject, seed uint64, length int) []string {
 	s.start()
 
 	p := &play{subject: s, Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context(), models: map[place]model{}}
-	for _, at := range places() {
-		p.models[at] = model{records: map[string]search.Record{}, threaded: at.corpus == "chat"}
-	}
+	p.tenants = []string{"acme", "zeta"}
+	p.addModels()
 	for n := range length {
 		if name, err := p.step(); err != nil {
 			t.Fatalf("step %d, %s: %v", n, name, err)
 		}
 	}
-	for _, p.place = range places() {
+	for _, p.place = range p.places() {
 		enginetest.Check(t, p.export())
 	}
 	enginetest.Check(t, p.verify())
+	t.Logf("%d answers, %d erasures", len(p.answers), len(p.erased))
 	return p.answers
 }
 

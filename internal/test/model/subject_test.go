@@ -27,6 +27,7 @@ type subject struct {
 	replicas []*engine.Engine
 	database string // past any pooler; empty for an embedded store
 	tracked  bool
+	tenanted bool
 
 	custodianDown atomic.Bool
 	// disturbed says that a fault has been injected, so that a call may be unavailable for a while.
@@ -42,6 +43,7 @@ var restless = engine.IndexOptions{
 var settings = map[string]func(*subject){
 	"embedded": func(s *subject) { s.configs = []engine.Config{{Dir: s.t.TempDir()}} },
 	"embedded, restless": func(s *subject) {
+		s.tenanted = true
 		s.configs = []engine.Config{{Dir: s.t.TempDir(), Indexes: restless, Keys: engine.KeyOptions{MaxSeals: 60}}}
 	},
 	"postgres, two replicas": func(s *subject) {
@@ -51,8 +53,12 @@ var settings = map[string]func(*subject){
 			{PostgresURL: s.database, Indexes: engine.IndexOptions{FlushRecords: 8}},
 		}
 	},
+	"postgres, tenants": func(s *subject) {
+		s.database, s.tenanted = pgtest.Database(s.t), true
+		s.configs = []engine.Config{{PostgresURL: s.database, CacheDir: s.t.TempDir()}, {PostgresURL: s.database}}
+	},
 	"tracked table, pooled and restless": func(s *subject) {
-		s.database, s.tracked = pgtest.Database(s.t), true
+		s.database, s.tracked, s.tenanted = pgtest.Database(s.t), true, true
 		declared := schema.Schema{Tables: map[string]schema.Table{}}
 		for _, corpus := range corpora {
 			pgtest.Exec(s.t, s.database, `CREATE TABLE `+corpus+` (
@@ -84,6 +90,9 @@ func (s *subject) start() {
 	for i := range s.configs {
 		s.configs[i].Instance, s.configs[i].Custody = "model", keks
 		s.configs[i].Schema.Corpora = map[string]schema.Corpus{"chat": {Thread: "thread"}}
+		if s.tenanted {
+			s.configs[i].Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+		}
 		s.replicas = append(s.replicas, enginetest.Must(open(s.t.Context(), s.configs[i]))(s.t))
 		open = engine.Open
 	}
@@ -126,8 +135,8 @@ func (s *subject) put(ctx context.Context, eng *engine.Engine, at place, records
 	if !s.tracked {
 		return eng.Index(at.namespace, at.corpus).Put(ctx, records...)
 	}
-	bodies := enginetest.Must(eng.Field(at.corpus + ".body"))(s.t)
-	vectors := enginetest.Must(eng.Field(at.corpus + ".vector"))(s.t)
+	bodies := enginetest.Must(eng.Field(at.corpus + ".body"))(s.t).For(tenantOf(at.namespace))
+	vectors := enginetest.Must(eng.Field(at.corpus + ".vector"))(s.t).For(tenantOf(at.namespace))
 	var batch pgx.Batch
 	for _, rec := range records {
 		key := engine.Key(at.namespace, rec.ID)
