@@ -146,7 +146,7 @@ func ExampleRecency() {
 	defer remove()
 
 	now := march.AddDate(0, 0, 4)
-	printHits(must(ix.Search(ctx, search.Query{Text: "invoice", Rescore: search.Recency(now, 24*time.Hour)})))
+	printHits(must(ix.Search(ctx, search.Query{Text: "invoice*", Rescore: search.Recency(now, 24*time.Hour)})))
 	// Output:
 	// 5 Paper ordered; I left the invoices on your desk
 	// 2 When is the invoice due?
