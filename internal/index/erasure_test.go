@@ -2,7 +2,9 @@ package index_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,10 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/index/cache"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
@@ -98,7 +102,7 @@ func TestAnEmbeddedStoreErasesByItself(t *testing.T) {
 }
 
 func TestANamespaceWithoutItsKeyIsNotSearchedAndFailsNoOther(t *testing.T) {
-	for _, refusal := range []error{base.ErrErased, base.ErrLocked, base.ErrUnavailable} {
+	for _, refusal := range []error{base.ErrErased, base.ErrLocked, base.ErrTenantOutage} {
 		ctx, first, other := t.Context(), newManager(t), store.Index{Namespace: "b", Corpus: "notes"}
 		var refusing atomic.Bool
 		m := replica(t, first, func(cfg *index.Config) {
@@ -127,5 +131,40 @@ func TestANamespaceWithoutItsKeyIsNotSearchedAndFailsNoOther(t *testing.T) {
 		}
 		check(t, m.Stats().MaintenanceError)
 		check(t, m.Drop(ctx, notes))
+	}
+}
+
+// A stuck sealer waits for a custodian that never answers.
+type stuck struct {
+	records.Sealer
+	asked *atomic.Int64
+}
+
+func (s stuck) Usable(ctx context.Context) error {
+	s.asked.Add(1)
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestADeadCustodianIsWaitedForOnceInARound(t *testing.T) {
+	t.Parallel()
+	first, other := unflushed(t), store.Index{Namespace: "other/a", Corpus: "notes"}
+	for n := range 5 {
+		put(t, first, store.Index{Namespace: fmt.Sprint("dead/", n), Corpus: "notes"}, "r", 1)
+	}
+	put(t, first, other, "r", 1)
+	var asked atomic.Int64
+	m := replica(t, first, func(cfg *index.Config) {
+		cfg.Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+		cfg.Sealer = func(namespace string) records.Sealer {
+			if namespace == other.Namespace {
+				return first.Sealer(namespace)
+			}
+			return stuck{first.Sealer(namespace), &asked}
+		}
+	})
+	check(t, m.ExpungeAll(t.Context()))
+	if backlogs := must(m.Store.Backlogs(t.Context()))(t); asked.Load() != 1 || len(backlogs) != 5 {
+		t.Fatalf("it was asked %d times, and these are left: %v", asked.Load(), backlogs)
 	}
 }

@@ -107,8 +107,9 @@ func (m *Manager) flushFilled(ctx context.Context) error {
 	m.maintenance.mu.Unlock()
 
 	var failure error
+	round := m.newRound()
 	for _, name := range filled {
-		err := m.maintainIfOurs(ctx, name, m.EraseAfter)
+		err := round.maintain(ctx, name, m.EraseAfter)
 		if !errors.Is(err, errForeign) && !errors.Is(err, errKeyless) {
 			failure = cmp.Or(failure, err)
 		}
@@ -120,17 +121,30 @@ func (m *Manager) flushFilled(ctx context.Context) error {
 // is no failure of maintenance: it concerns one tenant, or else Health reports the locked ring itself.
 var errKeyless = errors.New("the namespace's key cannot be used")
 
-// keyWait bounds how long one tenant's slow custodian delays the maintenance of the others.
+// keyWait bounds how long one tenant's slow custodian delays a round of maintenance.
 const keyWait = 2 * time.Second
 
-func (m *Manager) maintainIfOurs(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
-	keyless := func() bool { return within(ctx, keyWait, m.Sealer(name.Namespace).Usable) != nil }
-	if keyless() {
-		return errKeyless
+// A round maintains some indexes, and asks only once for the key of a tenant that has none.
+type round struct {
+	manager *Manager
+	keyless map[string]bool
+}
+
+func (m *Manager) newRound() round { return round{m, map[string]bool{}} }
+
+func (r round) maintain(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
+	m := r.manager
+	tenant := cmp.Or(m.Schema.TenantOf(name.Namespace), name.Namespace)
+	lacksKey := func() bool {
+		r.keyless[tenant] = r.keyless[tenant] || within(ctx, keyWait, m.Sealer(name.Namespace).Usable) != nil
+		return r.keyless[tenant]
+	}
+	if lacksKey() {
+		return cmp.Or(ctx.Err(), errKeyless)
 	}
 	err := m.maintain(ctx, name, eraseAfter)
-	if base.OfOneTenant(err) || err != nil && keyless() {
-		return errKeyless
+	if base.OfOneTenant(err) || err != nil && lacksKey() {
+		return cmp.Or(ctx.Err(), errKeyless)
 	}
 	return err
 }

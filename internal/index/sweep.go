@@ -75,6 +75,7 @@ func (m *Manager) sweep(ctx context.Context, now time.Time, does extent) (next t
 	}
 
 	var failure error
+	round := m.newRound()
 	for _, b := range backlogs {
 		// The stored time holds, though it was set under another EraseAfter. A log entry may be a delete.
 		eraseDue := earlier(b.Due, after(b.Oldest, m.EraseAfter))
@@ -87,7 +88,7 @@ func (m *Manager) sweep(ctx context.Context, now time.Time, does extent) (next t
 			next = earlier(next, earlier(eraseDue, flushDue))
 			continue
 		}
-		err := m.maintainIfOurs(ctx, b.Index, eraseAfter)
+		err := round.maintain(ctx, b.Index, eraseAfter)
 		switch {
 		case err == nil:
 			next = now // to learn when the tombstones that this stored fall due

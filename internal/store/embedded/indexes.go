@@ -141,6 +141,8 @@ func (s *Store) Commit(ctx context.Context, ix store.Index, c store.Commit) erro
 			tx.putApart(segments+string(added.ID[:]), added.Envelope)
 		}
 		tx.essential = freed >= 0
+		// Freeing pages maps them. A rebuild should do that now, and not once its new index is in memory.
+		tx.large = tx.large || freed >= checkpointBytes
 		log := h.prefix(logTag)
 		for _, seq := range c.Consumed {
 			existed := tx.delete(log + fixed(seq))
