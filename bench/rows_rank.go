@@ -69,26 +69,30 @@ func (b *bench) besideBleve(work string, w *workload, m mix, p50, p95 target) er
 		return err
 	}
 	theirs := newTrial("bleve "+m.name, m.queries, peer.rank)
-	ours, answers, err := w.timeRank(m, theirs)
+	ours, _, err := w.timeRank(m, theirs)
 	if err != nil {
 		return err
 	}
-	// The two count lengths differently, split and stem some real words differently, and only one has bonuses.
+	// Bleve has no bonuses, so it is held to plain BM25. It counts lengths, and splits and stems some real words, differently.
 	const leastAgreement = 0.5
-	agreement, matches := compareWithBleve(answers, theirs.answers)
+	plain := newTrial("arrays "+m.name, m.queries, w.oracle().rank)
+	if err := plain.pass(0); err != nil {
+		return err
+	}
+	agreement, matches := compareWithBleve(plain.answers, theirs.answers)
 	if agreement < leastAgreement {
-		return fmt.Errorf("%s: bleve returned only %.0f%% of Sealdex's hits, so they did not do the same work", work, 100*agreement)
+		return fmt.Errorf("%s: bleve returned only %.0f%% of plain BM25's hits, so they did not do the same work", work, 100*agreement)
 	}
 	judged := p50 != target{}
 	b.add(percentiles(work, "bleve", ours, theirs.timings(), p50, p95, judged)...)
 	if judged {
-		b.note("%s: a query has %d matches at p50 and %d at p95, and bleve returns %.0f%% of Sealdex's hits.",
+		b.note("%s: a query has %d matches at p50 and %d at p95, and bleve returns %.0f%% of plain BM25's hits.",
 			work, matches[len(matches)/2], matches[len(matches)*95/100], 100*agreement)
 	}
 	return nil
 }
 
-// compareWithBleve returns the share of our hits that bleve has too, and its sorted match counts.
+// compareWithBleve returns the share of some hits that bleve has too, and its sorted match counts.
 func compareWithBleve(answers [][]search.Ranked, results []*bleve.SearchResult) (agreement float64, matches []uint64) {
 	var shared, all float64
 	for i, result := range results {

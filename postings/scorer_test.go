@@ -224,6 +224,24 @@ func TestTiesAtTheCutGoToTheNewerAndThenTheSmallerID(t *testing.T) {
 	checkTop(t, l, scorer, l.candidates(share(80, 0)), 1, 200)
 }
 
+func TestAPhraseIsFoundAmongThousandsThatHaveOnlyItsWords(t *testing.T) {
+	for _, padding := range []int{0, 130} { // short documents are scanned, and long ones have positions
+		docs := randomDocuments(rand.New(rand.NewPCG(6, 6)), 14_001>>min(padding, 1), 1, 0)
+		apart := append([]string{"fee", "was", "late"}, slices.Repeat([]string{"and"}, padding)...)
+		for i := range docs {
+			docs[i].terms, docs[i].length = apart, len(apart)
+		}
+		docs[77].terms, docs[77].length = append(slices.Clone(apart), "fee", "late", "fee"), len(apart)+3
+		l := layout{newShard(t, docs)}
+		q := postings.Query{Terms: []postings.Term{{Text: "late", Weight: 1}, {Text: "fee", Weight: 1}}, Proximity: 1, Pairs: []postings.Pair{{A: 0, B: 1}}}
+		checkTop(t, l, postings.NewScorer(l.scopes(everyone), q), l.candidates(share(80, 0)), 1, 200)
+		q.Where = &postings.Condition{Op: postings.Phrase, Of: []postings.Condition{{Term: 0}, {Term: 1}}}
+		if hits := l.ranked(postings.NewScorer(l.scopes(everyone), q).Top(10, nil)); len(hits) != 1 || hits[0].id != "77" {
+			t.Errorf("with %d words of padding, the hits are %v", padding, hits)
+		}
+	}
+}
+
 func TestWithoutStatisticsOtherDocumentsChangeNoScore(t *testing.T) {
 	mine := document{id: "mine", length: 3, terms: []string{"w0", "w0", "w7"}}
 	q := postings.Query{NoStatistics: true, Terms: []postings.Term{{Text: "w0", Weight: 1}, {Text: "w1", Weight: 40}, {Text: "w7", Weight: 1}}}

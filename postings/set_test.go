@@ -53,6 +53,18 @@ func TestASetAgreesWithRoaring(t *testing.T) {
 			"": func(t *rapid.T) {
 				model.RemoveRange(uint64(n), 1000)
 				doc := docs.Draw(t, "probe")
+				for _, step := range []int{-1, 1} {
+					want := int(doc)
+					for want >= 0 && model.Contains(uint32(want)) {
+						want += step
+					}
+					if got := set.Skip(int(doc), step); got != want {
+						t.Fatalf("skipping from %d by %d reaches %d, want %d", doc, step, got, want)
+					}
+				}
+				if count := rapid.Uint32Range(1, 64).Draw(t, "count"); set.AnyOf(doc, count) != model.IntersectsWithInterval(uint64(doc), uint64(doc+count)) {
+					t.Fatalf("AnyOf(%d, %d) is wrong of %v", doc, count, model)
+				}
 				if got := slices.Collect(set.All()); !slices.Equal(got, model.ToArray()) || set.Count() != len(got) || set.Contains(doc) != model.Contains(doc) {
 					t.Fatalf("got %v (count %d), want %v", got, set.Count(), model)
 				}
