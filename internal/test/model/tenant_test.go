@@ -39,7 +39,7 @@ func (p *play) erase() error {
 	for _, at := range p.places() {
 		wrote = wrote || tenantOf(at.namespace) == tenant && len(p.models[at].records) > 0
 	}
-	if !wrote {
+	if !wrote || !p.oneIn(3) { // seldom, so that indexes have time to grow
 		return nil
 	}
 	p.erased = append(p.erased, tenant)
