@@ -22,7 +22,7 @@ func reviseMemory(ctx context.Context, c *call, in item) (item, error) {
 // writeRevision claims a revision number first, since the envelopes are bound to it. An older
 // revision's envelope therefore cannot be passed off as this one's.
 func writeRevision(ctx context.Context, c *call, id uuid.UUID, text, claim string) (item, error) {
-	vectors, err := c.fields.Field("memories.vector")
+	vectors, err := c.Field("memories.vector")
 	if err != nil {
 		return item{}, err
 	}
