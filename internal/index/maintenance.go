@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -127,19 +128,25 @@ const keyWait = 2 * time.Second
 // A round maintains some indexes, and asks only once for the key of a tenant that has none.
 type round struct {
 	manager *Manager
-	keyless map[string]bool
+	keyless map[string]error
 }
 
-func (m *Manager) newRound() round { return round{m, map[string]bool{}} }
+func (m *Manager) newRound() round { return round{m, map[string]error{}} }
 
 func (r round) maintain(ctx context.Context, name store.Index, eraseAfter time.Duration) error {
 	m := r.manager
 	tenant := cmp.Or(m.Schema.TenantOf(name.Namespace), name.Namespace)
 	lacksKey := func() bool {
-		r.keyless[tenant] = r.keyless[tenant] || within(ctx, keyWait, m.Sealer(name.Namespace).Usable) != nil
-		return r.keyless[tenant]
+		if r.keyless[tenant] == nil {
+			r.keyless[tenant] = within(ctx, keyWait, m.Sealer(name.Namespace).Usable)
+		}
+		return r.keyless[tenant] != nil
 	}
 	if lacksKey() {
+		// The host goes on to delete an erased tenant's rows, and no flush will ever take those off the log.
+		if errors.Is(r.keyless[tenant], base.ErrErased) && records.NewCodec(nil, m.Schema, name).Tracked() {
+			return m.Store.DropSegments(ctx, name)
+		}
 		return cmp.Or(ctx.Err(), errKeyless)
 	}
 	err := m.maintain(ctx, name, eraseAfter)

@@ -24,6 +24,7 @@ type Store interface {
 	store.Records
 	store.Indexes
 	store.Erasure
+	DropSegments(context.Context, store.Index) error
 }
 
 // Config is what a Manager works with. Only Cache, IdleSweepEvery, Takeover and HedgeAfter may be zero.

@@ -243,3 +243,24 @@ func TestATableThatIsGivenItsTenantLateIsInTheStatement(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 }
+
+func TestDeletingAnErasedTenantsRowsLeavesNoLog(t *testing.T) {
+	t.Parallel()
+	ctx, cfg := t.Context(), withTenants(enginetest.Postgres(t))
+	cfg.Indexes.SweepEvery, cfg.Indexes.FlushAfter = lease, lease
+	cfg.Schema.Tables = map[string]schema.Table{"notes": {
+		Key: []string{"id"}, Seal: map[string]schema.Sealed{"body": {Purpose: "notes.body", Into: "body_sealed"}},
+		Index: &schema.Index{Corpus: "rows", Namespace: "org", Text: []string{"body"}},
+	}}
+	pgtest.Exec(t, cfg.PostgresURL, `CREATE TABLE notes (id int PRIMARY KEY, org text, body_sealed bytea)`)
+	eng, db := enginetest.Create(t, cfg), pgtest.Pool(t, cfg.PostgresURL)
+	sealed := must(must(eng.Field("notes.body"))(t).For("acme").Seal(ctx, engine.Key(1), []byte("a note")))(t)
+	must(db.Exec(ctx, `INSERT INTO notes VALUES (1, 'acme', $1)`, sealed))(t)
+	must(eng.Tenant("acme").Erase(ctx))(t)
+	must(db.Exec(ctx, `DELETE FROM notes`))(t)
+	eventually(t, "an empty log", func() (empty bool) {
+		enginetest.IDs(t, eng.Index("globex", "rows"), search.Query{}) // an idle engine seldom sweeps
+		check(t, db.QueryRow(ctx, `SELECT count(*) = 0 FROM sealdex.changes`).Scan(&empty))
+		return empty
+	})
+}
