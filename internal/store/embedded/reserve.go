@@ -92,20 +92,29 @@ func (r *reserve) refill() {
 	}
 }
 
-// withReserve runs work, and again if the disk was full, with all but keep bytes of the reserve freed.
+// withReserve runs work, and while the disk is too full for it, again with more of the reserve freed,
+// down to keep bytes. It frees little at first, since another process may take whatever is free.
 func (s *Store) withReserve(keep int64, work func() error) error {
 	err := work()
-	if !vfs.IsFull(err) || s.Stopped() != nil {
+	wantsRoom := func() bool { return vfs.IsFull(err) && s.Stopped() == nil }
+	if !wantsRoom() {
 		return err
 	}
 	r := &s.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.resize(min(keep, r.size)) != nil {
-		return err
-	}
 	defer r.refill()
-	return work()
+	for step := int64(reserveStep); wantsRoom(); step *= 4 {
+		last := r.size-step <= keep
+		if r.resize(min(r.size, max(keep, r.size-step))) != nil {
+			break
+		}
+		err = work()
+		if last {
+			break
+		}
+	}
+	return err
 }
 
 // checkRoom fails when the disk has no room for the reserve and for more writes.
