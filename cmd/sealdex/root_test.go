@@ -30,7 +30,7 @@ func TestMisuseNamesTheNextStep(t *testing.T) {
 		"search --since 01/02/2024": "day or the month",
 		"purge":                     `"before" not set`,
 		"purge --before 6m":         "days ago",
-		"import --format xml":       "json csv tsv lines",
+		"import --format xml":       "json csv tsv copy whatsapp lines",
 		"import --model m -":        "--vector",
 		"init --dir a --postgres b": "dir postgres",
 	} {

@@ -42,6 +42,11 @@ func TestEveryOptionCanBeSet(t *testing.T) {
 	t.Setenv("DATABASE_URL", "postgres://u:pa$$${x}@localhost/db")
 	cfg := load(t, "testdata/sealdex.toml")
 	cacheDir, _ := filepath.Abs("testdata/cache")
+	keysDir, _ := filepath.Abs("testdata/keys")
+	if cfg.Tenants.Open == nil {
+		t.Error("tenants' KEKs cannot be opened")
+	}
+	cfg.Tenants.Open = nil // functions do not compare
 	const day = 24 * time.Hour
 	want := engine.Config{
 		Instance: "acme", Custody: cfg.Custody, Release: 42, BackupRetention: 35 * day, AuditRetention: 400 * day,
@@ -51,7 +56,9 @@ func TestEveryOptionCanBeSet(t *testing.T) {
 			MemoryBytes: 1_500_000_000, FlushRecords: 500, FlushAfter: 90 * time.Second,
 			EvictAfter: time.Hour, EraseAfter: 12 * time.Hour, SweepEvery: 10 * time.Second,
 		},
+		Tenants: engine.TenantOptions{Dir: keysDir, BackupRetention: 7 * day, Custody: map[string]string{"globex": "env:GLOBEX_KEK"}},
 		Schema: schema.Schema{
+			Tenants:  schema.Tenants{Enabled: true, Separator: "/"},
 			Purposes: map[string]schema.Purpose{"uploads.file": {Class: "work"}},
 			Corpora:  map[string]schema.Corpus{"messages": {Thread: "conversation_id", Dimensions: map[string]int{"small": 384}}},
 			Tables: map[string]schema.Table{"public.messages": {
