@@ -2,7 +2,6 @@ package sealgorm
 
 import (
 	"slices"
-	"strings"
 
 	"gorm.io/gorm/callbacks"
 	"gorm.io/gorm/clause"
@@ -31,6 +30,9 @@ func (c *call) buildCreate(t *hostrow.Table) (bool, error) {
 		return false, nil //nolint:nilerr // GORM has the error already
 	}
 	if err := in.checkDefaults(); err != nil {
+		return false, err
+	}
+	if err := in.fillDefaults(); err != nil {
 		return false, err
 	}
 	conflict, upsert := stmt.Clauses["ON CONFLICT"].Expression.(clause.OnConflict)
@@ -79,24 +81,6 @@ func (c *call) addCreateClauses() {
 
 func (in *insert) index(column string) int {
 	return slices.IndexFunc(in.Columns, func(c clause.Column) bool { return c.Name == column })
-}
-
-// checkDefaults refuses a row that leaves a treated column to a default in SQL, which nothing could seal.
-func (in *insert) checkDefaults() error {
-	if in.stmt.Schema == nil {
-		return nil
-	}
-	for _, field := range in.stmt.Schema.FieldsWithDefaultDBValue {
-		column := in.t.Treatment(field.DBName)
-		if column == nil || strings.EqualFold(field.DefaultValue, "null") {
-			continue
-		}
-		at := in.index(field.DBName)
-		if at < 0 || slices.ContainsFunc(in.Values.Values, func(row []any) bool { return isDefault(row[at]) }) {
-			return refuse("%s has a default in SQL, which cannot be sealed; set the field in Go, as in a BeforeCreate hook", column)
-		}
-	}
-	return nil
 }
 
 // identify works out each row's key and tenant.

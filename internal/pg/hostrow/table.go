@@ -31,6 +31,8 @@ type Column struct {
 	Type  plain.Type
 	Seal  *schema.Sealed
 	Blind *schema.Blinded
+	// Default is the SQL for the value of a row that leaves the column out, or "" for NULL.
+	Default string
 
 	table    catalog.Relation
 	tenanted bool
@@ -58,6 +60,7 @@ func (s *Set) Describe(ctx context.Context, declared string) (*Table, error) {
 	for _, c := range target.Treated {
 		t.Treated = append(t.Treated, &Column{
 			Name: c.Name, Type: typeOf(c, record.Originals), Seal: c.Seal, Blind: c.Blind, table: found.Relation,
+			Default:  defaultOf(c, record.Originals),
 			tenanted: s.Declared.Tenanted(t.Spec),
 			state:    c.State, vouched: record.Table != "" && (record.Rewritten.IsZero() || record.Reverting),
 		})
@@ -78,6 +81,20 @@ func typeOf(c *convert.TreatedColumn, originals convert.Originals) plain.Type {
 		}
 	}
 	return plain.Type{}
+}
+
+// defaultOf asks the ledger once enforce has taken the default off the column.
+func defaultOf(c *convert.TreatedColumn, originals convert.Originals) string {
+	var sql, sqlType string
+	if c.Old != nil && c.State <= convert.Expanded {
+		sql, sqlType = c.Old.Default, c.Old.Type
+	} else if i := slices.IndexFunc(originals.Columns, func(saved convert.SavedColumn) bool { return saved.Name == c.Name }); i >= 0 {
+		sql, sqlType = originals.Columns[i].Default, originals.Columns[i].Type
+	}
+	if sql == "" {
+		return ""
+	}
+	return "(" + sql + ")::" + sqlType
 }
 
 func (t *Table) checkExpanded() error {
