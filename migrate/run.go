@@ -116,7 +116,15 @@ func (r *runner) expandIfDue(ctx context.Context, tables []*convert.Target) erro
 }
 
 func (r *runner) backfillIfDue(ctx context.Context, tables []*convert.Target) error {
-	if !anyBefore(tables, convert.Scrubbed) {
+	due := anyBefore(tables, convert.Scrubbed)
+	for i := 0; i < len(tables) && !due; i++ {
+		lacks, err := r.converter.LacksTokens(ctx, tables[i])
+		if err != nil {
+			return err
+		}
+		due = lacks
+	}
+	if !due {
 		return nil
 	}
 	for _, t := range tables {

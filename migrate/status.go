@@ -46,7 +46,7 @@ type PurposeStatus struct {
 	Purpose string `json:"purpose"`
 	Column  string `json:"column"`
 	// Plaintext rows have a value in the old column, and Sealed rows an envelope or token. Pending
-	// rows have the first without the second.
+	// rows have the first without the second, or an envelope that is left without its token.
 	Plaintext int64 `json:"plaintext"`
 	Sealed    int64 `json:"sealed"`
 	Pending   int64 `json:"pending"`
@@ -99,6 +99,9 @@ func statusOf(t *convert.Target, counts []convert.Count) TableStatus {
 		s.Purposes, pending = append(s.Purposes, PurposeStatus(c)), pending || c.Pending > 0
 		envelopes = envelopes || c.Sealed > 0 && slices.Contains(t.Record.Sealed, c.Purpose)
 	}
+	if pending && t.State() == convert.Sealed {
+		s.Next = Backfill
+	}
 	if !t.Converting() && t.State() == convert.Sealed {
 		return s
 	}
@@ -128,7 +131,7 @@ func statusOf(t *convert.Target, counts []convert.Count) TableStatus {
 		s.Next = Scrub
 	case state == convert.Scrubbed:
 		s.Next = Drop
-	case len(s.Residue) > 0:
+	case len(s.Residue) > 0 && !pending:
 		s.Next = Rewrite
 	}
 	return s

@@ -86,6 +86,9 @@ func (t *Target) adviseColumn(a *Advice, c *TreatedColumn) {
 			want = "bytea"
 		}
 		switch added := t.Column(name); {
+		case added == nil && c.Old == nil && c.Seal != nil && c.Blind != nil && name == c.Blind.Into && t.Has(c.Seal.Into):
+			a.block("%s has no column for its tokens; run ALTER TABLE %s ADD COLUMN %s bytea, and then this again, which makes them from its envelopes",
+				c.Name, t.SQL(), pg.Quote(name))
 		case added == nil && c.Old == nil:
 			a.block("it has neither %s nor %s; add the second as %s, or correct the declaration", c.Name, name, want)
 		case added != nil && (added.Base != want || added.Array):

@@ -27,7 +27,11 @@ func (v *Converter) Count(ctx context.Context, t *Target) ([]Count, error) {
 	}
 	add := func(c *TreatedColumn, purpose, into string) {
 		counts = append(counts, Count{Purpose: purpose, Column: c.Name})
-		for _, condition := range []string{holds(c.Name), holds(into), holds(c.Name) + " AND NOT (" + holds(into) + ")"} {
+		hasValue := holds(c.Name)
+		if c.Old == nil && c.Seal != nil {
+			hasValue = holds(c.Seal.Into)
+		}
+		for _, condition := range []string{holds(c.Name), holds(into), hasValue + " AND NOT (" + holds(into) + ")"} {
 			selected = append(selected, "count(*) FILTER (WHERE "+condition+")")
 		}
 	}

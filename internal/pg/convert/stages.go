@@ -69,13 +69,16 @@ func (t *Target) addColumns(c *TreatedColumn) (changes []string) {
 	return changes
 }
 
-// Backfill gives every plaintext value its envelope and token.
-func (v *Converter) Backfill(_ context.Context, t *Target) ([]Step, error) {
-	columns := t.within(Expanded, Expanded)
-	if len(columns) == 0 {
-		return nil, nil
+// Backfill gives every plaintext value its envelope and token, and every envelope its token.
+func (v *Converter) Backfill(ctx context.Context, t *Target) (steps []Step, err error) {
+	if columns := t.within(Expanded, Expanded); len(columns) > 0 {
+		steps = append(steps, t.job("seal each plaintext value, and open it again", v.backfill(t, columns)))
 	}
-	return []Step{t.job("seal each plaintext value, and open it again", v.backfill(t, columns))}, nil
+	lacks, err := v.LacksTokens(ctx, t)
+	if lacks {
+		steps = append(steps, t.job("make each missing token from its envelope", v.fillTokens(t)))
+	}
+	return steps, err
 }
 
 // Verify opens every envelope, and compares it with the plaintext if that is still there.
