@@ -36,6 +36,7 @@ type Coverage struct {
 	Notes map[string][]string `json:"-"`
 
 	newCorpora []string
+	offered    map[string]*schema.Index
 }
 
 // Column is a column of a table or of a materialised view.
@@ -105,7 +106,7 @@ func Cover(ctx context.Context, cfg engine.Config, only ...string) (Coverage, er
 		}
 		c.Missing = append(c.Missing, name)
 	}
-	c.Draft, c.Notes, c.newCorpora = draft.Schema, draft.notes, draft.newCorpora
+	c.Draft, c.Notes, c.newCorpora, c.offered = draft.Schema, draft.notes, draft.newCorpora, draft.offered
 	return c, nil
 }
 

@@ -23,10 +23,12 @@ type draft struct {
 	// newCorpora are the corpora that it has added, and notes what a reviewer must know of each table.
 	newCorpora []string
 	notes      map[string][]string
+	// offered has, by table, an index block that is printed as a comment.
+	offered map[string]*schema.Index
 }
 
 func newDraft(declared schema.Schema, home pg.Schema, database []*catalog.Table) *draft {
-	d := &draft{Schema: declared, home: home, database: database, notes: map[string][]string{}}
+	d := &draft{Schema: declared, home: home, database: database, notes: map[string][]string{}, offered: map[string]*schema.Index{}}
 	d.purposes, _ = declared.AllPurposes() // Cover has validated it
 	d.Tables, d.Corpora = cloned(declared.Tables), cloned(declared.Corpora)
 	return d

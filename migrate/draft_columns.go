@@ -20,7 +20,7 @@ var (
 	// These IDs name a person outside the database, however they are indexed.
 	personalName = regexp.MustCompile(`national|citizen|government|social|passport|licen[cs]e|voter|insurance|medical|(^|_)(tax|vat|ssn|state)`)
 
-	labelName  = regexp.MustCompile(`^(type|kind|status|role)$`)
+	labelName  = regexp.MustCompile(`^(?:(.+)_)?(?:type|kind|status|role|visibility)$`)
 	orderName  = regexp.MustCompile(`(^|_)(at|date|time|timestamp|order|position|rank|sort|sort_key|seq|sequence|version|state|status|type|kind)$`)
 	digestName = regexp.MustCompile(`(^|_)(hash|digest|checksum|fingerprint|md5|sha\d*)(_|$)`)
 	secretName = regexp.MustCompile(`pass(word|wd|phrase)|(^|_)(pw|pwd|pin)(_|$)`)
@@ -36,7 +36,18 @@ func (d *draft) isStructural(t *convert.Target, c catalog.Column) bool {
 	if slices.Contains(slices.Concat(t.PrimaryKey(), t.PartitionKey), c.Name) || d.isReference(t, c) {
 		return true
 	}
-	return c.HasText() && (labelName.MatchString(name) || orderName.MatchString(name) && ordersRows(t, c))
+	return c.HasText() && (labelsRows(t, name) || orderName.MatchString(name) && ordersRows(t, c))
+}
+
+// labelsRows reports whether a name is that of the row's own label, as status, row_status and, in a
+// table of posts, post_status are. A label of anything else, such as marital_status, may be content.
+func labelsRows(t *convert.Target, name string) bool {
+	match := labelName.FindStringSubmatch(name)
+	if match == nil {
+		return false
+	}
+	subject := match[1]
+	return subject == "" || subject == "row" || !strings.Contains(subject, "_") && namesRowsOf(subject, t.Table)
 }
 
 // isReference reports whether the column points at other rows. Many schemas declare no foreign keys,

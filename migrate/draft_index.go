@@ -22,6 +22,29 @@ var (
 // proposeIndex returns the index block that takes over from the table's own search, or nil if it has none.
 func (d *draft) proposeIndex(t *convert.Target, spec schema.Table) *schema.Index {
 	searched, definitions := searchedColumns(t, spec)
+	index := d.indexOf(t, spec, searched)
+	if index == nil {
+		d.offerIndex(t, spec)
+		return nil
+	}
+	if _, declared := d.Corpora[index.Corpus]; !declared {
+		d.proposeLanguage(index.Corpus, strings.Join(definitions, "\n"))
+	}
+	return index
+}
+
+// offerIndex is for a table with prose and no search of its own. The catalogue does not show whether
+// the host searches it with LIKE, so the block is left for the reviewer to take up.
+func (d *draft) offerIndex(t *convert.Target, spec schema.Table) {
+	prose := sealedWhere(t, spec, func(c *catalog.Column) bool { return c.Category == "S" && proseName.MatchString(snakeCase(c.Name)) })
+	if index := d.indexOf(t, spec, prose); index != nil {
+		d.offered[t.Declared] = index
+		d.note(t, "LIKE will not work on %s; to search the table, uncomment the draft's index block", strings.Join(index.Text, ", "))
+	}
+}
+
+// indexOf returns an index block for those of the searched columns that are sealed, or nil if none is.
+func (d *draft) indexOf(t *convert.Target, spec schema.Table, searched []string) *schema.Index {
 	index := &schema.Index{Corpus: d.freeCorpus(t), Namespace: "'default'"}
 	for _, c := range t.Columns {
 		_, sealed := spec.Seal[c.Name]
@@ -39,9 +62,6 @@ func (d *draft) proposeIndex(t *convert.Target, spec schema.Table) *schema.Index
 	}
 	if index.Text == nil && index.Vector == "" {
 		return nil
-	}
-	if _, declared := d.Corpora[index.Corpus]; !declared {
-		d.proposeLanguage(index.Corpus, strings.Join(definitions, "\n"))
 	}
 	return index
 }

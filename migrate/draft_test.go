@@ -114,6 +114,24 @@ func TestTheDraftLosesNoValueAndMeetsNoBlocker(t *testing.T) {
 	s.expect("'loudly':2 'whistling':1", "SELECT words FROM clips")
 }
 
+// A notebook's habits: rows are filtered by labels that no index has, and searched with LIKE.
+func TestTheDraftKeepsARowsLabelsAndOffersAnIndex(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+		CREATE TABLE jottings (id serial PRIMARY KEY, row_status text, visibility text, jotting_kind text, marital_status text, content text);
+		INSERT INTO jottings (content) VALUES ('plant the tomatoes')`, "")
+	draft := must(must(migrate.Cover(t.Context(), s.cfg))(t).DraftTOML())(t)
+	expectMentions(t, draft, `keep = ["row_status", "visibility", "jotting_kind"]`, "seal.marital_status", "# LIKE will not work on content")
+	if must(declare(draft))(t).Tables["public.jottings"].Index != nil {
+		t.Errorf("the draft has an index that nobody asked for:%s", draft)
+	}
+
+	table, block, _ := strings.Cut(draft, "\n\n# [")
+	s.redeclare(table + "\n[" + strings.ReplaceAll(block, "# ", ""))
+	must(s.Run(t.Context(), offline))(t)
+	expectHits(t, s.eng.Index("default", "jottings"), "tomato", "1")
+}
+
 func TestTheDraftSaysWhatTheHostMustChangeFirst(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, notesDDL+"; CREATE VIEW recent AS SELECT body FROM notes", "")

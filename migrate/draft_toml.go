@@ -27,7 +27,11 @@ func (c Coverage) DraftTOML() (string, error) {
 		for _, note := range c.Notes[t.Table] {
 			b.WriteString("# " + controls.ReplaceAllString(note, " ") + "\n")
 		}
-		if err := writeTable(&b, "table."+tomlKey(t.Table), spec); err != nil {
+		indexPrefix := ""
+		if index := c.offered[t.Table]; index != nil {
+			spec.Index, indexPrefix = index, "# "
+		}
+		if err := writeTable(&b, "table."+tomlKey(t.Table), spec, indexPrefix); err != nil {
 			return "", err
 		}
 	}
@@ -38,8 +42,9 @@ func (c Coverage) DraftTOML() (string, error) {
 }
 
 // writeTable uses the short form of the docs, one line for each column, which the library cannot write.
-// It goes by way of the library all the same, so that it leaves out no setting.
-func writeTable(b *strings.Builder, heading string, spec schema.Table) error {
+// It goes by way of the library all the same, so that it leaves out no setting. Each line of the
+// index block begins with indexPrefix.
+func writeTable(b *strings.Builder, heading string, spec schema.Table, indexPrefix string) error {
 	text, err := toml.Marshal(spec)
 	if err != nil {
 		return err
@@ -50,23 +55,23 @@ func writeTable(b *strings.Builder, heading string, spec schema.Table) error {
 	}
 	index, tracked := settings["index"].(map[string]any)
 	delete(settings, "index")
-	writeSection(b, heading, settings)
+	writeSection(b, "", heading, settings)
 	if tracked {
 		b.WriteString("\n")
-		writeSection(b, heading+".index", index)
+		writeSection(b, indexPrefix, heading+".index", index)
 	}
 	return nil
 }
 
-func writeSection(b *strings.Builder, heading string, settings map[string]any) {
-	fmt.Fprintf(b, "[%s]\n", heading)
+func writeSection(b *strings.Builder, prefix, heading string, settings map[string]any) {
+	fmt.Fprintf(b, "%s[%s]\n", prefix, heading)
 	for _, key := range inOrder(settings) {
 		byName, nested := settings[key].(map[string]any)
 		if !nested {
-			fmt.Fprintf(b, "%s = %s\n", key, tomlValue(settings[key]))
+			fmt.Fprintf(b, "%s%s = %s\n", prefix, key, tomlValue(settings[key]))
 		}
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
-			fmt.Fprintf(b, "%s.%s = %s\n", key, tomlKey(name), tomlValue(byName[name]))
+			fmt.Fprintf(b, "%s%s.%s = %s\n", prefix, key, tomlKey(name), tomlValue(byName[name]))
 		}
 	}
 }

@@ -20,12 +20,25 @@ import (
 // found nothing.
 func (a *app) noteIfAbsent(ctx context.Context, eng *engine.Engine, name engine.IndexName) bool {
 	all, err := eng.Indexes(ctx)
-	note := describeAbsent(name, all)
+	note := cmp.Or(a.describeUnsearched(name.Corpus, all), describeAbsent(name, all))
 	if err != nil || note == "" { // this is only advice
 		return false
 	}
 	a.notef("%s\n", note)
 	return true
+}
+
+// describeUnsearched is for a corpus that is named after a table which is declared without an index block.
+func (a *app) describeUnsearched(corpus string, all []engine.IndexName) string {
+	if slices.ContainsFunc(all, func(ix engine.IndexName) bool { return ix.Corpus == corpus }) {
+		return ""
+	}
+	for _, table := range []string{corpus, "public." + corpus} {
+		if declared, ok := a.config.Schema.Tables[table]; ok && declared.Index == nil {
+			return fmt.Sprintf("The table %q is not searchable; give its declaration an index block, and run `sealdex upgrade`.", table)
+		}
+	}
+	return ""
 }
 
 // selection is the part of an index's name that -n and -c give.

@@ -111,7 +111,7 @@ func (l *layout) resolveExpressions(ctx context.Context, tx pgx.Tx) (err error) 
 	}
 	l.namespace = as("namespace", l.index.Namespace, "", asText)
 	l.model = as("model", cmp.Or(l.index.Model, "''"), "", asText)
-	l.time = as("time", cmp.Or(l.index.Time, "NULL::timestamptz"), "a timestamp or a date", asTime)
+	l.time = as("time", cmp.Or(l.index.Time, "NULL::timestamptz"), "a timestamp or a date, as to_timestamp(seconds) is", asTime)
 	l.live = as("where", cmp.Or(l.index.Where, "true"), "boolean", func(sql string, oid uint32) string {
 		if oid != pgtype.BoolOID {
 			return ""
