@@ -142,9 +142,8 @@ func (w *maxScore) prune(least points, toCome uint8) {
 	w.live = w.liveBuffer[:n]
 }
 
-// collect ends a window by offering the documents that reach the threshold and have the phrases.
-func (w *maxScore) collect(threshold points) {
-	w.prune(threshold, 0)
+// collect ends a window by offering the live documents that have the phrases.
+func (w *maxScore) collect() {
 	if len(w.live) == 0 {
 		return
 	}

@@ -2,6 +2,7 @@ package postings
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"math/bits"
 )
@@ -25,6 +26,18 @@ func widthOf(greatest int) int { return (bits.Len(uint(greatest)) + 7) / 8 }
 func (a *array) at(i uint32) uint32 {
 	at := uint(i) * uint(a.width)
 	return binary.LittleEndian.Uint32(a.data[at:at+4:at+4]) & a.mask
+}
+
+// values yields those from first up to end.
+func (a *array) values(first, end uint32) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		data, width, mask := a.data, uint(a.width), a.mask
+		for at, n := uint(first)*width, end-first; n > 0; at, n = at+width, n-1 {
+			if !yield(binary.LittleEndian.Uint32(data[at:at+4:at+4]) & mask) {
+				return
+			}
+		}
+	}
 }
 
 func (a *array) set(i, value uint32) {

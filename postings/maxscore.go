@@ -36,6 +36,12 @@ type maxScore struct {
 	admitted, support   mask
 	written             mask // see writtenAmong
 	writtenFor          *termCursor
+
+	// These serve scoreSubsets.
+	chosen        [maxSubsetTerms]scoringTerm
+	found         []uint16 // the documents of a term that hold the terms before it, plane by plane
+	offered       []uint64 // scope and document
+	offeredBefore int      // so many are of earlier subsets, and in order
 }
 
 type termCursor struct {
@@ -60,6 +66,7 @@ type planeCursor struct {
 	size  int // its documents in the window; an estimate for a bitmap
 	// The most that it adds to a document of the window, and to one that holds no heavier term.
 	bound, entrantBound points
+	foundEnd            int // where its documents end in maxScore.found
 }
 
 // Narrow windows give tight bounds and wide ones cost less to set up, so the width is chosen to
@@ -74,15 +81,8 @@ var maxScores = sync.Pool{New: func() any { return new(maxScore) }}
 
 // scoreScope scores each window of a scope in which a term occurs.
 func (w *maxScore) scoreScope(scope int, candidates *Set) {
-	w.scope, w.index, w.terms, w.live = uint32(scope), w.scopes[scope].index, w.terms[:0], w.liveBuffer[:0]
-	var words uint8
-	for i := range w.scoring {
-		t := &w.scoring[i]
-		if l := w.lookup(scope, t.place); len(l.list.encoded) > 0 {
-			w.terms = append(w.terms, termCursor{scoringTerm: t, lookup: l, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
-			words |= t.words
-		}
-	}
+	words := w.enterScope(scope, w.scoring)
+	defer w.leaveScope()
 	// To require every word is to reward them beyond any score, and to raise the threshold as much.
 	var requirement points
 	if w.required {
@@ -93,17 +93,48 @@ func (w *maxScore) scoreScope(scope int, candidates *Set) {
 	if possible {
 		candidates, w.unread, possible = w.confine(scope, candidates, w.unread)
 	}
-	for base := 0; possible && base < w.index.n; base += chunkDocs {
-		width := w.enterChunk(uint32(base>>chunkBits), candidates)
-		docs := min(w.index.n-base, chunkDocs)
-		for first := 0; first < docs && len(w.planes) > 0; first += width {
-			w.enterWindow(first, width, docs)
-			threshold := w.least() + requirement
-			w.score(threshold)
-			w.collect(threshold)
+	if !possible {
+		return
+	}
+	for range w.windows(candidates) {
+		threshold := w.least() + requirement
+		w.score(threshold)
+		w.prune(threshold, 0)
+		w.collect()
+	}
+}
+
+// enterScope opens a cursor on each of some terms that a scope has, and returns their words.
+func (w *maxScore) enterScope(scope int, terms []scoringTerm) (words uint8) {
+	w.scope, w.index, w.terms, w.live = uint32(scope), w.scopes[scope].index, w.terms[:0], w.liveBuffer[:0]
+	for i := range terms {
+		t := &terms[i]
+		if l := w.lookup(scope, t.place); len(l.list.encoded) > 0 {
+			w.terms = append(w.terms, termCursor{scoringTerm: t, lookup: l, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
+			words |= t.words
 		}
 	}
-	// What lies in the pool must not keep a segment in memory.
+	return words
+}
+
+// windows enters each window of the scope in which a term occurs.
+func (w *maxScore) windows(candidates *Set) func(yield func() bool) {
+	return func(yield func() bool) {
+		for base := 0; base < w.index.n; base += chunkDocs {
+			width := w.enterChunk(uint32(base>>chunkBits), candidates)
+			docs := min(w.index.n-base, chunkDocs)
+			for first := 0; first < docs && len(w.planes) > 0; first += width {
+				w.enterWindow(first, width, docs)
+				if !yield() {
+					return
+				}
+			}
+		}
+	}
+}
+
+// leaveScope lets go of the segment, which what lies in the pool must not keep in memory.
+func (w *maxScore) leaveScope() {
 	clear(w.terms)
 	clear(w.planes[:w.mostPlanes])
 	clear(w.unread)

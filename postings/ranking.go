@@ -11,6 +11,7 @@ type ranking struct {
 	after   *Position
 	waiting []unconfirmed
 	scratch scratch
+	sieve   sieve
 }
 
 // An unconfirmed document has from sure to sure+slack points, before any boost.
@@ -143,6 +144,12 @@ func (r *ranking) confirmWaiting() {
 			waiting = append(waiting, d)
 		}
 	}
+	for first, end := 0, 0; first < len(waiting); first = end {
+		for end < len(waiting) && waiting[end].scope == waiting[first].scope {
+			end++
+		}
+		r.settleDistant(waiting[first:end])
+	}
 	for i := range waiting {
 		r.scratch.touch(r.scopes[waiting[i].scope].index, waiting[i].doc)
 	}
@@ -179,6 +186,6 @@ func (r *ranking) finish() []Hit {
 	for i, c := range best {
 		hits[i] = Hit{Score: r.scoreOf(c.points), Scope: c.scope, Doc: c.doc}
 	}
-	r.Scorer, r.after, r.best.scopes = nil, nil, nil
+	r.Scorer, r.after, r.best.scopes, r.sieve.of = nil, nil, nil, nil
 	return hits
 }

@@ -17,6 +17,7 @@ type Scorer struct {
 
 	scoring   []scoringTerm // heaviest first
 	pairs     []scoringPair
+	proximity float64
 	slackUnit points
 	allWords  uint8  // the Words that a complete document has
 	allBonus  points // what it gains
@@ -167,6 +168,7 @@ func (s *Scorer) choosePairs() (greatest float64) {
 	if proximity == 0 || len(q.Pairs) == 0 {
 		return 0
 	}
+	s.proximity = proximity
 	find := func(place int) int {
 		if place < 0 || place >= len(q.Terms) || q.Terms[place].Field != "" {
 			return -1
@@ -206,8 +208,12 @@ func (s *Scorer) TopAfter(k int, candidates []*Set, after *Position) []Hit {
 	if after == nil && s.query.Where == nil {
 		w.best.threshold = s.firstThreshold(k, candidates)
 	}
-	for scope := range s.scopes {
-		w.scoreScope(scope, s.candidatesOf(candidates, scope))
+	if s.suitsSubsets() {
+		w.scoreSubsets(candidates)
+	} else {
+		for scope := range s.scopes {
+			w.scoreScope(scope, s.candidatesOf(candidates, scope))
+		}
 	}
 	hits := w.finish()
 	w.index = nil

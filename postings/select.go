@@ -18,6 +18,11 @@ func (w *maxScore) entrants(i int, p *planeCursor, threshold points) []uint16 {
 	if p.entrantBound < threshold && w.narrow(i, p, threshold-p.entrantBound) {
 		return w.within(p, &w.admitted)
 	}
+	return w.allowedIn(p)
+}
+
+// allowedIn returns the documents of a plane that may score.
+func (w *maxScore) allowedIn(p *planeCursor) []uint16 {
 	if w.restricted {
 		return w.within(p, &w.allowed)
 	}

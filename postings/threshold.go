@@ -23,7 +23,12 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 	}
 	scope, tried := s.scopes[largest], 0
 	for _, term := range s.scoring {
-		list := s.lookup(largest, term.place).list
+		l := s.lookup(largest, term.place)
+		list := l.list
+		var formBonus points
+		if l.alwaysWritten {
+			formBonus = term.formBonus
+		}
 		if list.Count() < k {
 			continue
 		}
@@ -40,7 +45,7 @@ func (s *Scorer) firstThreshold(k int, candidates []*Set) (threshold points) {
 			passed[p.tf] += count
 			if passed[p.tf] == k {
 				length := scope.index.runOf(p.chunk<<chunkBits | uint32(low)).length
-				threshold = max(threshold, s.contribution(term.weight, float64(p.tf), float64(length)))
+				threshold = max(threshold, s.contribution(term.weight, float64(p.tf), float64(length))+formBonus)
 			}
 		}
 	}
