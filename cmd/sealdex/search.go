@@ -119,7 +119,10 @@ func (job *searchJob) buildQuery(words []string) (q search.Query, err error) {
 	case job.namespaces != nil && job.given("namespace") || job.corpora != nil && job.given("corpus"):
 		return q, usagef("--in takes the place of -n, and --in-corpus of -c; repeat it for each")
 	}
-	q.Text, q.Sort, q.Period = strings.TrimSpace(strings.Join(words, " ")), sortOrders[job.sort], periods[job.period]
+	q.Text, q.Sort, q.Period = strings.Join(words, " "), sortOrders[job.sort], periods[job.period]
+	if !job.complete { // there a space says that the last word is finished
+		q.Text = strings.TrimSpace(q.Text)
+	}
 	if !job.json {
 		q.Snippet = snippetLength
 	}

@@ -20,8 +20,8 @@ const checkedCompletions = 1000
 // records that have all the rest of it.
 func Complete(ctx context.Context, q search.Query, source *Source) ([]search.Completion, error) {
 	typed := q.Text
-	before := strings.TrimRightFunc(typed, func(r rune) bool { return unicode.In(r, unicode.L, unicode.M, unicode.N) })
-	q.Text, q.AllWords, q.Literal, q.Typos, q.Sort = query.CloseQuote(typed+"*"), true, false, false, search.Best
+	before := strings.TrimRightFunc(typed, inWord)
+	q.Text, q.AllWords, q.Literal, q.Typos, q.Sort = openEnded(typed), true, false, false, search.Best
 	r := newRun(ctx, &q, []*Source{source})
 	defer r.end()
 	t, partial := r.targets[0], -1
@@ -46,12 +46,36 @@ func Complete(ctx context.Context, q search.Query, source *Source) ([]search.Com
 	}
 	t.eligible = t.view.eligibility(matches)
 
+	prefix := t.query.Terms[partial].Text
+	// A version or a mention, such as 2.1 or @anna-le, is one word that began before its last mark.
+	continues := strings.TrimLeft(prefix, "@#") != analysis.StartOf(analysis.Fold(typed[len(before):]))
 	var completions []search.Completion
 	for _, c := range t.completions(partial) {
 		word := analysis.Written(c.form.Written)
-		completions = append(completions, search.Completion{Word: word, Text: before + strings.TrimLeft(word, "@#"), Count: c.count})
+		text := before + strings.TrimLeft(word, "@#")
+		if continues {
+			text = typed + strings.TrimPrefix(analysis.Folded(c.form.Written), prefix)
+		}
+		completions = append(completions, search.Completion{Word: word, Text: text, Count: c.count})
 	}
 	return completions, ctx.Err()
+}
+
+func inWord(r rune) bool { return unicode.In(r, unicode.L, unicode.M, unicode.N) }
+
+// openEnded returns the query for the records that continue a text. Joined words at its end become
+// a phrase, or "apt-g" would be finished by any word in g that a record has besides "apt".
+func openEnded(typed string) string {
+	const joiners = "-_./"
+	name := strings.TrimLeft(typed[len(strings.TrimRightFunc(typed, func(r rune) bool {
+		return inWord(r) || strings.ContainsRune(joiners, r)
+	})):], joiners)
+	before := strings.TrimSuffix(typed, name)
+	signed := strings.HasSuffix(before, "@") || strings.HasSuffix(before, "#")
+	if strings.ContainsAny(name, joiners) && !signed && query.CloseQuote(typed) == typed {
+		typed = before + `"` + name
+	}
+	return query.CloseQuote(typed + "*")
 }
 
 type completion struct {
