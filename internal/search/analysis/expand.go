@@ -83,6 +83,26 @@ func (e *expander) run(run Span) {
 	if term := ShortNoun(run.Of(e.Text)); term != "" {
 		e.emit(Token{Term: term, Span: run})
 	}
+	if term, span := SignedRun(e.Text, run); term != "" {
+		e.emit(Token{Term: term, Span: span})
+	}
+}
+
+// SignedRun returns the term and the place of the @ or # before an unspaced run, or "" if it has
+// none. Nothing shows where such a name ends, so the term has only its first two characters.
+func SignedRun(text string, run Span) (string, Span) {
+	sign := LastRune(text[:run.Start])
+	if sign != '@' && sign != '#' || ClassOf(LastRune(text[:run.Start-1])) == lettered { // as in C#入門
+		return "", Span{}
+	}
+	opening := Span{run.Start - 1, run.Start}
+	for c := range Characters(text, run) {
+		opening.End = c.End
+		if c.Start > run.Start {
+			break
+		}
+	}
+	return Gram(opening.Of(text)), opening
 }
 
 // Gram returns the term of one or two unspaced characters.

@@ -59,8 +59,10 @@ func (p *parser) appendCompounds(dst []Condition, text string, prefix bool) []Co
 		mention, length := analysis.Mention(text, compound, 0)
 		switch {
 		case first.Class == analysis.Unspaced:
-			if !isParticle(text, first.Span) || len(dst) == start {
-				dst = append(dst, p.run(word))
+			if signed, _ := analysis.SignedRun(text, first.Span); signed != "" && !p.Literal {
+				dst = append(dst, combine(All, p.has(signed, 1), p.run(word, true)))
+			} else if !isParticle(text, first.Span) || len(dst) == start {
+				dst = append(dst, p.run(word, false))
 			}
 		case first.Class == analysis.Emoji:
 			dst = append(dst, p.pattern(Term{Text: analysis.EmojiTerm(word)}))
@@ -224,6 +226,9 @@ func (p *parser) phone() Condition {
 		} else {
 			wholes = append(wholes, p.alsoFor(firstWord, p.has(digits, 1)))
 		}
+	}
+	if !p.Literal && text == spellings[0] && len(text) < shortestDigest { // one short hash in 27 has no letter
+		wholes = append(wholes, p.alsoFor(firstWord, p.use(Term{Kind: Written, Text: text, inDigest: true}, 1)))
 	}
 	if len(groups) > 0 {
 		onlySpaces := !strings.ContainsAny(text, "+(-") // such as two years

@@ -31,7 +31,7 @@ const (
 )
 
 // quotes has the marks that phones and word processors put in place of the plain one, in any language.
-const quotes = `"“”„‟＂«»‹›`
+const quotes = `"“”„‟＂«»‹›「」『』`
 
 // maxBrackets is how deep brackets nest. Deeper ones are ignored.
 const maxBrackets = 16
@@ -181,10 +181,10 @@ func CloseQuote(text string) string {
 
 func isQuote(r rune) bool { return r == '"' || r >= utf8.RuneSelf && strings.ContainsRune(quotes, r) }
 
-// bareEnd returns the place of the next white space or quotation.
+// bareEnd returns the place of the next white space or quotation, or where an operator touches a bracket.
 func (l *lexer) bareEnd(from int) int {
 	for i, r := range l.text[from:] {
-		if analysis.IsSpace(r) {
+		if analysis.IsSpace(r) || !l.Literal && l.dividesOperator(from, from+i) {
 			return from + i
 		}
 		if !l.Literal && isQuote(r) {
@@ -194,6 +194,19 @@ func (l *lexer) bareEnd(from int) int {
 		}
 	}
 	return len(l.text)
+}
+
+// dividesOperator reports whether at lies between an operator and a bracket, as in (a OR b)AND(c OR d).
+func (l *lexer) dividesOperator(from, at int) bool {
+	before, rest := l.text[from:at], l.text[at:]
+	afterGroup := l.depth > 0 && strings.HasSuffix(before, ")")
+	if !afterGroup && rest[0] != '(' {
+		return false
+	}
+	return slices.ContainsFunc([]string{"AND", "OR", "NOT"}, func(operator string) bool {
+		after, begins := strings.CutPrefix(rest, operator)
+		return before == operator || afterGroup && begins && (strings.HasPrefix(after, "(") || analysis.IsSpace(analysis.FirstRune(after)))
+	})
 }
 
 // trailingMarks may follow a word or a bracket and mean nothing.

@@ -36,6 +36,7 @@ type Term struct {
 	// stemmer is set in a Substring that is sought only as a part of a compound.
 	stemmer *analysis.Analyzer
 	// inDigest is set in a Substring that is sought only in digests, so that ABC-1234 misses ABC-12345.
+	// In a Written term it stands for the digests that begin with Text.
 	inDigest bool
 	shown    bool // highlighted wherever it stands, and not only inside a phrase
 }
@@ -44,6 +45,8 @@ type Term struct {
 func (t *Term) Accepts(form string) bool {
 	folded := analysis.Folded(form)
 	switch {
+	case t.Kind == Written && t.inDigest:
+		return len(folded) >= shortestDigest && strings.HasPrefix(folded, t.Text) && strings.ContainsAny(folded, "abcdef")
 	case t.Kind == Written && t.spelling != "":
 		return form == t.spelling
 	case t.Kind == Written:
@@ -110,8 +113,9 @@ func (t *Term) isPartOf(compound string) bool {
 			after = rest[len(t.Text):]
 		}
 		length := len(rest) - len(after)
-		// The stemmers leave some endings on, such as the article of Swedish "huset".
-		if before != "" && (whole && after == "et" || length >= minDistinctive && len(after) <= minOtherPart || t.sharesStem(rest)) {
+		// The stemmers leave some endings on, such as the article of Swedish "huset" and "mötet".
+		definite := whole && (after == "et" || after == "t" && strings.HasSuffix(t.spelling, "e"))
+		if before != "" && (definite || length >= minDistinctive && len(after) <= minOtherPart || t.sharesStem(rest)) {
 			return true
 		}
 		if len(after) > minOtherPart && couldBePart(after) && (length >= minMiddlePart || whole && before == "" && length >= minPart) {

@@ -10,15 +10,15 @@ import (
 const maxPhoneticWord = 10
 
 // run asks for unspaced text by its pairs of characters. A pair of ideographs is often a word, so
-// any will do; a pair of phonetic characters is only a syllable or two.
-func (p *parser) run(run string) Condition {
+// any will do; a pair of phonetic characters is only a syllable or two. A name needs them all.
+func (p *parser) run(run string, name bool) Condition {
 	all := slices.Collect(analysis.Characters(run, analysis.Span{End: len(run)}))
 	if len(all) == 1 {
 		return p.pattern(Term{Text: analysis.Gram(run)})
 	}
 	oneWord := len(all) <= maxPhoneticWord &&
 		!slices.ContainsFunc(all, func(c analysis.Span) bool { return !analysis.IsPhonetic(analysis.FirstRune(c.Of(run))) })
-	op := p.partsOp(!oneWord)
+	op := p.partsOp(!oneWord && !name)
 
 	// The pairs in a Korean particle add to the score, but another particle will do as well.
 	noun, _ := analysis.CutParticle(run, 2)
