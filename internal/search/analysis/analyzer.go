@@ -166,3 +166,8 @@ func (a *Analyzer) Variants(dst []string, word string) []string {
 func (a *Analyzer) HasCompounds(word string) bool {
 	return slices.ContainsFunc(a.languages, func(l *language) bool { return l.compounds && l.writes(word) })
 }
+
+// KeepsArticle reports whether a stemmer leaves the article on a noun, as on Swedish "huset".
+func (a *Analyzer) KeepsArticle() bool {
+	return slices.ContainsFunc(a.languages, func(l *language) bool { return l.keepsArticle })
+}

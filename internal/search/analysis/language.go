@@ -34,6 +34,8 @@ type language struct {
 	compounds  bool // it writes them as one word
 	noDigraphs bool // its writers do not put "ue" for "ü"
 
+	keepsArticle bool // its stemmer leaves the neuter article on a noun
+
 	// readsAccents says that the stemmer knows endings which have accents.
 	readsAccents bool
 	stops        map[string]Stop // in lower case, with their accents
@@ -64,7 +66,7 @@ var languages = loaders(map[string]language{
 	"romanian":   {stemmer: stemRomanian},
 	"russian":    {stemmer: stemRussian, script: unicode.Cyrillic},
 	"spanish":    {stemmer: snowball(spanish.Stem)},
-	"swedish":    {stemmer: stemSwedish, compounds: true, noDigraphs: true},
+	"swedish":    {stemmer: stemSwedish, compounds: true, keepsArticle: true, noDigraphs: true},
 	"tamil":      {stemmer: snowball(tamil.Stem), script: unicode.Tamil},
 	"turkish":    {stemmer: snowball(turkish.Stem), noDigraphs: true},
 })

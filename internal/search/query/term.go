@@ -115,7 +115,7 @@ func (t *Term) isPartOf(compound string) bool {
 		length := len(rest) - len(after)
 		// The stemmers leave some endings on, such as the article of Swedish "huset" and "mötet".
 		definite := whole && (after == "et" || after == "t" && strings.HasSuffix(t.spelling, "e"))
-		if before != "" && (definite || length >= minDistinctive && len(after) <= minOtherPart || t.sharesStem(rest)) {
+		if definite && t.stemmer.KeepsArticle() || before != "" && (definite || length >= minDistinctive && len(after) <= minOtherPart || t.sharesStem(rest)) {
 			return true
 		}
 		if len(after) > minOtherPart && couldBePart(after) && (length >= minMiddlePart || whole && before == "" && length >= minPart) {

@@ -37,3 +37,13 @@ func TestDigestsThatBeginWithDigits(t *testing.T) {
 func TestCompoundEndsInADefiniteNoun(t *testing.T) {
 	check(t, "swedish", Options{}, []sample{{"styrelsemötet om lösenordsbytet", "möte | byte", "mål"}})
 }
+
+func TestSwedishNounsFindTheirDefiniteForms(t *testing.T) {
+	check(t, "swedish", Options{}, []sample{{"mötet om kontraktet för huset", "möte | kontrakt | hus", "mål"}})
+	check(t, "german", Options{}, []sample{{"ein Planet", "", "Plan"}})
+}
+
+func TestSmallWordsUnderAllWords(t *testing.T) {
+	check(t, "", Options{AllWords: true}, []sample{{"프로젝트 문서", "프로젝트에서만 문서라도", "회의에서만 문서라도"}})
+	check(t, "dutch", Options{AllWords: true}, []sample{{"de server staat aan", "de server", "server uit"}})
+}
