@@ -312,7 +312,7 @@ func TestRowSecurityHidesNoRowFromAnOrdinaryOwner(t *testing.T) {
 	s.exec("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY")
 	s.advance(migrate.Expand)
 	s.exec("ALTER TABLE notes FORCE ROW LEVEL SECURITY")
-	expectError(t, s.try(migrate.Backfill), engine.ErrDenied, "row-level security")
+	expectError(t, s.try(migrate.Backfill), engine.ErrDenied, "BYPASSRLS")
 	s.exec("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY")
 	s.advance(through(migrate.Drop)...)
 	expectError(t, s.try(migrate.Rewrite), engine.ErrDenied, "only the database's owner")

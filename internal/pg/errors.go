@@ -91,6 +91,11 @@ func refusal(refused *pgconn.PgError) error {
 		SchemaName: refused.SchemaName, TableName: refused.TableName,
 		ColumnName: refused.ColumnName, ConstraintName: refused.ConstraintName,
 	}
+	// No grant cures this one, though it shares its code with those that a grant does.
+	if refused.Routine == "check_enable_rls" {
+		scrubbed.Message = refused.Message
+		return base.Errorf(base.ErrDenied, "Postgres: %w; run this as a role that has BYPASSRLS, or as the table's owner unless it forces row security", scrubbed)
+	}
 	for _, r := range refusals {
 		for prefix := range strings.SplitSeq(r.prefixes, " ") {
 			if !strings.HasPrefix(refused.Code, prefix) {

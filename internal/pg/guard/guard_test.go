@@ -47,6 +47,7 @@ func TestEnvelopesThatWouldNeverOpenAreRefused(t *testing.T) {
 	h.refused(misplaced, `SET LOCAL session_replication_role = replica; UPDATE notes SET body_sealed = title_sealed`)
 	h.refused(misplaced, `SET LOCAL ROLE guarded_writer; UPDATE notes SET body_sealed = title_sealed`)
 	stranger := newHost(t, notesDDL, notes("id"))
+	h.refused("sealdex keys merge", insert, 2, "2", nil, stranger.seal(stranger.body, "body", 2))
 	h.refused("key is not in the store", insert, 2, "2", nil, stranger.seal(stranger.body, "body", 2))
 	_, err := h.pool.CopyFrom(t.Context(), pgx.Identifier{"notes"}, []string{"id", "body_sealed"}, pgx.CopyFromRows([][]any{{2, h.seal(h.body, "body", 3)}}))
 	if err == nil || !strings.Contains(err.Error(), misplaced) {

@@ -134,7 +134,7 @@ BEGIN
         RETURN false;
     ELSE
         fault := 'was given an envelope whose key is not in the store; after a restore or a failover, try again once the '
-            || 'engine has put the key back. Otherwise it is another instance''s, or an erased tenant''s';
+            || 'engine has put the key back, or run sealdex keys merge with the newer keys. Otherwise it is another instance''s, or an erased tenant''s';
         -- A snapshot may be older than the key, and hosts that use one retry on this code.
         code := CASE WHEN current_setting('transaction_isolation') LIKE 'read %' THEN 'foreign_key_violation' ELSE 'serialization_failure' END;
     END IF;
