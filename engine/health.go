@@ -5,15 +5,19 @@ import (
 	"fmt"
 )
 
-// Health returns nil when the engine is unlocked, its store answers and takes writes, and its last
-// background flush or compaction succeeded. On Postgres it is one short transaction, which fails on
-// a standby, a read-only database and a full disk. It calls no custodian.
+// Health returns nil when the engine is unlocked, its store answers and takes writes, a key store
+// that is kept apart answers and is this instance's, and its last background flush or compaction
+// succeeded. On Postgres it is one short transaction, which fails on a standby, a read-only database
+// and a full disk. It calls no custodian.
 func (e *Engine) Health(ctx context.Context) error {
 	if err := e.instance.Ring.Locked(); err != nil {
 		return err
 	}
 	if err := e.instance.Store.Health(ctx); err != nil {
 		return err
+	}
+	if err := e.instance.Ring.CheckKeyStore(ctx); err != nil {
+		return fmt.Errorf("checking the key store: %w", err)
 	}
 	if err := e.instance.Indexes.Stats().MaintenanceError; err != nil {
 		return fmt.Errorf("indexes are not being flushed: %w", err)

@@ -56,6 +56,7 @@ func (t *Tenant) statement(ctx context.Context, tombstone store.Tombstone) (Eras
 	e := Erasure{Tenant: t.name, Erased: tombstone.At.UTC(), AsOf: time.Now().UTC()}
 	e.add(Reach{What: "its root keys, and so all that they sealed in the live store", Reached: true})
 	e.add(Reach{What: "running replicas", By: e.Erased.Add(keyring.LeaseLifetime)})
+	e.add(Reach{What: "old copies of its roots in dead rows, WAL and freed disk blocks", Note: "as that space is reused"})
 	e.addRemains(remains)
 	e.addBackups(tombstone, *state.Descriptor.History.Tenancy, remains, in.BackupRetention, in.Tenants.BackupRetention)
 	for _, purpose := range in.Keyring.Tenants.AcrossTenants {
@@ -74,7 +75,11 @@ func (e *Erasure) add(r Reach) {
 }
 
 func (e *Erasure) addRemains(remains instance.Remains) {
-	e.add(Reach{What: "its records and indexes, which are deleted", Reached: remains.Indexes == 0, Note: "some are left; erase it again"})
+	if remains.Indexes == 0 {
+		e.add(Reach{What: "its records and indexes, which are deleted", Reached: true})
+	} else {
+		e.add(Reach{What: "its records and indexes", Note: "some are still stored, as after a restore; erase it again to delete them"})
+	}
 	for _, table := range remains.Tables {
 		if table.Moved > 0 {
 			e.add(Reach{What: fmt.Sprintf("its values in the table %s (%d), which stay there unreadable", table.Name, table.Moved), Reached: true})
@@ -88,36 +93,52 @@ func (e *Erasure) addRemains(remains instance.Remains) {
 	}
 }
 
-// addBackups dates each kind of backup that can still give the tenant back.
-func (e *Erasure) addBackups(tombstone store.Tombstone, tenancy store.Tenancy, remains instance.Remains, content, keys time.Duration) {
-	expiring := func(what string, last time.Time, retention time.Duration) {
-		r := Reach{What: what, Note: "as they expire; set backup_retention for a date"}
-		if retention > 0 {
-			r.By, r.Note = last.Add(retention).UTC(), "as they expire"
-		}
-		e.add(r)
+// retention is how long one store's backups are kept, and the section of the file that says so.
+type retention struct {
+	kept    time.Duration
+	section string
+}
+
+// expiring describes backups of which the last was taken at some time.
+func (k retention) expiring(what string, last time.Time) Reach {
+	if k.kept > 0 {
+		return Reach{What: what, By: last.Add(k.kept).UTC(), Note: "as they expire"}
 	}
+	return Reach{What: what, Note: "as they expire; for a date, set backup_retention under " + k.section}
+}
+
+// addBackups dates each kind of backup that can still give the tenant back.
+func (e *Erasure) addBackups(tombstone store.Tombstone, tenancy store.Tenancy, remains instance.Remains, contentKept, keysKept time.Duration) {
+	content, keys := retention{contentKept, "[store]"}, retention{keysKept, "[tenants]"}
 	earlier := func(at time.Time) time.Time {
 		if at.IsZero() || at.After(e.Erased) {
 			return e.Erased
 		}
 		return at
 	}
+	ofRoots := content
 	if tenancy.Apart {
-		e.add(Reach{What: "backups of the content, taken without the key store's", Reached: true})
-		expiring("backups of the key store, which hold its roots", e.Erased, keys)
+		ofRoots = keys
+		what := "backups of the content"
+		if !tenancy.Left.IsZero() || tenancy.Adopted || remains.Converted || remains.Unmoved() > 0 {
+			what += ", with the exceptions listed"
+		}
+		e.add(Reach{What: what + ", for whoever has no backup of the key store", Reached: true})
+		e.add(keys.expiring("backups of the key store, which hold its roots", e.Erased))
 		if !tenancy.Left.IsZero() {
-			expiring("backups of the content from when the keys were beside it", earlier(tenancy.Left), content)
+			e.add(content.expiring("backups of the content from when the keys were beside it", earlier(tenancy.Left)))
 		}
 	} else {
-		expiring("backups of the content, which hold its roots", e.Erased, content)
+		e.add(content.expiring("backups of the content, which hold its roots", e.Erased))
 	}
 	if tombstone.KEK != "" {
 		what := "backups that hold its roots"
 		if !tombstone.KEKSince.IsZero() {
 			what += " and were taken after " + tombstone.KEKSince.UTC().Format(time.RFC3339)
 		}
-		e.add(Reach{What: what + ", sooner", Note: "at once, when the tenant destroys its KEK " + tombstone.KEK})
+		r := ofRoots.expiring(what, e.Erased)
+		r.Note = "as they expire, or at once if the tenant destroys its KEK " + tombstone.KEK
+		e.add(r)
 	}
 	if remains.Converted {
 		e.add(Reach{What: "backups from before a table was converted, which hold plaintext", Note: "as they expire; `sealdex migrate status` has the date"})
@@ -126,6 +147,6 @@ func (e *Erasure) addBackups(tombstone store.Tombstone, tenancy store.Tenancy, r
 	if remains.Unmoved() > 0 {
 		e.add(Reach{What: unmoved, Note: "as they expire, once those rows are deleted"})
 	} else if tenancy.Adopted {
-		expiring(unmoved, earlier(tenancy.Moved), content)
+		e.add(content.expiring(unmoved, earlier(tenancy.Moved)))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -101,6 +102,10 @@ func (e *Engine) verifyIndex(ctx context.Context, name store.Index, r *Report) e
 		r.Skipped = append(r.Skipped, IndexName(name))
 		return nil
 	}
+	if errors.Is(err, base.ErrRecoveryRequired) {
+		r.noteLost(err)
+		return nil
+	}
 	locate := func(ids []string) (at []Location) {
 		for _, id := range ids {
 			at = append(at, Location{Index: IndexName(name), ID: id})
@@ -126,7 +131,12 @@ func (e *Engine) verifyColumns(ctx context.Context, sample int, r *Report) error
 	for _, column := range e.instance.Store.Columns() {
 		counts := r.Purposes[column.Purpose]
 		err := e.instance.Store.ScanColumn(ctx, column, sample, func(value store.SealedValue) error {
-			return e.verifyValue(ctx, column, value, &counts)
+			err := e.verifyValue(ctx, column, value, &counts)
+			if errors.Is(err, base.ErrRecoveryRequired) {
+				r.noteLost(err)
+				return nil
+			}
+			return err
 		})
 		r.Purposes[column.Purpose] = counts
 		if err != nil {
@@ -175,6 +185,13 @@ func (r *Report) note(where string, err error) error {
 		return nil
 	}
 	return err
+}
+
+// noteLost reports, once, a tenant whose root the key store lacks, so that the others are still checked.
+func (r *Report) noteLost(err error) {
+	if !slices.Contains(r.Problems, err.Error()) {
+		r.Problems = append(r.Problems, err.Error())
+	}
 }
 
 // verdict names each sort of finding that there is, with its own remedy.

@@ -118,7 +118,11 @@ func purgeCommand(a *app) *cobra.Command {
 				if err == nil || n > 0 {
 					a.printf("%s %s from %s.\n", verb, plural(n, "record"), describe(name))
 				}
-				faults = append(faults, inIndex(name, err))
+				if all {
+					faults = append(faults, a.unlessErased(name, err))
+				} else {
+					faults = append(faults, inIndex(name, err))
+				}
 				if ctx.Err() != nil {
 					break
 				}

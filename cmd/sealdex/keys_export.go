@@ -59,7 +59,7 @@ func (a *app) writeKeys(ctx context.Context, path string, export func(context.Co
 	case err != nil:
 		return err
 	}
-	return a.printKeyCounts("Wrote %s", "of", counts, nil)
+	return a.printKeyCounts("Wrote %s", "the", counts, nil)
 }
 
 func keysMerge(a *app) *cobra.Command {
@@ -102,7 +102,7 @@ func (a *app) mergeKeys(path string, merge func(io.Reader) (engine.KeyCounts, er
 	if err != nil && counts == (engine.KeyCounts{}) {
 		return err
 	}
-	return a.printKeyCounts("Added %s", "that were missing of", counts, err)
+	return a.printKeyCounts("Added %s", "any missing", counts, err)
 }
 
 func (a *app) printKeyCounts(did, which string, counts engine.KeyCounts, err error) error {
@@ -111,7 +111,7 @@ func (a *app) printKeyCounts(did, which string, counts engine.KeyCounts, err err
 	}
 	a.printf(did, plural(counts.Keys, "data key"))
 	if counts.Tenants > 0 {
-		a.printf(", and the roots %s %s", which, plural(counts.Tenants, "tenant"))
+		a.printf(", and %s roots of %s", which, plural(counts.Tenants, "tenant"))
 	}
 	a.printf(".\n")
 	return err

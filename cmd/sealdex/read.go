@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sealdex/sealdex/engine"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
@@ -62,8 +63,8 @@ to a namespace or a corpus. What it prints is not encrypted: for a sealed copy, 
 				if a.stdout.err != nil {
 					break
 				}
-				faults = append(faults, inIndex(name, err))
-				if err != nil && !errors.Is(err, engine.ErrCorrupt) {
+				faults = append(faults, a.unlessErased(name, err))
+				if err != nil && !sparesOthers(err) {
 					break
 				}
 			}
@@ -74,6 +75,11 @@ to a namespace or a corpus. What it prints is not encrypted: for a sealed copy, 
 	a.jsonFlag(cmd)
 	cmd.Flag("json").Hidden = true // it always does
 	return cmd
+}
+
+// sparesOthers reports whether the next index may well be read after one has failed with err.
+func sparesOthers(err error) bool {
+	return errors.Is(err, engine.ErrCorrupt) || errors.Is(err, engine.ErrRecoveryRequired) || base.OfOneTenant(err)
 }
 
 // exportIndex goes on past the records that do not open, and returns their IDs.

@@ -62,7 +62,7 @@ func (a *app) status(ctx context.Context, eng *engine.Engine, _ []string) error 
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		faults = append(faults, inIndex(name, err), corruptRecords(name, s.Corrupt))
+		faults = append(faults, a.unlessErased(name, err), corruptRecords(name, s.Corrupt))
 		if err == nil {
 			status.Records += s.Records
 			status.Indexes = append(status.Indexes, indexStatus{name, s})

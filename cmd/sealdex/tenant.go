@@ -30,6 +30,16 @@ func (a *app) withTenant(work func(ctx context.Context, tenant *engine.Tenant, n
 	})
 }
 
+// unlessErased is inIndex for a command over every index. What an erased tenant has left in a tracked
+// table, or a restore has brought back, is no failure of that command unless -n asks for it.
+func (a *app) unlessErased(name engine.IndexName, err error) error {
+	if !errors.Is(err, engine.ErrErased) || a.given("namespace") {
+		return inIndex(name, err)
+	}
+	a.notef("Passed over %s: its tenant is erased.\n", describe(name))
+	return nil
+}
+
 func tenantList(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",

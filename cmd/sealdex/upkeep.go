@@ -55,7 +55,7 @@ func (a *app) maintain(ctx context.Context, eng *engine.Engine, done string, wor
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		faults = append(faults, inIndex(name, err), corruptRecords(name, status.Corrupt))
+		faults = append(faults, a.unlessErased(name, err), corruptRecords(name, status.Corrupt))
 		if err == nil {
 			a.printf("%s %s: %s in %s.\n", done, describe(name), plural(status.Records, "record"), plural(status.Segments, "segment"))
 		}

@@ -94,10 +94,28 @@ func (r *Ring) Merge(ctx context.Context, from io.Reader) (Counts, error) {
 			done.Tenants++
 		}
 	}
+	failed = append(failed, r.copyTombstones(ctx))
 	if done.Keys > 0 {
 		failed = append(failed, r.Rotate(ctx))
 	}
 	return done, errors.Join(failed...)
+}
+
+// copyTombstones gives a key store that is kept apart the erasures that are newer than its backup,
+// which until then only the content's store knows of.
+func (r *Ring) copyTombstones(ctx context.Context) error {
+	if !r.keysApart() {
+		return nil
+	}
+	for row, err := range store.AllTenants(ctx, r.cfg.Tenants.Content) {
+		if err == nil && row.Tombstone != nil {
+			err = r.Roots.Merge(ctx, row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Ring) readExport(from io.Reader) (e export, err error) {

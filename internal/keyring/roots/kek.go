@@ -15,6 +15,7 @@ import (
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/retry"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 )
 
 // Custody says where tenants' own KEKs come from. All of it is the host's: the one URL that comes
@@ -177,7 +178,7 @@ func (m *Manager) find(ctx context.Context, tenant string, want ownKEK) (*kek, e
 	return nil, cmp.Or(err, failure(tenant, fmt.Errorf("this process is not given %s", want.ID)))
 }
 
-// target returns the KEK to rewrap to, once it is sure that the next process will find it.
+// target returns the KEK to rewrap to, once it is sure that it works and that the next process will find it.
 func (m *Manager) target(ctx context.Context, tenant string, to Source) (*kek, error) {
 	if to.URL == "" && to.Wrapper == nil {
 		return nil, nil
@@ -185,6 +186,10 @@ func (m *Manager) target(ctx context.Context, tenant string, to Source) (*kek, e
 	k, err := m.identify(ctx, tenant, to)
 	if err == nil && to.URL == "" {
 		k, err = m.find(ctx, tenant, ownKEK{ID: k.id})
+	}
+	if err == nil {
+		// A custodian may give an ID for a key that it lacks or refuses.
+		_, err = k.wrap(ctx, uuid.New(), make([]byte, envelope.KeySize))
 	}
 	if errors.Is(err, base.ErrLocked) {
 		_, cause, _ := strings.Cut(err.Error(), "(")

@@ -115,11 +115,13 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 	return tx.SendBatch(ctx, &batch).Close()
 }
 
+var errSchemaMissing = base.Errorf(base.ErrUnavailable, "part of the engine's schema is missing; if a restore is running, try again after it")
+
 // restoring explains an error from a schema that was whole when the store was opened.
 func restoring(err error) error {
 	// Undefined table, function or schema; or ON CONFLICT before the primary key is back.
 	if pg.RefusedAs(err, "42P01") || pg.RefusedAs(err, "42883") || pg.RefusedAs(err, "3F000") || pg.RefusedAs(err, "42P10") {
-		return base.Errorf(base.ErrUnavailable, "part of the engine's schema is missing; if a restore is running, try again after it")
+		return errSchemaMissing
 	}
 	return err
 }

@@ -3,10 +3,12 @@ package postgres
 import (
 	"context"
 	_ "embed"
+	"errors"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -103,7 +105,11 @@ func (k *KeyStore) Tenant(ctx context.Context, name string) (store.Tenant, error
 			return store.Tenant{}, k.s.failure(ctx, err)
 		}
 	}
-	return k.s.Tenant(ctx, name)
+	row, err := k.s.Tenant(ctx, name)
+	if errors.Is(err, errSchemaMissing) {
+		err = base.Errorf(base.ErrUnavailable, "the tenants' key store has lost its tables; unless its database is being restored, run `sealdex tenant restore` with its backup")
+	}
+	return row, err
 }
 
 // SwapTenant implements store.Tenants.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,6 +28,10 @@ func TestATenantsKEKIsAddedReplacedAndRemovedLive(t *testing.T) {
 	before := stored()
 	wantKind(t, tenant.RewrapURL(ctx, "env:SEALDEX_TEST_UNSET"), engine.ErrInvalid)
 	wantKind(t, tenant.Rewrap(ctx, enginetest.KEK(t)), engine.ErrInvalid) // no replica could find it
+
+	refusing := kmstest.Vault(t)
+	refusing.Revoke()
+	wantKind(t, tenant.RewrapURL(ctx, refusing.URL), engine.ErrInvalid) // and the tenant is not locked
 
 	var former kmstest.Key
 	for _, newKey := range []func(testing.TB) kmstest.Key{kmstest.Env, kmstest.AWS, kmstest.Google, kmstest.Vault} {
@@ -99,6 +104,18 @@ func TestARefusalLocksOneTenantAndAnOutageNone(t *testing.T) {
 	key.Revoke()
 	e := new(must(replicas[0].Tenant("acme").Erase(ctx))(t))
 	if r := reach(t, e, "backups that hold its roots and were taken after"); !strings.Contains(r.Note, key.Name) {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestBackupsUnderATenantsKEKExpireLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	cfg := withTenants(enginetest.Embedded(t))
+	cfg.BackupRetention, cfg.Tenants.Custody = time.Hour, map[string]string{"acme": kmstest.Env(t).URL}
+	eng := enginetest.Create(t, cfg)
+	write(t, eng, "acme")
+	e := new(must(eng.Tenant("acme").Erase(t.Context()))(t))
+	if r := reach(t, e, "backups that hold its roots"); !r.By.Equal(e.Erased.Add(time.Hour)) {
 		t.Errorf("%+v", r)
 	}
 }

@@ -2,6 +2,8 @@ package tenant
 
 import (
 	"bytes"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,6 +23,8 @@ func TestAnEmptyOrForeignKeyStoreMintsNothing(t *testing.T) {
 		var backup bytes.Buffer
 		must(eng.Keys().BackUpTenants(ctx, &backup))(t)
 		late := write(t, eng, "late")
+		write(t, eng, "brief")
+		must(eng.Tenant("brief").Erase(ctx))(t)
 		must(eng.Tenant("erased").Erase(ctx))(t)
 		check(t, eng.Close())
 
@@ -43,6 +47,38 @@ func TestAnEmptyOrForeignKeyStoreMintsNothing(t *testing.T) {
 		acme.isWhole(t, eng)
 		erased.fails(t, eng, engine.ErrErased)
 		late.fails(t, eng, engine.ErrRecoveryRequired)
+
+		var listed []string
+		for tenant, err := range eng.Keys().Tenants(ctx) {
+			check(t, err)
+			listed = append(listed, tenant.Name)
+		}
+		if !slices.Contains(listed, "brief") {
+			t.Errorf("the key store has %v, and not the tombstone that is newer than its backup", listed)
+		}
+		report, err := eng.Verify(ctx, engine.VerifyOptions{})
+		wantKind(t, err, engine.ErrCorrupt)
+		if len(report.Problems) != 1 || !strings.Contains(report.Problems[0], `"late"`) {
+			t.Errorf("the lost tenant is not named once in %+v", report)
+		}
+	})
+}
+
+func TestHealthFailsWhenTheKeyStoreIsGone(t *testing.T) {
+	t.Parallel()
+	withKeysApart(t, func(t *testing.T, cfg engine.Config) {
+		ctx, eng := t.Context(), enginetest.Create(t, cfg)
+		check(t, eng.Health(ctx))
+		if cfg.Tenants.Dir != "" {
+			check(t, os.RemoveAll(cfg.Tenants.Dir))
+		} else {
+			pgtest.Exec(t, cfg.Tenants.PostgresURL, `DROP SCHEMA sealdex_keys CASCADE`)
+		}
+		wantKind(t, eng.Health(ctx), engine.ErrRecoveryRequired)
+		err := eng.Index("acme/agent", "notes").Put(ctx, search.Record{ID: "1", Text: "refused"})
+		if err == nil || !strings.Contains(err.Error(), "tenant restore") {
+			t.Errorf("a write gives %v", err)
+		}
 	})
 }
 
