@@ -138,7 +138,7 @@ linters:
           list-mode: lax
           deny: [{ pkg: gorm.io/, desc: only its plugin links GORM }]
     misspell:
-      ignore-rules: [analyse, analyser]
+      ignore-rules: [analyse, analyser, restaraunt] # the last is the example of a typo
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -1,8 +1,12 @@
-.PHONY: test arm64 lint bench soak fuzz agent
+.PHONY: test race arm64 lint bench soak fuzz agent
 
-# Every test, with the race detector where Go can link it.
+# Every test, and those of the concurrent packages again under the race detector.
 test:
 	@scripts/test
+
+# Every test under the race detector.
+race:
+	@. scripts/tools && go test -race -count=1 -timeout 30m ./...
 
 # The NEON kernels, on another processor. It needs qemu-user.
 arm64:

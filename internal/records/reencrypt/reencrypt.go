@@ -215,11 +215,11 @@ func (j *job) segments(ctx context.Context, name store.Index) error {
 }
 
 // save stops moving the cursor once a tenant has been passed over, so that the next run comes back to it.
-func (j *job) save(ctx context.Context, at Position) error {
-	if j.skipped != nil {
-		return nil
+func (j *job) save(ctx context.Context, at Position) (err error) {
+	if j.skipped == nil {
+		err = j.cursor.save(ctx, at)
 	}
-	return j.cursor.save(ctx, at)
+	return err
 }
 
 func (j *job) report() {

@@ -32,9 +32,8 @@ func envelopes(t testing.TB, eng *engine.Engine) map[string][]byte {
 	changes := must(c.Store.Changes(ctx, messages, store.Cursor{}))(t)
 	id := changes.Cursor.Head.Manifest.String()
 	all[id] = changes.Manifest
-	const frameHeader = 11
 	plain := must(c.Ring.Open(ctx, sealed.ManifestPurpose, records.Key(messages, id), changes.Manifest))(t)
-	manifest := must(sealed.DecodeManifest([]byte(strings.TrimRight(string(plain[frameHeader:]), "\x00"))))(t)
+	manifest := must(sealed.DecodeManifest(plain))(t)
 	for _, segment := range manifest.Segments {
 		all[segment.ID.String()] = must(c.Store.Segment(ctx, messages, segment.ID))(t)
 	}
