@@ -76,6 +76,17 @@ func (w *maxScore) writtenAmong(docs []uint16, t *termCursor) *mask {
 	if l.alwaysWritten || t.formGain == 0 || len(docs) == 0 {
 		return &everything
 	}
+	const fewDocs = 6 // which cost less to look up than finding the window's holders does
+	if w.writtenFor != t && len(docs) <= fewDocs {
+		w.writtenFor = nil
+		for _, low := range docs {
+			w.written[low/64] &^= 1 << (low % 64)
+			if l.isWritten(w.index, w.base+uint32(low)) {
+				w.written[low/64] |= 1 << (low % 64)
+			}
+		}
+		return &w.written
+	}
 	if w.writtenFor != t {
 		t.nextHolder = holders.searchFrom(t.nextHolder, l.firstHolder, l.endHolder, w.base+uint32(w.first))
 		w.writtenFor = t
@@ -165,6 +176,26 @@ func (w *maxScore) collect() {
 	}
 	w.live = w.live[:0]
 	w.raise()
+}
+
+// anticipateThreshold raises the threshold by the points that the live documents have so far, and
+// reports whether it rose. They must all be matches. It deals them into k hands, and the least of
+// the hands' best is reached by k. That costs far less than offering them.
+func (w *maxScore) anticipateThreshold() bool {
+	const leastHand = 3
+	k := w.best.k
+	if len(w.live)/leastHand < k || w.after != nil || len(w.unread) > 0 {
+		return false
+	}
+	w.hands = append(w.hands[:0], make([]points, k)...)
+	for live := w.live; len(live) >= k; live = live[k:] {
+		for i, low := range live[:k] {
+			w.hands[i] = max(w.hands[i], w.sure(w.scores[low]))
+		}
+	}
+	before := w.best.threshold
+	w.best.threshold = max(before, slices.Min(w.hands))
+	return w.best.threshold > before
 }
 
 // sortLive puts the live documents in order, if their positions may be read and they are many.

@@ -64,9 +64,12 @@ func (a *array) search(first, end, limit uint32) uint32 {
 	if n == 0 {
 		return first
 	}
+	data, width, mask := a.data, uint(a.width), a.mask
 	for n > 1 {
 		half := n / 2
-		first += half & uint32((int64(a.at(first+half-1))-int64(limit))>>63) // no branch to mispredict
+		at := uint(first+half-1) * width
+		value := binary.LittleEndian.Uint32(data[at:at+4:at+4]) & mask
+		first += half & uint32((int64(value)-int64(limit))>>63) // no branch to mispredict
 		n -= half
 	}
 	return first - uint32((int64(a.at(first))-int64(limit))>>63)

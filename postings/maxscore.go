@@ -2,6 +2,7 @@ package postings
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 )
 
@@ -36,6 +37,9 @@ type maxScore struct {
 	admitted, support   mask
 	written             mask // see writtenAmong
 	writtenFor          *termCursor
+
+	sieve sieve
+	hands []points // see anticipateThreshold
 
 	// These serve scoreSubsets.
 	chosen        [maxSubsetTerms]scoringTerm
@@ -96,10 +100,14 @@ func (w *maxScore) scoreScope(scope int, candidates *Set) {
 	if !possible {
 		return
 	}
-	for range w.windows(candidates) {
+	for range w.windows(candidates, false) {
 		threshold := w.least() + requirement
 		w.score(threshold)
 		w.prune(threshold, 0)
+		w.dropDistantSlack()
+		if w.anticipateThreshold() {
+			w.prune(w.least()+requirement, 0)
+		}
 		w.collect()
 	}
 }
@@ -117,11 +125,14 @@ func (w *maxScore) enterScope(scope int, terms []scoringTerm) (words uint8) {
 	return words
 }
 
-// windows enters each window of the scope in which a term occurs.
-func (w *maxScore) windows(candidates *Set) func(yield func() bool) {
+// windows enters each window of the chunks in which a term occurs, or else every term.
+func (w *maxScore) windows(candidates *Set, everyTerm bool) func(yield func() bool) {
 	return func(yield func() bool) {
 		for base := 0; base < w.index.n; base += chunkDocs {
 			width := w.enterChunk(uint32(base>>chunkBits), candidates)
+			if everyTerm && slices.ContainsFunc(w.terms, func(t termCursor) bool { return len(t.planes) == 0 }) {
+				continue
+			}
 			docs := min(w.index.n-base, chunkDocs)
 			for first := 0; first < docs && len(w.planes) > 0; first += width {
 				w.enterWindow(first, width, docs)

@@ -1,6 +1,6 @@
 package postings
 
-// Most long documents that hold two words have them far apart. When many such documents wait, one
+// Most long documents that hold two words have them far apart. When many such documents are live, one
 // pass over all the positions of the words finds the few that need a closer look. Each word marks
 // the blocks of cells that it is near, and the words after it test their own blocks.
 type sieve struct {
@@ -17,43 +17,39 @@ const (
 	positionsPerSearch = 40
 )
 
-// settleDistant keeps, at their sure points, the long documents that turn out to have no pair.
-// The documents are of one scope.
-func (r *ranking) settleDistant(waiting []unconfirmed) {
-	scope, s := waiting[0].scope, &r.sieve
-	x := r.scopes[scope].index
-	if s.of != x || s.scope != scope {
-		if !r.repaysSifting(waiting) {
+// dropDistantSlack takes the slack from the live documents that are long and have no pair.
+func (w *maxScore) dropDistantSlack() {
+	if len(w.pairs) == 0 || w.base+uint32(w.end) <= w.index.firstLong {
+		return
+	}
+	s, firstLong := &w.sieve, w.index.firstLong
+	if s.of != w.index || s.scope != w.scope {
+		if !w.repaysSifting() {
 			return
 		}
-		r.sift(scope)
+		w.sift()
 	}
-	for i := range waiting {
-		if d := &waiting[i]; d.doc >= x.firstLong && s.near[d.doc/64]>>(d.doc%64)&1 == 0 {
-			d.slack = 0
-			if r.reaches(d) {
-				r.best.kept = append(r.best.kept, candidate{r.boostOf(d, d.sure), d.scope, d.doc})
-			}
+	for _, low := range w.live {
+		if doc := w.base + uint32(low); doc >= firstLong {
+			distant := points(^s.near[doc/64] >> (doc % 64) & 1)
+			w.scores[low] -= w.gainOf(0, w.scores[low].slack()*distant)
 		}
 	}
 }
 
-func (r *ranking) repaysSifting(waiting []unconfirmed) bool {
-	scope, long := int(waiting[0].scope), 0
-	for i := range waiting {
-		if waiting[i].doc >= r.scopes[scope].index.firstLong {
+func (w *maxScore) repaysSifting() bool {
+	long := 0
+	for _, low := range w.live {
+		if w.base+uint32(low) >= w.index.firstLong && w.scores[low].slack() > 0 {
 			long++
 		}
 	}
-	if long == 0 {
-		return false
-	}
 	const setUp = 1000 // clearing the blocks, in positions
 	balance := -setUp
-	for i := range r.scoring {
-		if t := &r.scoring[i]; t.paired {
+	for i := range w.scoring {
+		if t := &w.scoring[i]; t.paired {
 			balance += long * positionsPerSearch
-			for _, m := range r.lookup(scope, t.place).members {
+			for _, m := range w.lookup(int(w.scope), t.place).members {
 				balance -= int(m.sources)
 			}
 		}
@@ -61,19 +57,19 @@ func (r *ranking) repaysSifting(waiting []unconfirmed) bool {
 	return balance > 0
 }
 
-func (r *ranking) sift(scope uint32) {
-	s, x := &r.sieve, r.scopes[scope].index
-	s.of, s.scope, s.near = x, scope, append(s.near[:0], make([]uint64, (x.n+63)/64)...)
+func (w *maxScore) sift() {
+	s, x := &w.sieve, w.index
+	s.of, s.scope, s.near = x, w.scope, append(s.near[:0], make([]uint64, (x.n+63)/64)...)
 	clear(s.blocks[:min(int(x.cells.count>>blockShift/64)+1, len(s.blocks))])
-	for i := range r.scoring {
-		if !r.scoring[i].paired {
+	for i := range w.scoring {
+		if !w.scoring[i].paired {
 			continue
 		}
-		members := r.lookup(int(scope), r.scoring[i].place).members
+		members := w.lookup(int(w.scope), w.scoring[i].place).members
 		for j := 0; j < len(members) && i > 0; j++ {
 			s.test(&members[j])
 		}
-		for j := 0; j < len(members) && i < len(r.scoring)-1; j++ {
+		for j := 0; j < len(members) && i < len(w.scoring)-1; j++ {
 			s.mark(&members[j])
 		}
 	}

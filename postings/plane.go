@@ -37,7 +37,7 @@ func containerBytes(count, maxArray uint32) int {
 }
 
 // lowAt returns entry i of an array container.
-func lowAt(array []byte, i int) uint16 { return binary.LittleEndian.Uint16(array[2*i:]) }
+func lowAt(array []byte, i int) uint16 { return binary.LittleEndian.Uint16(array[2*i : 2*i+2]) }
 
 // wordAt returns word i of a bitmap container.
 func wordAt(bitmap *[bitmapBytes]byte, i int) uint64 {

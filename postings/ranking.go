@@ -11,7 +11,6 @@ type ranking struct {
 	after   *Position
 	waiting []unconfirmed
 	scratch scratch
-	sieve   sieve
 }
 
 // An unconfirmed document has from sure to sure+slack points, before any boost.
@@ -29,12 +28,17 @@ type scratch struct {
 	touched   uint32
 }
 
-func (s *Scorer) unconfirmed(scope, doc uint32, a accumulator) unconfirmed {
-	d := unconfirmed{slack: a.slack() * s.slackUnit, scope: scope, doc: doc}
-	d.sure = max(a.bound()-d.slack, 1)
+// sure returns the points that a document has without proximity or boost.
+func (s *Scorer) sure(a accumulator) points {
+	sure := max(a.bound()-a.slack()*s.slackUnit, 1)
 	if a.words() == s.allWords {
-		d.sure += s.allBonus
+		sure += s.allBonus
 	}
+	return sure
+}
+
+func (s *Scorer) unconfirmed(scope, doc uint32, a accumulator) unconfirmed {
+	d := unconfirmed{sure: s.sure(a), slack: a.slack() * s.slackUnit, scope: scope, doc: doc}
 	d.boosted = int(scope) < len(s.query.Boosted) && s.query.Boosted[scope].Contains(doc)
 	return d
 }
@@ -144,12 +148,6 @@ func (r *ranking) confirmWaiting() {
 			waiting = append(waiting, d)
 		}
 	}
-	for first, end := 0, 0; first < len(waiting); first = end {
-		for end < len(waiting) && waiting[end].scope == waiting[first].scope {
-			end++
-		}
-		r.settleDistant(waiting[first:end])
-	}
 	for i := range waiting {
 		r.scratch.touch(r.scopes[waiting[i].scope].index, waiting[i].doc)
 	}
@@ -186,6 +184,6 @@ func (r *ranking) finish() []Hit {
 	for i, c := range best {
 		hits[i] = Hit{Score: r.scoreOf(c.points), Scope: c.scope, Doc: c.doc}
 	}
-	r.Scorer, r.after, r.best.scopes, r.sieve.of = nil, nil, nil, nil
+	r.Scorer, r.after, r.best.scopes = nil, nil, nil
 	return hits
 }

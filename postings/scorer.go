@@ -216,7 +216,7 @@ func (s *Scorer) TopAfter(k int, candidates []*Set, after *Position) []Hit {
 		}
 	}
 	hits := w.finish()
-	w.index = nil
+	w.index, w.sieve.of = nil, nil
 	maxScores.Put(w) // not after a panic, which may leave it dirty
 	return hits
 }

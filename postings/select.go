@@ -157,6 +157,8 @@ func (w *maxScore) liveIn(p *planeCursor) []uint16 {
 				n++
 			}
 		}
+	case !p.dense && len(w.live)*rareShare < w.end-w.first:
+		return w.rarelyWithin(p.array, w.liveMask())
 	default:
 		return w.within(p, w.liveMask())
 	}
@@ -177,7 +179,19 @@ func (w *maxScore) onlyLive(docs []uint16) []uint16 {
 func (w *maxScore) within(p *planeCursor, m *mask) []uint16 {
 	n := 0
 	if !p.dense {
-		for array := p.array; len(array) >= 2; array = array[2:] {
+		array := p.array
+		for ; len(array) >= 8; array = array[8:] {
+			a, b, c, d := lowAt(array, 0), lowAt(array, 1), lowAt(array, 2), lowAt(array, 3)
+			w.matches[uint16(n)] = a
+			n += m.bit(a)
+			w.matches[uint16(n)] = b
+			n += m.bit(b)
+			w.matches[uint16(n)] = c
+			n += m.bit(c)
+			w.matches[uint16(n)] = d
+			n += m.bit(d)
+		}
+		for ; len(array) >= 2; array = array[2:] {
 			low := lowAt(array, 0)
 			w.matches[n] = low
 			n += m.bit(low)
@@ -190,6 +204,35 @@ func (w *maxScore) within(p *planeCursor, m *mask) []uint16 {
 			w.matches[n] = uint16(i*64 + bits.TrailingZeros64(word))
 			n++
 		}
+	}
+	return w.matches[:n]
+}
+
+// rareShare says when a mask is so sparse that a branch on each of its bits is seldom mispredicted:
+// when it has less than one document in so many.
+const rareShare = 32
+
+// rarelyWithin is within for an array and a sparse mask.
+func (w *maxScore) rarelyWithin(array []byte, m *mask) []uint16 {
+	n := 0
+	try := func(low uint16) {
+		if m[low/64]&(1<<(low%64)) != 0 {
+			w.matches[uint16(n)] = low
+			n++
+		}
+	}
+	for ; len(array) >= 16; array = array[16:] {
+		try(lowAt(array, 0))
+		try(lowAt(array, 1))
+		try(lowAt(array, 2))
+		try(lowAt(array, 3))
+		try(lowAt(array, 4))
+		try(lowAt(array, 5))
+		try(lowAt(array, 6))
+		try(lowAt(array, 7))
+	}
+	for ; len(array) >= 2; array = array[2:] {
+		try(lowAt(array, 0))
 	}
 	return w.matches[:n]
 }

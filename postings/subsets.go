@@ -34,7 +34,15 @@ func (w *maxScore) scoreSubsets(candidates []*Set) {
 		for scope := range w.scopes {
 			w.scoreSubset(scope, terms, reward, candidates)
 		}
-		w.confirmWaiting()
+		w.confirmIfFull()
+	}
+}
+
+// confirmIfFull confirms the waiting documents if that can raise the threshold. Until then they
+// gather, since many at once overlap their cache misses.
+func (r *ranking) confirmIfFull() {
+	if r.best.held >= r.best.k {
+		r.confirmWaiting()
 	}
 }
 
@@ -74,7 +82,7 @@ func (w *maxScore) scoreSubset(scope int, terms []scoringTerm, reward points, ca
 	if len(w.terms) < len(terms) {
 		return
 	}
-	for range w.windows(w.candidatesOf(candidates, scope)) {
+	for range w.windows(w.candidatesOf(candidates, scope), true) {
 		threshold := w.least()
 		if len(terms) == 1 {
 			w.score(threshold)
@@ -83,9 +91,14 @@ func (w *maxScore) scoreSubset(scope int, terms []scoringTerm, reward points, ca
 		}
 		w.prune(threshold, 0)
 		w.dropOffered()
+		w.dropDistantSlack()
+		if w.anticipateThreshold() {
+			w.prune(w.least(), 0)
+		}
+		w.noteOffered()
 		w.collect()
 		if w.base+uint32(w.end) <= w.index.firstLong { // long documents are cheaper to confirm all at once
-			w.confirmWaiting()
+			w.confirmIfFull()
 		}
 	}
 }
@@ -117,14 +130,14 @@ func (w *maxScore) intersect(threshold points) {
 		w.live = append(w.live, w.found...)
 	}
 
-	// What was found for the last term is the intersection, plane by plane. The others are sought again.
-	last, first := &w.terms[len(w.terms)-1], 0
+	w.scoreIntersection()
+}
+
+// scoreIntersection adds each term to the live documents, heaviest first, and drops those that
+// fall behind. Which plane has a document is known only for the last term, and sought again for the others.
+func (w *maxScore) scoreIntersection() {
 	w.writtenFor = nil
-	for j := range last.planes {
-		p := &last.planes[j]
-		w.addToLive(w.found[first:p.foundEnd], last, p.tf)
-		first = p.foundEnd
-	}
+	last := &w.terms[len(w.terms)-1]
 	for i := range len(w.terms) - 1 {
 		t := &w.terms[i]
 		for j := range t.planes {
@@ -132,6 +145,22 @@ func (w *maxScore) intersect(threshold points) {
 				w.addToLive(w.liveIn(p), t, p.tf)
 			}
 		}
+		if t.later < t.bound { // else the later terms could make up for anything
+			w.anticipateThreshold()
+		}
+		if least := w.least() - t.later; least > 0 {
+			w.prune(least, 0)
+		}
+	}
+	first, pruned := 0, len(w.live) < len(w.found)
+	for j := range last.planes {
+		p := &last.planes[j]
+		docs := w.found[first:p.foundEnd]
+		if pruned {
+			docs = w.onlyLive(docs)
+		}
+		w.addToLive(docs, last, p.tf)
+		first = p.foundEnd
 	}
 }
 
@@ -153,7 +182,7 @@ func (w *maxScore) dropWeakPlanes(threshold points) bool {
 	return true
 }
 
-// addToLive is add for documents that are live already, and known to hold the term's partners.
+// addToLive is add for documents that are live already, and known to hold the other terms.
 func (w *maxScore) addToLive(docs []uint16, t *termCursor, tf uint32) {
 	var runFirst, runDocs uint32
 	var gain accumulator
@@ -164,20 +193,31 @@ func (w *maxScore) addToLive(docs []uint16, t *termCursor, tf uint32) {
 			c := w.contribution(t.weight, float64(tf), float64(run.length))
 			runFirst, runDocs, gain = doc, run.end-doc, accumulator(c)<<boundShift+w.pairGain(t.scoringTerm, c)
 		}
-		w.scores[low] = w.scores[low].plus(gain+t.formGain&-accumulator(written.bit(low)), t.words)
+		w.scores[low] = w.scores[low].plus(gain+t.formGain&-accumulator(written.bit(low)), t.words|t.laterWords)
 	}
 }
 
-// dropOffered drops the live documents that an earlier subset offered, and notes the rest.
+// dropOffered drops the live documents that an earlier subset offered.
 func (w *maxScore) dropOffered() {
-	n, base := 0, uint64(w.scope)<<32|uint64(w.base)
+	if w.offeredBefore == 0 {
+		return
+	}
+	n := 0
 	for _, low := range w.live {
-		if _, found := slices.BinarySearch(w.offered[:w.offeredBefore], base|uint64(low)); found {
+		if _, found := slices.BinarySearch(w.offered[:w.offeredBefore], w.keyOf(low)); found {
 			w.scores[low] = 0
 			continue
 		}
-		w.live[n], w.offered = low, append(w.offered, base|uint64(low))
+		w.live[n] = low
 		n++
 	}
 	w.live = w.live[:n]
 }
+
+func (w *maxScore) noteOffered() {
+	for _, low := range w.live {
+		w.offered = append(w.offered, w.keyOf(low))
+	}
+}
+
+func (w *maxScore) keyOf(low uint16) uint64 { return uint64(w.scope)<<32 | uint64(w.base+uint32(low)) }
