@@ -1,4 +1,4 @@
-.PHONY: test race arm64 lint bench soak fuzz agent
+.PHONY: test race arm64 lint bench soak soak-postgres fuzz agent
 
 # Every test, and those of the concurrent packages again under the race detector.
 test:
@@ -20,9 +20,14 @@ lint:
 bench:
 	@. scripts/tools && cd bench && go run . $(BENCH)
 
-# The crash, kill, bit-flip and model tests at full length.
+# The crash, kill, bit-flip and model tests at full length, and soak-postgres.
 soak:
 	@. scripts/tools && SEALDEX_SOAK=1 go test -count=1 -p 1 -timeout 3h ./...
+
+# Three replicas on a primary and a standby, through kills, failovers, rotations and erasures.
+SOAKTIME ?= 20m
+soak-postgres:
+	@. scripts/tools && SEALDEX_SOAK_TIME=$(SOAKTIME) go test -count=1 -v -timeout 0 -parallel 2 ./internal/test/soak
 
 # Each fuzz target in turn. By default Go would spend most of that time shrinking inputs that passed.
 FUZZTIME ?= 2m

@@ -65,8 +65,13 @@ func Database(t testing.TB) string {
 // Start runs a cluster for this test alone. Each setting is "name=value".
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
+	return start(t, nil, settings)
+}
+
+func start(t testing.TB, initdbOptions, settings []string) *Server {
+	t.Helper()
 	testenv.Program(t, "initdb")
-	server, err := Launch("", append(quick[:len(quick):len(quick)], settings...)...)
+	server, err := launch("", initdbOptions, append(quick[:len(quick):len(quick)], settings...))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,9 @@ type Server struct {
 // Launch starts a new cluster in a directory that it makes under dir, or under the system's
 // temporary directory when dir is "". Each setting is "name=value". Under root the cluster runs as
 // another user, who must be able to reach dir.
-func Launch(dir string, settings ...string) (*Server, error) {
+func Launch(dir string, settings ...string) (*Server, error) { return launch(dir, nil, settings) }
+
+func launch(dir string, initdbOptions, settings []string) (*Server, error) {
 	bin, err := binDir()
 	if err != nil {
 		return nil, err
@@ -41,7 +43,7 @@ func Launch(dir string, settings ...string) (*Server, error) {
 	if s.dir, err = os.MkdirTemp(dir, "sealdex-pg-"); err != nil {
 		return nil, err
 	}
-	if err := s.initialise(); err != nil {
+	if err := s.initialise(initdbOptions); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
@@ -57,9 +59,10 @@ func binDir() (string, error) {
 	return filepath.Dir(initdb), err
 }
 
-func (s *Server) initialise() (err error) {
+func (s *Server) initialise(options []string) (err error) {
 	initdb := exec.Command(filepath.Join(s.bin, "initdb"), "--pgdata", s.DataDir(), "--username", "postgres",
 		"--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+	initdb.Args = append(initdb.Args, options...)
 	if err := testenv.Unprivileged(initdb, s.dir); err != nil {
 		return err
 	}
