@@ -43,7 +43,7 @@ func TestStagesRefuseToRunOutOfTurn(t *testing.T) {
 	expectError(t, s.try(migrate.FinishRevert), engine.ErrInvalid, "run revert first")
 	s.expect("300", "SELECT count(body) FROM notes")
 
-	s.exec(`UPDATE sealdex.notes SET value = overlay(value PLACING 'N' FROM position('nightly' IN value)) WHERE name = 'migrate/ledger'`)
+	s.exec(`UPDATE sealdex.notes SET body = overlay(body PLACING 'N' FROM position('nightly' IN body)) WHERE name = 'migrate/ledger'`)
 	expectError(t, s.try(migrate.Scrub), engine.ErrCorrupt, "ledger has been altered")
 }
 

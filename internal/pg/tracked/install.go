@@ -88,8 +88,8 @@ func stopLogging(home pg.Schema, corpus string) string {
 // UninstallSQL returns the statements that stop tracking a corpus, and remove what was derived from it.
 func UninstallSQL(home pg.Schema, corpus string) string {
 	script := "DO " + pg.DollarQuoted(stopLogging(home, corpus)) + ";\n"
-	for _, table := range []string{"tracked_tables", "generations", "changes", "index_manifests", "index_segments"} {
+	for _, table := range []string{"tracked_tables", "generations", "changes", "index_segments"} {
 		script += fmt.Sprintf("DELETE FROM %s WHERE corpus = %s;\n", home.Object(table), pg.Literal(corpus))
 	}
-	return script
+	return script + fmt.Sprintf("DELETE FROM %s WHERE corpus_name = %s;\n", home.Object("index_manifests"), pg.Literal(corpus))
 }

@@ -25,7 +25,7 @@ func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
 		batch.Queue(s.schema.SQL(`
-			INSERT INTO {schema}.events (trail, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed)
+			INSERT INTO {schema}.events (trail, at, action, actor, token_id, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`),
 			e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK, e.Tenant, e.Sealed)
 		return tx.SendBatch(ctx, &batch).Close()
@@ -45,7 +45,7 @@ func (s *Store) Events(ctx context.Context, trail store.Trail, since time.Time, 
 	}
 	err = s.read(ctx, s.pool, func() (err error) {
 		events, err = pg.Collect(ctx, s.pool, scanEvent, s.schema.SQL(`
-			SELECT trail, seq, at, action, actor, token, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed
+			SELECT trail, seq, at, action, actor, token_id, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed
 			FROM {schema}.events WHERE trail = $1 AND seq > $2 AND seq <= $3 AND at >= $4 ORDER BY seq LIMIT $5`),
 			trail, after, settled, since, limit)
 		return err

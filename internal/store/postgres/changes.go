@@ -155,7 +155,7 @@ func (s *Store) readLog(ctx context.Context, tx pgx.Tx, ix store.Index, since st
 		return err
 	}
 	if c.Reset {
-		batch.Queue(s.schema.SQL(`SELECT (SELECT envelope FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2)`),
+		batch.Queue(s.schema.SQL(`SELECT (SELECT envelope FROM {schema}.index_manifests WHERE namespace = $1 AND corpus_name = $2)`),
 			ix.Namespace, ix.Corpus).QueryRow(func(row pgx.Row) error { return row.Scan(&c.Manifest) })
 		batch.Queue(s.schema.SQL(wholeLogSQL), ix.Namespace, ix.Corpus).Query(entries)
 	} else {

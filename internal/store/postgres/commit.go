@@ -52,7 +52,7 @@ func (s *Store) commitBatch(ix store.Index, c store.Commit) *pgx.Batch {
 		batch.Queue(s.schema.SQL(statement), append([]any{ix.Namespace, ix.Corpus}, args...)...)
 	}
 	queue(`INSERT INTO {schema}.index_manifests VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (namespace, corpus) DO UPDATE SET id = $3, generation = $4, due = $5, envelope = $6`,
+		ON CONFLICT (namespace, corpus_name) DO UPDATE SET id = $3, generation = $4, due = $5, envelope = $6`,
 		c.ManifestID, c.Base.Generation, pgtype.Timestamptz{Time: c.Due, Valid: !c.Due.IsZero()}, c.Manifest)
 	queue(`DELETE FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2 AND id <> ALL ($3)`,
 		append([]uuid.UUID{}, c.Keep...))
@@ -100,8 +100,8 @@ func (s *Store) Backlogs(ctx context.Context) (backlogs []store.Backlog, err err
 			WITH log AS (SELECT namespace, corpus, count(*) AS entries, min(logged_at) AS oldest FROM {schema}.changes GROUP BY 1, 2),
 			generation AS (SELECT corpus, string_agg(id::text, ' ' ORDER BY id) AS ids FROM {schema}.generations GROUP BY 1),
 			manifest AS (
-				SELECT namespace, corpus, due, generation <> coalesce(ids, '') AS outdated
-				FROM {schema}.index_manifests LEFT JOIN generation USING (corpus))
+				SELECT namespace, corpus_name AS corpus, due, generation <> coalesce(ids, '') AS outdated
+				FROM {schema}.index_manifests LEFT JOIN generation ON corpus = corpus_name)
 			SELECT namespace, corpus, coalesce(entries, 0), oldest, due, outdated IS TRUE
 			FROM log FULL JOIN manifest USING (namespace, corpus)
 			LEFT JOIN {schema}.tracked_tables USING (corpus)

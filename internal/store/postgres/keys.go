@@ -30,7 +30,7 @@ func (s *Store) readKeys(ctx context.Context, tx pgx.Tx, lock string) (state sto
 	var history []byte
 	d := &state.Descriptor
 	err = tx.QueryRow(ctx, s.schema.SQL(`
-		SELECT instance, format, kek_id, check_value, oldest_release, destroyed, history FROM {schema}.descriptor `)+lock,
+		SELECT instance, format, kek_id, kek_check, oldest_release, destroyed, history FROM {schema}.descriptor `)+lock,
 	).Scan(&d.Instance, &d.Format, &d.KEK, &d.Check, &d.OldestRelease, &d.Destroyed, &history)
 	described := !errors.Is(err, pgx.ErrNoRows)
 	if err != nil && described {
@@ -97,7 +97,7 @@ func (s *Store) writeKeys(ctx context.Context, tx pgx.Tx, state store.KeyState, 
 	batch.Queue(s.schema.SQL(`
 		INSERT INTO {schema}.descriptor VALUES (true, $1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (only_row) DO UPDATE SET
-			instance = $1, format = $2, kek_id = $3, check_value = $4, oldest_release = $5, destroyed = $6, history = $7`),
+			instance = $1, format = $2, kek_id = $3, kek_check = $4, oldest_release = $5, destroyed = $6, history = $7`),
 		d.Instance, d.Format, d.KEK, d.Check, d.OldestRelease, d.Destroyed, history)
 	for _, k := range state.Keys {
 		if !reflect.DeepEqual(before[k.ID], k) {

@@ -14,7 +14,7 @@ func (s *Store) Note(ctx context.Context, name string) (value []byte, err error)
 		return nil, err
 	}
 	err = s.read(ctx, s.pool, func() error {
-		return s.pool.QueryRow(ctx, s.schema.SQL(`SELECT (SELECT value FROM {schema}.notes WHERE name = $1)`), name).Scan(&value)
+		return s.pool.QueryRow(ctx, s.schema.SQL(`SELECT (SELECT body FROM {schema}.notes WHERE name = $1)`), name).Scan(&value)
 	})
 	return value, err
 }
@@ -28,9 +28,9 @@ func (s *Store) SwapNote(ctx context.Context, name string, old, next []byte) err
 		case old == nil:
 			return s.swap(ctx, tx, `INSERT INTO {schema}.notes VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, next)
 		case next == nil:
-			return s.swap(ctx, tx, `DELETE FROM {schema}.notes WHERE name = $1 AND value = $2`, name, old)
+			return s.swap(ctx, tx, `DELETE FROM {schema}.notes WHERE name = $1 AND body = $2`, name, old)
 		}
-		return s.swap(ctx, tx, `UPDATE {schema}.notes SET value = $3 WHERE name = $1 AND value = $2`, name, old, next)
+		return s.swap(ctx, tx, `UPDATE {schema}.notes SET body = $3 WHERE name = $1 AND body = $2`, name, old, next)
 	})
 }
 

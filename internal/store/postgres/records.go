@@ -149,7 +149,7 @@ func (s *Store) drop(ctx context.Context, ix store.Index) error {
 		var batch pgx.Batch
 		batch.Queue(`SELECT pg_advisory_xact_lock($1)`, s.indexLock(ix))
 		batch.Queue(s.schema.SQL(`
-			WITH manifest AS (DELETE FROM {schema}.index_manifests WHERE namespace = $1 AND corpus = $2),
+			WITH manifest AS (DELETE FROM {schema}.index_manifests WHERE namespace = $1 AND corpus_name = $2),
 			segments AS (DELETE FROM {schema}.index_segments WHERE namespace = $1 AND corpus = $2),
 			log AS (DELETE FROM {schema}.changes WHERE namespace = $1 AND corpus = $2)
 			DELETE FROM {schema}.records WHERE namespace = $1 AND corpus = $2`), ix.Namespace, ix.Corpus)
@@ -173,7 +173,7 @@ func (s *Store) List(ctx context.Context) (all []store.Index, err error) {
 					WHERE (namespace, corpus) > (own.namespace, own.corpus) ORDER BY 1, 2 LIMIT 1) next)
 			SELECT * FROM own
 			UNION SELECT namespace, corpus FROM {schema}.changes
-			UNION SELECT namespace, corpus FROM {schema}.index_manifests`))
+			UNION SELECT namespace, corpus_name FROM {schema}.index_manifests`))
 		return err
 	}); err != nil {
 		return nil, err

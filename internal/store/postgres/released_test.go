@@ -10,8 +10,8 @@ import (
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
-// The statements by which the release of format 1 writes records, begins each search and flush, and
-// looks for upkeep.
+// The statements by which the release of format 1 writes records, and begins each other kind of work.
+// make upgrade tries the release itself.
 var formatOne = map[string]string{
 	"write": `
 		WITH written AS (
@@ -26,6 +26,11 @@ var formatOne = map[string]string{
 		INSERT INTO sealdex.changes (namespace, corpus, id) SELECT 'a', 'own', id FROM written`,
 	"head":     `SELECT sealdex.head('a', 'own', NULL)`,
 	"backlogs": `SELECT FROM sealdex.index_manifests LEFT JOIN sealdex.tracked USING (corpus)`,
+	"drop":     `DELETE FROM sealdex.index_manifests WHERE namespace = 'a' AND corpus = 'own'`,
+	"keys":     `SELECT instance, format, kek_id, check_value FROM sealdex.descriptor`,
+	"ledger":   `SELECT value FROM sealdex.notes WHERE name = 'migrate/ledger'`,
+	"audit": `INSERT INTO sealdex.events (trail, at, action, actor, token, route, namespace, corpus, purpose, query, kek_id)
+		VALUES ('reads', now(), 'get', 'ada', '', '', 'a', 'own', '', '', '')`,
 }
 
 func TestAReplicaOfFormatOneFailsAfterTheUpgrade(t *testing.T) {

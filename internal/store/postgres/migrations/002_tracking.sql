@@ -1,6 +1,3 @@
--- Format 1's writes name the table tracked, and its searches and flushes call head with three
--- arguments. Both go, so that a replica which was left running fails before it can change anything.
-ALTER TABLE {schema}.tracked RENAME TO tracked_tables;
 DROP FUNCTION {schema}.head;
 
 -- tables is the tracked table and then each that its expressions read, and triggers is how the names
@@ -124,7 +121,7 @@ BEGIN
 
     -- The index's path changes when the schema or the database is made again, and the index does
     -- not exist until a restore has loaded every row.
-    SELECT (SELECT m.id FROM {schema}.index_manifests m WHERE m.namespace = of_namespace AND m.corpus = of_corpus),
+    SELECT (SELECT m.id FROM {schema}.index_manifests m WHERE m.namespace = of_namespace AND m.corpus_name = of_corpus),
         array_to_string(ARRAY(SELECT g.id FROM {schema}.generations g WHERE g.corpus = of_corpus ORDER BY g.id), ' '),
         concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath({log_index}::regclass), b.xmin, b.id),
         b.id IS NOT NULL, t.declaration, t.superseded, t.conversion, t.placed IS TRUE, t.tables, t.triggers, t.parts,
