@@ -1,8 +1,12 @@
-.PHONY: test race arm64 lint bench soak soak-postgres fuzz agent
+.PHONY: test upgrade race arm64 lint bench soak soak-postgres fuzz agent
 
 # Every test, and those of the concurrent packages again under the race detector.
 test:
 	@scripts/test
+
+# This release against the one before it, which is built from the git history.
+upgrade:
+	@. scripts/tools && SEALDEX_UPGRADE_DIR=$$PWD/.build/upgrade go test -count=1 -v -timeout 30m ./internal/test/upgrade
 
 # Every test under the race detector.
 race:
