@@ -23,6 +23,9 @@ func segmentSeeds(t testing.TB) (seeds [][]byte) {
 			fields[i/2].Words = append(fields[i/2].Words, b.Number(term, term+"s"[:j%2]))
 		}
 		fields[0].Words = append(fields[0].Words, b.Number("pay", "paid"))
+		digest, numeral := "0123456789abcde"+strconv.Itoa(i), strconv.Itoa(i)
+		fields[0].Words = append(fields[0].Words, b.Number(digest, digest))
+		fields[0].Derived = []uint32{b.Number(numeral, numeral), b.Number("x"+numeral, "")}
 		b.Add(segment.Document{ID: id, Time: int64(i / 2), Fields: fields[:i/2+1], Tags: map[string][]string{"room": terms}})
 		s, err := b.Build()
 		if err != nil {

@@ -183,7 +183,11 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 	}
 	lists, summaries := b.encodeLists(docs, termOf, terms)
 
-	w.reserve(terms, len(v.text)+14*terms)
+	listBytes := 7 * terms
+	for _, piece := range lists {
+		listBytes += len(piece)
+	}
+	w.reserve(terms, len(v.text)+14*terms, listBytes)
 	var forms []writtenForm
 	for term, summary := range summaries {
 		var text, form []byte
@@ -192,9 +196,18 @@ func (b *Builder) AppendIndex(dst []byte, order []uint32) ([]byte, error) {
 			text, form = v.word(word)
 			forms = append(forms, writtenForm{text: form, number: word})
 		}
-		w.addTerm(text, forms, int(summary.size), summary.frequency)
+		if summary.frequency == 1 {
+			w.addSole(text, forms, summary.sizeOrDoc)
+			continue
+		}
+		size := int(summary.sizeOrDoc)
+		for len(lists[0]) < size {
+			lists = lists[1:]
+		}
+		w.addTerm(text, forms, lists[0][:size], summary.frequency)
+		lists[0] = lists[0][size:]
 	}
-	return w.finish(dst, lists...)
+	return w.finish(dst)
 }
 
 // together does independent jobs, at once if there is enough work for more than one processor.

@@ -3,7 +3,6 @@ package postings
 import (
 	"bytes"
 	"hash/maphash"
-	"iter"
 	"sort"
 
 	"github.com/sealdex/sealdex/internal/base/hashtable"
@@ -34,6 +33,7 @@ type dictionary struct {
 	recordStarts, listStarts array // by term, and one more
 	records, lists           array // of bytes
 	holders                  array
+	hapaxes                  hapaxes // the terms that it is spared
 
 	words uint32 // how many there are
 	// A hash table of the terms. A search of the records would miss the cache at every step.
@@ -62,18 +62,28 @@ type member struct {
 
 func (m *member) has(word uint32) bool { return word-m.firstWord < m.words }
 
+// terms returns how many have records. The numbers after theirs are those of the hapaxes.
 func (d *dictionary) terms() uint32 { return d.recordStarts.count - 1 }
 
 func (d *dictionary) record(term uint32) []byte {
+	if term >= d.terms() {
+		return d.hapaxes.record(term - d.terms())
+	}
 	return d.records.data[d.recordStarts.at(term):d.recordStarts.at(term+1)]
 }
 
 func (d *dictionary) text(term uint32) []byte {
+	if term >= d.terms() {
+		return d.hapaxes.text(term - d.terms())
+	}
 	size, rest := uvarint(d.records.data[d.recordStarts.at(term):])
 	return rest[:size]
 }
 
 func (d *dictionary) list(term uint32) List {
+	if term >= d.terms() {
+		return List{encoded: appendSoleList(make([]byte, 0, 12), d.hapaxes.doc(term-d.terms())), maxArray: maxArray}
+	}
 	return List{encoded: d.lists.data[d.listStarts.at(term):d.listStarts.at(term+1)], maxArray: maxArray}
 }
 
@@ -152,7 +162,9 @@ func (d *dictionary) readDictionary(positions uint32) bool {
 		position += uint64(e.sources) + uint64(e.derived)
 		d.table.Add(maphash.Bytes(d.seed, e.text), term)
 	}
-	return position == uint64(positions) && holder == uint64(d.holders.count)
+	d.hapaxes.firstWord = d.words + 1
+	d.words += d.hapaxes.withCells()
+	return position+uint64(d.hapaxes.withCells()) == uint64(positions) && holder == uint64(d.holders.count)
 }
 
 func (d *dictionary) validForms(e *entry, holder *uint64) bool {
@@ -179,10 +191,15 @@ func (d *dictionary) validForms(e *entry, holder *uint64) bool {
 }
 
 func (d *dictionary) find(text string) (term uint32, ok bool) {
-	return d.table.Find(maphash.String(d.seed, text), func(term uint32) bool { return string(d.text(term)) == text })
+	term, ok = d.table.Find(maphash.String(d.seed, text), func(term uint32) bool { return string(d.text(term)) == text })
+	if ok {
+		return term, true
+	}
+	hapax, ok := d.hapaxes.find(text)
+	return d.terms() + hapax, ok
 }
 
-// beginning returns the range of the terms that begin with prefix.
+// beginning returns the range of the records whose terms begin with prefix.
 func (d *dictionary) beginning(prefix string) (first, end uint32) {
 	n := int(d.terms())
 	low := sort.Search(n, func(i int) bool { return string(d.text(uint32(i))) >= prefix })
@@ -201,14 +218,4 @@ func (x *Index) Term(text string) List {
 		return List{}
 	}
 	return x.list(term)
-}
-
-// Terms yields the terms that begin with prefix, in byte order.
-func (x *Index) Terms(prefix string) iter.Seq2[string, List] {
-	return func(yield func(string, List) bool) {
-		term, end := x.beginning(prefix)
-		for term < end && yield(string(x.text(term)), x.list(term)) {
-			term++
-		}
-	}
 }

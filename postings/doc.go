@@ -6,7 +6,7 @@
 //
 // An index has four structures, each for one question:
 //
-//	dictionary     Which terms are there, and how were they written?    dictionary.go, lexicon.go
+//	dictionary     Which terms are there, and how were they written?    dictionary.go, hapax.go, lexicon.go
 //	posting lists  Which documents hold a term, and how often?          list.go, plane.go
 //	forward index  Which word stands at a position, and in what field?  forward.go
 //	positions      Where in the long documents does a term stand?       occurrences.go

@@ -17,7 +17,8 @@ import (
 //	         number of documents that have it, as uvarints
 //	fields   uvarint; then, for each, the size of its name as a uvarint, the name, and its
 //	         weight as a uvarint
-//	arrays   those of [dictionary], then of [forward], and last the positions
+//	arrays   those of [dictionary], then of [forward], then the positions, and last
+//	         those of [hapaxes] if there are any
 //	padding  see [array]
 //
 // Documents are numbered by length. That stores exact lengths in a few hundred bytes, and makes
@@ -60,11 +61,17 @@ func Open(b []byte, n int) (*Index, error) {
 	for _, a := range []*array{&x.recordStarts, &x.listStarts, &x.records, &x.lists, &x.holders, &x.firstSpans, &x.spanStarts, &x.spanFields, &x.cells, &x.positions} {
 		*a = r.array()
 	}
+	var hapaxArrays []array
+	if len(r.rest) > arrayPadding {
+		hapaxArrays = []array{r.array(), r.array(), r.array()}
+	}
 	switch {
 	case !fieldsOK || r.failed || string(r.rest) != string(make([]byte, arrayPadding)):
 		return nil, malformed("the header of an index")
 	case !x.validForward(uint32(n)) || max(x.positions.count, x.holders.count) > x.cells.count:
 		return nil, malformed("the forward index")
+	case hapaxArrays != nil && !x.hapaxes.read(x, hapaxArrays[0], hapaxArrays[1], hapaxArrays[2]):
+		return nil, malformed("the table of terms that occur once")
 	case !x.readDictionary(x.positions.count):
 		return nil, malformed("the dictionary")
 	case !x.validLists():
@@ -127,7 +134,7 @@ func (x *Index) validLists() bool {
 
 // Size returns the bytes of memory that the index takes besides its encoding, once every method has been used.
 func (x *Index) Size() int {
-	return 8*cap(x.runs) + 4*cap(x.firstRun) + hashtable.Size(int(x.terms())) + x.lexicon.size()
+	return 8*cap(x.runs) + 4*cap(x.firstRun) + 48*cap(x.hapaxes.groups) + hashtable.Size(int(x.terms())) + x.lexicon.size()
 }
 
 // Length returns the length of a document, and zero if there is none of that number.

@@ -3,7 +3,11 @@ package postings
 import "github.com/sealdex/sealdex/internal/base/parallel"
 
 // A listSummary is what the dictionary needs to know of a list.
-type listSummary struct{ size, frequency uint32 }
+type listSummary struct {
+	frequency uint32
+	// sizeOrDoc is its size, unless the frequency is 1. Such a list is not encoded, and this is its document.
+	sizeOrDoc uint32
+}
 
 // encodeLists returns the lists of all terms, in pieces. Each processor inverts a run of
 // documents, and then encodes a run of terms.
@@ -20,12 +24,16 @@ func (b *Builder) encodeLists(docs []addedDoc, termOf []uint32, terms int) ([][]
 	parallel.Run(parts, func(part int) {
 		var e listEncoder
 		var postings []posting
-		encoded := make([]byte, 0, 2*b.occurrences/parts+8*(bounds[part+1]-bounds[part]))
+		encoded := make([]byte, 0, 3*b.occurrences/parts)
 		for term := bounds[part]; term < bounds[part+1]; term++ {
 			postings = inverted.appendPostings(postings[:0], term)
-			start := len(encoded)
+			frequency, start := sumOf(postings), len(encoded)
+			if frequency == 1 {
+				summaries[term] = listSummary{1, postings[0].doc}
+				continue
+			}
 			encoded = e.append(encoded, postings)
-			summaries[term] = listSummary{uint32(len(encoded) - start), sumOf(postings)}
+			summaries[term] = listSummary{frequency, uint32(len(encoded) - start)}
 		}
 		lists[part] = encoded
 	})

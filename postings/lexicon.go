@@ -111,6 +111,7 @@ func (d *dictionary) termsOfPrefix(prefix string) []uint32 {
 			terms = append(terms, term)
 		}
 	}
+	terms = d.hapaxes.appendBeginning(terms, prefix)
 	slices.Sort(terms)
 	return slices.Compact(terms)
 }
@@ -136,13 +137,14 @@ func (s *Scope) Containing(piece string) iter.Seq[Form] {
 			start := d.recordStarts.at(term)
 			found := bytes.Index(d.records.bytes()[start:], wanted)
 			if found < 0 {
-				return
+				break
 			}
 			term = lastAtMost(&d.recordStarts, term, start+uint32(found))
 			if !d.yieldForms(term, func(form []byte) bool { return bytes.Contains(form, wanted) }, yield) {
 				return
 			}
 		}
+		d.hapaxes.yieldContaining(piece, yield)
 	}
 }
 

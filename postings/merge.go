@@ -37,17 +37,23 @@ func AppendMerged(dst []byte, indexes []*Index, order []uint32) ([]byte, error) 
 		in.markFormless(w.words)
 	}
 	w.survey()
-	w.reserve(terms, recordBytes+2*terms)
-	return w.finish(dst, m.mergeTerms(w, make([]byte, 0, listBytes)))
+	w.reserve(terms, recordBytes+2*terms, listBytes)
+	m.mergeTerms(w)
+	return w.finish(dst)
 }
 
 // MergeSize returns about the most bytes that [AppendMerged] holds for one of its indexes, its part
 // of the result included.
 func (x *Index) MergeSize() int {
-	const perWord, perTerm, perDocument = 24, 56, 32
+	const perWord, perTerm, perHapax, perDocument = 24, 56, 16, 32
 	// Wider numbers may need another byte in each cell and position.
 	forward := int(x.cells.count)*int(min(x.cells.width+1, 3)) + 4*int(x.positions.count) + 3*int(x.holders.count) + 8*int(x.spanFields.count)
-	return forward + 2*int(x.records.count) + 2*int(x.lists.count) + perWord*int(x.words) + perTerm*int(x.terms()) + perDocument*x.n
+	// A hapax is gathered in a slice that may be half empty, or becomes half of a term with a record.
+	hapaxes := 0
+	for _, g := range x.hapaxes.groups {
+		hapaxes += int(g.count) * (perHapax + 4*g.size)
+	}
+	return forward + hapaxes + 2*int(x.records.count) + 2*int(x.lists.count) + perWord*int(x.words) + perTerm*int(x.terms()) + perDocument*x.n
 }
 
 type merger struct {
@@ -62,29 +68,25 @@ type mergeInput struct {
 	index                           *Index
 	firstDoc, firstWord, firstField uint32
 	numbers                         []uint32 // the new number of each document
-
-	next uint32 // the term after entry
-	entry
+	walk                            walk
 }
 
 func (in *mergeInput) provisional(word uint32) uint32 { return in.firstWord + word - 1 }
 
 func (in *mergeInput) markFormless(words []wordUse) {
-	for in.advance() {
-		for word, form := range in.eachForm {
+	x := in.index
+	var e entry
+	for term := range x.terms() {
+		e.read(x.record(term))
+		for word, form := range e.eachForm {
 			words[in.provisional(word)].formless = len(form) == 0
 		}
 	}
-	in.next = 0
-}
-
-func (in *mergeInput) advance() bool {
-	if in.next == in.index.terms() {
-		return false
+	for _, g := range x.hapaxes.groups {
+		for i := uint32(0); i < g.count && g.kind == withoutForm; i++ {
+			words[in.provisional(x.hapaxes.word(g.first+i))].formless = true
+		}
 	}
-	in.read(in.index.record(in.next))
-	in.next++
-	return true
 }
 
 func (m *merger) appendSpans(spans []span, doc int) []span {
@@ -111,41 +113,74 @@ func (m *merger) appendSpans(spans []span, doc int) []span {
 	return spans
 }
 
-// mergeTerms gives the writer every term, and appends their lists.
-func (m *merger) mergeTerms(w *writer, lists []byte) []byte {
+// mergeTerms gives the writer every term.
+func (m *merger) mergeTerms(w *writer) {
 	var e listEncoder
 	var forms []writtenForm
+	var text, list []byte
 	union := newTally(len(m.order))
-	inputs := slices.DeleteFunc(slices.Clone(m.inputs), func(in *mergeInput) bool { return !in.advance() })
-	for len(inputs) > 0 {
-		least := slices.MinFunc(inputs, func(a, b *mergeInput) int { return bytes.Compare(a.text, b.text) }).text
-		forms = forms[:0]
-		inputs = slices.DeleteFunc(inputs, func(in *mergeInput) (exhausted bool) {
-			if !bytes.Equal(in.text, least) {
-				return false
-			}
-			in.addTo(union)
-			for word, form := range in.eachForm {
-				forms = append(forms, writtenForm{text: form, number: in.provisional(word)})
-			}
-			return !in.advance()
-		})
-		slices.SortFunc(forms, func(a, b writtenForm) int { return bytes.Compare(a.text, b.text) })
-		postings, start := union.drain(), len(lists)
-		lists = e.append(lists, postings)
-		w.addTerm(least, forms, len(lists)-start, sumOf(postings))
-	}
-	return lists
-}
-
-func (in *mergeInput) addTo(t *tally) {
-	for p := range in.index.list(in.next - 1).planes {
-		for old := range p.each {
-			if doc := in.numbers[old]; doc != dropped {
-				t.add(doc, p.tf)
-			}
+	var inputs []*mergeInput // those that have terms left, in order of the next
+	byNextTerm := func(in *mergeInput, text []byte) int { return bytes.Compare(in.walk.text(), text) }
+	enqueue := func(in *mergeInput) {
+		if !in.walk.done() {
+			at, _ := slices.BinarySearchFunc(inputs, in.walk.text(), byNextTerm)
+			inputs = slices.Insert(inputs, at, in)
 		}
 	}
+	for _, in := range m.inputs {
+		in.walk = in.index.walk("")
+		enqueue(in)
+	}
+	for len(inputs) > 0 {
+		text, forms = append(text[:0], inputs[0].walk.text()...), forms[:0]
+		for len(inputs) > 0 && bytes.Equal(inputs[0].walk.text(), text) {
+			in := inputs[0]
+			forms = in.take(text, forms, union)
+			inputs = slices.Delete(inputs, 0, 1)
+			enqueue(in)
+		}
+		slices.SortFunc(forms, func(a, b writtenForm) int { return bytes.Compare(a.text, b.text) })
+		postings := union.drain()
+		if len(postings) == 1 && postings[0].tf == 1 {
+			w.addSole(text, forms, postings[0].doc)
+			continue
+		}
+		list = e.append(list[:0], postings)
+		w.addTerm(text, forms, list, sumOf(postings))
+	}
+}
+
+// take adds the documents of the input's next term to a tally, appends its forms, and moves on.
+func (in *mergeInput) take(text []byte, forms []writtenForm, t *tally) []writtenForm {
+	x, term := in.index, in.walk.term()
+	in.walk.step()
+	add := func(old, tf uint32) {
+		if doc := in.numbers[old]; doc != dropped {
+			t.add(doc, tf)
+		}
+	}
+	if term >= x.terms() { // making up its record and its list would double the time of a merge
+		h, hapax := &x.hapaxes, term-x.terms()
+		add(h.doc(hapax), 1)
+		switch h.groupOf(hapax).kind {
+		case withoutCell:
+			return forms
+		case withoutForm:
+			text = nil
+		}
+		return append(forms, writtenForm{text: text, number: in.provisional(h.word(hapax))})
+	}
+	for p := range x.list(term).planes {
+		for old := range p.each {
+			add(old, p.tf)
+		}
+	}
+	var e entry
+	e.read(x.record(term))
+	for word, form := range e.eachForm {
+		forms = append(forms, writtenForm{text: form, number: in.provisional(word)})
+	}
+	return forms
 }
 
 // A tally sums frequencies that arrive in any order of document.

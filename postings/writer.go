@@ -13,7 +13,7 @@ import (
 
 // A writer encodes an index for a [Builder] or a merge. Each of those has its own provisional
 // numbers for words and fields, in which one word may have several. The steps are survey, addTerm
-// for each term in byte order, and finish.
+// or addSole for each term in byte order, and finish.
 type writer struct {
 	lengths []uint32 // by document
 	// spans appends a document's spans, which need last only until the next call.
@@ -27,7 +27,8 @@ type writer struct {
 	several    bool // some document has other than one span
 
 	kept                     []writtenForm
-	records                  []byte
+	hapaxes                  hapaxWriter
+	records, lists           []byte
 	recordStarts, listStarts []uint32
 	wordCount                uint32
 	greatestDerived          uint32
@@ -105,15 +106,15 @@ func (w *writer) survey() {
 	}
 }
 
-// addTerm adds a term, given its forms in byte order, the size of its list and the sum of its
+// addTerm adds a term, given its forms in byte order, its list and the sum of its
 // frequencies. A term with no list, and a form that no document has, leave no trace.
-func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequency uint32) {
+func (w *writer) addTerm(text []byte, forms []writtenForm, list []byte, frequency uint32) {
 	firstWord, slot := w.wordCount+1, uint32(len(w.nextPosition))
 	var long [2]uint32
 	kept := w.kept[:0]
 	for _, f := range forms {
 		u := &w.words[f.number]
-		if listSize == 0 || u.used == [2]bool{} {
+		if len(list) == 0 || u.used == [2]bool{} {
 			u.long, u.docs = [2]uint32{}, 0
 			continue
 		}
@@ -132,7 +133,7 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 		long[asDerived] += u.long[asDerived]
 		u.long = [2]uint32{w.wordCount, slot}
 	}
-	if listSize == 0 {
+	if len(list) == 0 {
 		return
 	}
 	mixed := len(kept) > 1 || len(kept) == 1 && frequency != 0
@@ -171,12 +172,13 @@ func (w *writer) addTerm(text []byte, forms []writtenForm, listSize int, frequen
 	}
 	w.records, w.kept = b, kept
 	w.recordStarts = append(w.recordStarts, uint32(len(b)))
-	w.listStarts = append(w.listStarts, w.listStarts[len(w.listStarts)-1]+uint32(listSize))
+	w.lists = append(w.lists, list...)
+	w.listStarts = append(w.listStarts, uint32(len(w.lists)))
 }
 
-// reserve makes room for about so many terms, whose records take so many bytes.
-func (w *writer) reserve(terms, size int) {
-	w.records = make([]byte, 0, size)
+// reserve makes room for about so many terms, whose records and lists take so many bytes.
+func (w *writer) reserve(terms, recordBytes, listBytes int) {
+	w.records, w.lists = make([]byte, 0, recordBytes), make([]byte, 0, listBytes)
 	if len(w.lengths) > 0 && w.lengths[len(w.lengths)-1] > maxShort {
 		w.nextPosition = make([]uint32, 0, 2*terms)
 	}
@@ -190,25 +192,24 @@ func appendUvarints(b []byte, values ...uint32) []byte {
 	return b
 }
 
-// finish appends the index, given its lists in order and in any number of pieces.
-func (w *writer) finish(dst []byte, lists ...[]byte) ([]byte, error) {
+// finish appends the index.
+func (w *writer) finish(dst []byte) ([]byte, error) {
 	dst, err := w.appendRuns(append(dst, formatVersion))
 	if err != nil {
 		return nil, err
 	}
 	dst, fields := w.appendFields(dst)
-	listBytes, firstSpans := 0, shape{}
-	for _, piece := range lists {
-		listBytes += len(piece)
-	}
+	positions := w.positions + w.numberHapaxes()
+	var firstSpans shape
 	if w.several {
 		firstSpans = shape{len(w.lengths) + 1, widthOf(w.spanCount)}
 	}
-	dst, arrays, ok := appendArrays(dst,
-		shape{len(w.recordStarts), widthOf(len(w.records))}, shape{len(w.listStarts), widthOf(listBytes)},
-		shape{len(w.records), 1}, shape{listBytes, 1}, shape{int(w.holders), widthOf(len(w.lengths))},
-		firstSpans, shape{w.spanCount + 1, widthOf(w.cells)}, shape{w.spanCount, widthOf(int(slices.Max(append(fields, 0))))},
-		shape{w.cells, max(1, widthOf(int(w.wordCount)+int(w.greatestDerived)))}, shape{int(w.positions), widthOf(w.cells)})
+	dst, arrays, ok := appendArrays(dst, append([]shape{
+		{len(w.recordStarts), widthOf(len(w.records))}, {len(w.listStarts), widthOf(len(w.lists))},
+		{len(w.records), 1}, {len(w.lists), 1}, {int(w.holders), widthOf(len(w.lengths))},
+		firstSpans, {w.spanCount + 1, widthOf(w.cells)}, {w.spanCount, widthOf(int(slices.Max(append(fields, 0))))},
+		{w.cells, max(1, widthOf(int(w.wordCount)+int(w.greatestDerived)))}, {int(positions), widthOf(w.cells)},
+	}, w.hapaxes.shapes(len(w.lengths))...)...)
 	if !ok {
 		return nil, base.Errorf(base.ErrInvalid, "an index would pass 4 GiB; divide its documents among several")
 	}
@@ -217,10 +218,8 @@ func (w *writer) finish(dst []byte, lists ...[]byte) ([]byte, error) {
 		arrays[1].set(uint32(i), w.listStarts[i])
 	}
 	copy(arrays[2].data, w.records)
-	at := 0
-	for _, piece := range lists {
-		at += copy(arrays[3].data[at:], piece)
-	}
+	copy(arrays[3].data, w.lists)
+	w.hapaxes.fill(arrays[10:])
 	w.fill(&forward{firstSpans: arrays[5], spanStarts: arrays[6], spanFields: arrays[7], cells: arrays[8]}, &arrays[4], &arrays[9], fields)
 	return dst, nil
 }
@@ -278,7 +277,9 @@ func (w *writer) fill(f *forward, holders, positions *array, fields []uint32) {
 		}
 		if word, slot := u.long[0], u.long[1]; word != 0 {
 			f.cells.set(position, word+as*w.wordCount)
-			if long {
+			if word >= w.hapaxes.firstWord {
+				positions.set(w.positions+word-w.hapaxes.firstWord, position)
+			} else if long {
 				positions.set(w.nextPosition[slot+as], position)
 				w.nextPosition[slot+as]++
 			}

@@ -14,7 +14,7 @@ import (
 // version2 is the sample, spelt out from the description of the format: the header and analyser, the
 // rows and long IDs, the index of tags, and that of terms. It must never change.
 const version2 = `
-	53445853 02000000  06000000 57000000 20000000 4b000000 99000000
+	53445853 02000000  06000000 57000000 20000000 4b000000 90000000
 	746573742f31
 
 	0300000000000000 01000000 61000000000000000000000000000000 01
@@ -30,14 +30,15 @@ const version2 = `
 	0001  0000  0400  0300  0001  0000  00000000
 
 	02 02 0202 810101 02 0001 057469746c6540
-	0401 000a1c26
-	0401 000b1a21
-	2601 03647565 02 01 01 00 00 00  03706179 04 02 02 00 01 00 0570616964 01 00 02  0178 03 04 00 01 03 03 01 00
-	2101 03 03 000103 0000 0100 0200  03 07 000102 00800101 0000 0100 0200  01 03 000101 0200
+	0301 000a1c
+	0301 000b1a
+	1c01 03647565 02 01 01 00 00 00  03706179 04 02 02 00 01 00 0570616964 01 00 02
+	1a01 03 03 000103 0000 0100 0200  03 07 000102 00800101 0000 0100 0200
 	0301 00 0102
 	0401 00010204  0501 0002040b0d  0401 00000100
 	0d01 0201 0103 03030000000000 0108
 	0401 0b 0405 0c
+	0301 01 01 01  0101 78  0001
 	00000000`
 
 func fromHex(t *testing.T, text string) []byte {
@@ -70,10 +71,14 @@ func TestMalformedSegmentsAreRefused(t *testing.T) {
 		"a list of another count":     {"03 07 000102", "04 07 000102"},
 		"a frequency of zero":         {"03 03 000103", "03 03 000003"},
 		"planes out of order":         {"000102 00800101", "00800102 000101"},
-		"a document that is not held": {"01 03 000101 0200", "01 03 000101 0300"},
+		"a document that is not held": {"000103 0000 0100 0200", "000103 0000 0100 0300"},
 		"spans out of order":          {"0002040b0d", "0004020b0d"},
 		"a span past the cells":       {"0002040b0d", "0002040b0e"},
 		"a span of no document":       {"00010204", "00010203"},
+		"an unknown kind of hapax":    {"0301 01 01 01", "0301 04 01 01"},
+		"more hapaxes than keys":      {"0301 01 01 01", "0301 01 01 02"},
+		"a hapax with no document":    {"0301 01 01 01", "0301 00 01 01"},
+		"a hapax past the cells":      {"0405 0c", "0405 0d"},
 		"an unknown field":            {"0401 00000100", "0401 00000200"},
 	} {
 		if _, err := segment.Open(fromHex(t, strings.Replace(version2, change[0], change[1], 1))); !errors.Is(err, base.ErrCorrupt) {

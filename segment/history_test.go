@@ -24,10 +24,19 @@ var language = []token{
 	{Term: "cafe", Written: "cafe\x00café"}, {Term: "cafe", Written: "cafe"}, {Term: "x1", Written: "x1"}, {Term: "rare", Written: "rarely"},
 }
 
+// machineWords are so many that a segment has most of them once, or not at all.
+var machineWords = func() (words []token) {
+	for _, term := range strings.Fields("1 12 13 1.2 2run 10.0.0.1 10.0.0.2 123456789abcdef 0123456789abcdef 0123456789abcdee cafe0123456789abcdef") {
+		words = append(words, token{Term: term, Written: term})
+	}
+	return append(words, token{Term: "1", Written: "1s"})
+}()
+
 type dice struct{ *rand.Rand }
 
 func (r dice) oneIn(n int) bool { return r.IntN(n) == 0 }
-func (r dice) token() token     { return language[r.IntN(1+r.IntN(len(language)))] }
+
+func (r dice) token() token { return language[r.IntN(1+r.IntN(len(language)))] }
 
 func pick[T any](r dice, values ...T) T { return values[r.IntN(len(values))] }
 
@@ -48,6 +57,13 @@ func (r dice) document(id string, long int, fields bool) document {
 		for range words {
 			f.Words = append(f.Words, r.token())
 		}
+		if words > 0 && r.oneIn(3) {
+			f.Words[r.IntN(words)] = pick(r, machineWords...)
+		}
+		if r.oneIn(6) {
+			t := pick(r, machineWords...)
+			f.Derived = append(f.Derived, token{Term: t.Term, Written: pick(r, t.Written, "")})
+		}
 		for fields && r.oneIn(3) {
 			t := r.token()
 			f.Derived = append(f.Derived, token{Term: pick(r, t.Term, "piece"), Written: pick(r, t.Written, "")})
@@ -64,6 +80,9 @@ func (r dice) query() postings.Query {
 	}
 	for i := range pick(r, 1, 2, 2, 3, 3, 4, 10) {
 		t := r.token()
+		if r.oneIn(6) {
+			t = pick(r, machineWords...)
+		}
 		term := postings.Term{Text: t.Term, Written: pick(r, t.Written, ""), Weight: pick(r, 1, 1, 1, 1, 0.5, 0), Words: 1 << (i % 3)}
 		switch r.IntN(16) {
 		case 0, 1, 2:
@@ -277,9 +296,13 @@ func edits(a, b []rune) int {
 }
 
 func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
-	spellings := rapid.StringMatching(`[abcя1]{0,5}`)
+	spellings := rapid.OneOf(rapid.StringMatching(`[abcя1]{0,5}`), rapid.StringMatching(`[ab1]{0,3}`))
 	forms := rapid.Custom(func(t *rapid.T) token {
 		written := spellings.Draw(t, "spelling")
+		if rapid.Bool().Draw(t, "machine") {
+			written = rapid.StringMatching(`1[ab1]{0,3}|[ab1]{14,17}1`).Draw(t, "numeral or digest")
+			return token{Term: written, Written: written}
+		}
 		term := rapid.SampledFrom([]string{written, written[:len(written)/2], "b" + written}).Draw(t, "term")
 		return token{Term: term, Written: written + rapid.SampledFrom([]string{"", "", "\x00á"}).Draw(t, "accents")}
 	})
@@ -294,8 +317,10 @@ func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
 				continue
 			}
 			spelling, _, _ := strings.Cut(f.Written, "\x00")
-			if n := edits([]rune(sought), []rune(spelling)); n <= limit && spelling != "" && !strings.Contains(spelling, "1") {
-				wantNear[f] = n
+			if spelling != "" && !strings.Contains(spelling, "1") {
+				if n := edits([]rune(sought), []rune(spelling)); n <= limit {
+					wantNear[f] = n
+				}
 			}
 			if strings.HasPrefix(f.Written, sought) {
 				wantBeginning[f] = true

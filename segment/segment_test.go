@@ -59,7 +59,7 @@ var (
 		rapid.StringMatching(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`),
 		rapid.StringMatching(`0{7}[0aAg](-0{4}){3}[-_]0{11}[01]`), // UUIDs, and what nearly is one
 	)
-	words  = rapid.StringMatching(`(com|common|commonstart)?[ab\x00]{0,3}`)
+	words  = rapid.StringMatching(`(com|common|commonstart|1|0123456789abcd)?[ab\x00]{0,3}`)
 	times  = rapid.SampledFrom([]int64{math.MinInt64, -1, 0, 1, 2, 3, math.MaxInt64})
 	tokens = rapid.Custom(func(t *rapid.T) token {
 		term := words.Draw(t, "term")
