@@ -162,15 +162,13 @@ func (r *run) visit(ctx context.Context, row *Row) error {
 
 // write returns the rows that were written: a trigger of the host's may pass over some.
 func (r *run) write(ctx context.Context, tx pgx.Tx, rows []*Row, tableOIDs []uint32, ctids []pgtype.TID) (written []*Row, err error) {
-	args := []any{tableOIDs, ctids}
+	values := make([][]byte, 0, r.job.Values*len(rows))
 	for i := range r.job.Values {
-		values := make([][]byte, len(rows))
-		for j, row := range rows {
-			values[j] = row.Values[i]
+		for _, row := range rows {
+			values = append(values, row.Values[i])
 		}
-		args = append(args, values)
 	}
-	stored, _ := tx.Query(ctx, r.sql.write(), args...)
+	stored, _ := tx.Query(ctx, r.sql.writeQuietly(), tableOIDs, ctids, values, r.sql.write())
 	defer stored.Close()
 	for stored.Next() {
 		var ordinal int

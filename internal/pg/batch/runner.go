@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -33,6 +34,7 @@ type Runner struct {
 // Keyset is a table and the order in which a job pages through it. A job's SQL may name the
 // table's columns unqualified.
 type Keyset struct {
+	Home  pg.Schema // the engine's
 	Table *catalog.Table
 	Order []*catalog.Column // a unique key that has no NULLs
 	Key   catalog.Key       // the record key
@@ -54,7 +56,7 @@ type Job struct {
 	// Read gives a row's Cells, each as bytea. Size estimates their bytes without reading them.
 	Read []string
 	Size string
-	// Set is the SET list, in which Value(i) is a row's Values[i]. A job with none only reads.
+	// Set is the SET list that Assign builds, in which Value(i) is a row's Values[i]. A job with none only reads.
 	Set    string
 	Values int
 	// Columns are those that Set assigns. NeedsHarmless has the table's harmless triggers fire.
@@ -71,6 +73,15 @@ type Job struct {
 	Commit func(context.Context, []*Row) error
 	// Progress, if set, is told of the work so far.
 	Progress func(Result)
+}
+
+// Assign adds a column and the SQL for its new value to Set.
+func (j *Job) Assign(column, value string) {
+	if j.Set != "" {
+		j.Set += ", "
+	}
+	j.Set += pg.Quote(column) + " = " + value
+	j.Columns = append(j.Columns, column)
 }
 
 // Row is one row in a batch.

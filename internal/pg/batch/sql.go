@@ -79,15 +79,26 @@ func (s statements) read(w window) (string, []any) {
 	return sql, args
 }
 
-// write finds rows by their ctids, which cannot change while the batch holds their locks.
+// write finds rows by their ctids, which cannot change while the batch holds their locks. $3 has
+// every row's first value, then every row's second, and so on.
 func (s statements) write() string {
 	arrays, names := "$1::oid[], $2::tid[]", "sealdex_heap, sealdex_place"
 	for i := range s.job.Values {
-		arrays, names = fmt.Sprintf("%s, $%d::bytea[]", arrays, i+3), names+", "+Value(i)
+		arrays, names = fmt.Sprintf("%s, $3[%d * cardinality($1) + 1 : %d * cardinality($1)]", arrays, i, i+1), names+", "+Value(i)
 	}
 	return fmt.Sprintf("UPDATE %s sealdex_row SET %s\nFROM unnest(%s) WITH ORDINALITY sealdex_batch(%s, sealdex_ordinal)\n"+
 		"WHERE sealdex_row.tableoid = sealdex_heap AND sealdex_row.ctid = sealdex_place\nRETURNING sealdex_ordinal, %s",
 		s.table.Table.SQL(), s.job.Set, arrays, names, s.cells())
+}
+
+// writeQuietly runs write, which is its fourth argument, through a function that keeps the text of a
+// row that Postgres refuses out of the server's log.
+func (s statements) writeQuietly() string {
+	columns := "ordinal bigint"
+	for i := range 2 + len(s.job.Read) {
+		columns += fmt.Sprintf(", cell%d bytea", i)
+	}
+	return fmt.Sprintf("SELECT * FROM %s($4, $1, $2, $3) written(%s)", s.table.Home.Object("write_batch"), columns)
 }
 
 func (s statements) lastKey(w window) (string, []any) {

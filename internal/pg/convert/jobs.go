@@ -54,14 +54,12 @@ func hasEnvelope(columns []*TreatedColumn) string {
 
 // fillAll has a job store whichever envelopes and tokens setValues has made for a row.
 func fillAll(job *batch.Job, columns []*TreatedColumn) {
-	var set []string
 	for _, c := range columns {
 		for _, into := range c.Into() {
-			set = append(set, fmt.Sprintf("%s = coalesce(%s, %[1]s)", pg.Quote(into), batch.Value(len(set))))
-			job.Columns = append(job.Columns, into)
+			job.Assign(into, fmt.Sprintf("coalesce(%s, %s)", batch.Value(job.Values), pg.Quote(into)))
+			job.Values++
 		}
 	}
-	job.Set, job.Values = strings.Join(set, ", "), len(set)
 }
 
 // setValues gives a row the parts that are made for each of its cells.
@@ -92,8 +90,7 @@ func (v *Converter) backfill(t *Target, columns []*TreatedColumn) *batch.Job {
 	fillAll(job, columns)
 	for _, c := range columns {
 		if c.keepsClear() {
-			job.Set += fmt.Sprintf(", %s = coalesce(%s, %[1]s)", pg.Quote(c.Seal.ClearInto), c.clearSQL(pg.Quote(c.Name)))
-			job.Columns = append(job.Columns, c.Seal.ClearInto)
+			job.Assign(c.Seal.ClearInto, fmt.Sprintf("coalesce(%s, %s)", c.clearSQL(pg.Quote(c.Name)), pg.Quote(c.Seal.ClearInto)))
 		}
 	}
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
@@ -131,8 +128,10 @@ func (v *Converter) complete(ctx context.Context, row *batch.Row, c cell) (made 
 func (v *Converter) scrub(t *Target, columns []*TreatedColumn) *batch.Job {
 	names := namesOf(columns)
 	job := v.verify(columns)
-	job.Columns = names
-	job.Cursor, job.Where, job.Set = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR "), pg.Each(names, "% = NULL", ", ")
+	for _, name := range names {
+		job.Assign(name, "NULL")
+	}
+	job.Cursor, job.Where = t.cursorName("scrub"), pg.Each(names, "% IS NOT NULL", " OR ")
 	job.Confirm = func(ctx context.Context, row *batch.Row, stored [][]byte) error {
 		return v.checkAll(ctx, row, columns, stored)
 	}

@@ -276,7 +276,7 @@ func (t *Target) Keyset() (batch.Keyset, error) {
 	if err != nil {
 		return batch.Keyset{}, err
 	}
-	table := batch.Keyset{Table: t.Table, Key: key, Tenant: t.tenantSQL(batch.Alias)}
+	table := batch.Keyset{Home: t.home, Table: t.Table, Key: key, Tenant: t.tenantSQL(batch.Alias)}
 	for _, name := range t.order() {
 		table.Order = append(table.Order, t.Column(name))
 	}

@@ -49,7 +49,8 @@ END`
 // triggerSQL replaces the table's triggers with those that its columns' states call for. It is
 // empty when they are in place, since the function is named for its own text.
 func (t *Target) triggerSQL() []string {
-	var onInsert, onUpdate, always, watched []string
+	var onInsert, always, watched []string
+	onUpdate := t.refuseComputed()
 	for _, c := range t.within(Expanded, Scrubbed) {
 		insert, update := t.rules(c)
 		onInsert, onUpdate = append(onInsert, insert...), append(onUpdate, update...)
@@ -85,8 +86,10 @@ func (t *Target) triggerSQL() []string {
 	return append(sql, t.beforeEveryWrite(actTrigger, "", function)...)
 }
 
+// createFunction has the catalogue queries planned once, and by their indexes.
 func createFunction(name, body string) string {
-	return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS %s", name, pg.DollarQuoted(body))
+	return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql\n"+
+		"SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS %s", name, pg.DollarQuoted(body))
 }
 
 // beforeEveryWrite makes a trigger that fires even for a session that has turned triggers off.

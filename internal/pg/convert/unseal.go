@@ -17,14 +17,12 @@ import (
 
 func (v *Converter) revert(t *Target, columns []*TreatedColumn) *batch.Job {
 	job := newJob(columns)
-	var set []string
 	job.NeedsHarmless = len(t.Record.Originals.Triggers) > 0 // to fill the copies again
 	for i, c := range columns {
-		job.Columns = append(job.Columns, c.Name, c.Seal.Into)
-		set = append(set, fmt.Sprintf("%s = CASE WHEN %s IS NULL THEN %[1]s ELSE %[3]s END, %s = NULL",
-			pg.Quote(c.Name), batch.Value(i), fromBytesSQL(c.Old, batch.Value(i)), pg.Quote(c.Seal.Into)))
+		job.Assign(c.Name, fmt.Sprintf("CASE WHEN %s IS NULL THEN %s ELSE %s END", batch.Value(i), pg.Quote(c.Name), fromBytesSQL(c.Old, batch.Value(i))))
+		job.Assign(c.Seal.Into, "NULL")
 	}
-	job.Cursor, job.Where, job.Set, job.Values = t.cursorName("revert"), hasEnvelope(columns), strings.Join(set, ", "), len(columns)
+	job.Cursor, job.Where, job.Values = t.cursorName("revert"), hasEnvelope(columns), len(columns)
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
 		for i := range columns {
 			c := cellAt(columns, i, row.Cells)

@@ -36,7 +36,7 @@ func (t *Target) rules(c *TreatedColumn) (insert, update []string) {
 	default:
 		insert, update = t.insertOneColumn(c), t.clearOtherColumn(c)
 	}
-	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), t.refuseBlindOverwrite(c), update, t.followKey(c), t.followTenant(c))
+	update = slices.Concat(t.refuseErasure(c.Name, c.Into()[0]), t.refuseErasure(c.Into()[0], c.Name), t.refuseZero(c), update, t.followKey(c), t.followTenant(c))
 	if c.keepsClear() {
 		copyClear := fmt.Sprintf("IF %s THEN NEW.%s := %s; END IF;",
 			isSet(c.Name)+" OR NOT "+isSet(c.Seal.Into), pg.Quote(c.Seal.ClearInto), c.clearSQL("NEW."+pg.Quote(c.Name)))
