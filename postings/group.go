@@ -82,89 +82,154 @@ func (x *Index) wordsOf(forms []Form) (words []termWord) {
 
 // addOccurrences adds to u the occurrences of some words of one term, or if whole then those with
 // no form too, in a field if one is named.
-func (s *Scope) addOccurrences(u *union, term uint32, e *entry, members []member, whole bool, name string) {
-	x, chosen := s.index, lookup{members: members}
-	if whole && name == "" {
-		u.addList(x.list(term))
-		return
+func (s *Scope) addOccurrences(u *union, term uint32, e *entry, members []member, whole bool, field string) {
+	list, c := s.index.list(term), choice{s.index, lookup{members: members}, field}
+	switch {
+	case !whole:
+		s.addSomeForms(u, list, e, &c)
+	case field != "":
+		s.addInField(u, list, &c)
+	default:
+		u.addList(list)
 	}
-	u.several = true
-	inField := func(span uint32) bool { return name == "" || x.fieldOf(span).name == name }
-	isChosen := func(cell uint32) bool {
-		if cell > x.words {
-			cell -= x.words
-		}
-		return chosen.has(cell)
-	}
-	// The list itself has the answer for a whole term in a document of one span.
-	listSuffices := func(doc uint32) bool {
-		first, end := x.spans(doc)
-		return whole && end-first == 1
-	}
+}
 
-	holding := u.markHolders(x, e, &chosen, whole)
-	for c := x.list(term).cursor(); len(c.directory) > 0; {
-		p := c.next()
-		if !whole && x.firstLong <= p.chunk<<chunkBits {
-			break
-		}
-		u.docs = p.appendDocs(u.docs[:0], holding)
-		for _, doc := range u.docs {
-			span, end := x.spans(doc)
-			switch {
+// addInField adds a whole term's occurrences in one field.
+func (s *Scope) addInField(u *union, list List, c *choice) {
+	x := s.index
+	u.several = true
+	for p := range list.planes {
+		for doc := range p.each {
+			switch span, end := x.spans(doc); {
 			case !s.contains(doc):
-			case listSuffices(doc):
-				if inField(span) {
-					u.add(doc, p.tf)
-				}
-			case doc >= x.firstLong:
-			case p.tf == 1 && name == "": // its one occurrence is the one that made it a holder
-				u.add(doc, 1)
-			default:
-				for ; span < end; span++ {
-					if !inField(span) {
-						continue
-					}
-					for at, after := x.spanStarts.at(span), x.spanStarts.at(span+1); at < after; at++ {
-						if isChosen(x.cells.at(at)) {
-							u.add(doc, x.fieldOf(span).weight)
-						}
-					}
-				}
+			case end-span != 1:
+				u.add(doc, c.frequency(doc))
+			case x.fieldOf(span).name == c.field:
+				u.add(doc, p.tf)
 			}
-		}
-	}
-	if len(members) == 0 || whole && x.firstSpans.count == 0 {
-		return
-	}
-	m, l := &members[0], locator{forward: &x.forward}
-	for i := range m.sources + m.derived {
-		at := x.positions.at(m.position + i)
-		if (!m.partial || isChosen(x.cell(at))) && l.seek(at) && inField(l.span) && !listSuffices(l.doc) {
-			u.add(l.doc, x.fieldOf(l.span).weight)
 		}
 	}
 }
 
-// markHolders returns the short documents that have one of the chosen words of a mixed term, in a
-// set that lasts until the next call. For a whole term it returns nil.
-func (u *union) markHolders(x *Index, e *entry, chosen *lookup, whole bool) *Set {
-	if whole {
-		return nil
+// addSomeForms adds the occurrences of some of a mixed term's words. The holders say which documents
+// have those, and the list how often a document has any. That settles a document which has the term
+// once, or in none of its other forms, so few have to be read.
+func (s *Scope) addSomeForms(u *union, list List, e *entry, c *choice) {
+	// Marking a document costs about this much less than reading one.
+	const marksPerRead = 16
+	x := s.index
+	chosen, others := 0, 0
+	for word, docs := range e.eachHolders {
+		if c.words.has(word) {
+			chosen += int(docs.end - docs.first)
+		} else {
+			others += int(docs.end - docs.first)
+		}
 	}
-	words := slices.Grow(u.holding.words[:0], len(u.seen))[:len(u.seen)]
-	clear(words)
-	for word, first, rest := e.firstWord, e.holder, e.forms; len(rest) > 0; word++ {
-		_, holders, after := e.nextForm(rest)
-		for i := first; i < first+holders && chosen.has(word); i++ {
-			doc := x.holders.at(i)
-			if doc >= x.firstLong {
-				break
+	listSuffices := c.field == "" && !e.unwritten && others < marksPerRead*chosen
+	u.several = true
+	u.chosen.reset(x.n)
+	u.others.reset(x.n)
+	for word, docs := range e.eachHolders {
+		if c.words.has(word) {
+			x.markHolders(&u.chosen, docs)
+		} else if listSuffices {
+			x.markHolders(&u.others, docs)
+		}
+	}
+	for p := range list.planes {
+		u.docs = p.appendDocs(u.docs[:0], &u.chosen)
+		for _, doc := range u.docs {
+			if p.tf == 1 && c.field == "" || listSuffices && !u.others.Contains(doc) {
+				u.add(doc, p.tf)
+			} else if s.contains(doc) {
+				u.add(doc, c.frequency(doc))
 			}
+		}
+	}
+}
+
+// holders is where the documents of one form are, among those of all.
+type holders struct{ first, end uint32 }
+
+// eachHolders yields each word of a mixed term, and where its documents are.
+func (e *entry) eachHolders(yield func(word uint32, docs holders) bool) {
+	for word, first, rest := e.firstWord, e.holder, e.forms; len(rest) > 0; word++ {
+		_, count, after := e.nextForm(rest)
+		if !yield(word, holders{first, first + count}) {
+			return
+		}
+		first, rest = first+count, after
+	}
+}
+
+// markHolders adds a form's documents to a set, and does not keep its count.
+func (x *Index) markHolders(set *Set, docs holders) {
+	words := set.words
+	for doc := range x.holders.values(docs.first, docs.end) {
+		if int(doc/64) < len(words) {
 			words[doc/64] |= 1 << (doc % 64)
 		}
-		first, rest = first+holders, after
 	}
-	u.holding.words = words
-	return &u.holding
+}
+
+// A choice is some words of one term, in a field if one is named.
+type choice struct {
+	index *Index
+	words lookup
+	field string
+}
+
+// frequency reads a document, and returns how often it has the words, by the weights of their fields.
+func (c *choice) frequency(doc uint32) (tf uint32) {
+	x := c.index
+	for span, end := x.spans(doc); span < end && len(c.words.members) > 0; span++ {
+		field := x.fieldOf(span)
+		if c.field != "" && field.name != c.field {
+			continue
+		}
+		first, after := x.spanStarts.at(span), x.spanStarts.at(span+1)
+		if doc < x.firstLong {
+			tf += field.weight * c.countInCells(first, after)
+			continue
+		}
+		m := &c.words.members[0]
+		tf += field.weight * c.countInPositions(m.position, m.position+m.sources, first, after)
+		tf += field.weight * c.countInPositions(m.position+m.sources, m.position+m.sources+m.derived, first, after)
+	}
+	return tf
+}
+
+func (c *choice) countInCells(first, end uint32) (count uint32) {
+	// Most cells are of other terms, and fail the first test.
+	words, last := c.index.words, c.words.members[len(c.words.members)-1]
+	least := c.words.members[0].firstWord
+	width := last.firstWord + last.words - least
+	for cell := range c.index.cells.values(first, end) {
+		if (cell-least < width || cell-words-least < width) && c.has(cell) {
+			count++
+		}
+	}
+	return count
+}
+
+// countInPositions counts the words among some of the term's positions, within a range of cells.
+func (c *choice) countInPositions(first, end, firstCell, endCell uint32) (count uint32) {
+	x := c.index
+	for at := range x.positions.values(x.positions.search(first, end, firstCell), end) {
+		if at >= endCell {
+			break
+		}
+		if !c.words.members[0].partial || c.has(x.cell(at)) {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *choice) has(cell uint32) bool {
+	if cell > c.index.words {
+		cell -= c.index.words
+	}
+	return c.words.has(cell)
 }

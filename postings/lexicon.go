@@ -2,14 +2,10 @@ package postings
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
-	"math/bits"
 	"slices"
 	"sort"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Form is one way in which a term was written. Its spelling is Written up to any zero byte, after
@@ -26,16 +22,11 @@ type lexicon struct {
 	strays     []formRef // the forms that do not begin with their terms, such as "try" of "tri", in order
 
 	spellingsOnce sync.Once
-	spellings     []formRef // the forms that may be mistyped, by their number of letters
-	letters       []uint32  // for each of those, its letters as a set
-	lengthStarts  [maxLetters + 2]int
+	spellings     spellings
 }
 
 // A formRef is a form's place among the records.
 type formRef struct{ term, at, size uint32 }
-
-// maxLetters is the most that a word with a typo may have.
-const maxLetters = 64
 
 func (l *lexicon) count(term, form []byte) {
 	if isStray(term, form) {
@@ -46,29 +37,9 @@ func (l *lexicon) count(term, form []byte) {
 	}
 }
 
-func (l *lexicon) size() int { return 12*l.strayCount + 16*l.spellingCount }
+func (l *lexicon) size() int { return 12*l.strayCount + (12+pairClasses/8)*l.spellingCount }
 
 func isStray(term, form []byte) bool { return len(form) > 0 && !bytes.HasPrefix(form, term) }
-
-func spellingOf(form []byte) []byte {
-	spelling, _, _ := bytes.Cut(form, []byte{0})
-	return spelling
-}
-
-// mayBeMistyped is false of numbers and identifiers, in which every character matters.
-func mayBeMistyped(form []byte) bool {
-	letters := 0
-	for _, r := range string(form) {
-		if r == 0 {
-			break
-		}
-		if unicode.IsDigit(r) {
-			return false
-		}
-		letters++
-	}
-	return letters > 0 && letters <= maxLetters
-}
 
 // refs returns the count forms that pass a test.
 func (d *dictionary) refs(count int, test func(term, form []byte) bool) []formRef {
@@ -159,108 +130,16 @@ func (d *dictionary) yieldForms(term uint32, test func(form []byte) bool, yield 
 	return true
 }
 
-// Near yields the forms whose spelling is within so many edits of a word's, with the number of
-// edits, which may be zero. An edit adds, drops or changes a letter, or swaps two that are
-// adjacent. Forms with digits are left out.
-func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
-	return func(yield func(Form, int) bool) {
-		d, l := &s.index.dictionary, &s.index.lexicon
-		spelling := spellingOf([]byte(word))
-		wanted, letters := bytes.Runes(spelling), letterSet(spelling)
-		if edits < 0 || len(wanted) > maxLetters {
-			return
-		}
-		l.spellingsOnce.Do(d.indexSpellings)
-		edits = min(edits, maxLetters)
-		first, end := l.lengthStarts[max(len(wanted)-edits, 0)], l.lengthStarts[min(len(wanted)+edits, maxLetters)+1]
-		var other []rune
-		for i := first; ; i++ {
-			i += skipUnlike(l.letters[i:end], letters, edits)
-			if i == end {
-				return
-			}
-			ref := l.spellings[i]
-			other = other[:0]
-			for _, r := range string(spellingOf(d.form(ref))) {
-				other = append(other, r)
-			}
-			distance := editDistance(wanted, other, edits)
-			if distance <= edits && !yield(Form{string(d.text(ref.term)), string(d.form(ref))}, distance) {
-				return
-			}
-		}
-	}
-}
-
-// skipUnlike returns how many sets of letters come before one that could be within so many edits.
-// An edit brings in at most one letter, and takes out at most one.
-func skipUnlike(sets []uint32, letters uint32, edits int) int {
-	for i, has := range sets {
-		// Nearly all lack too many, which clearing the lowest bits shows sooner than counting them.
-		lacking := letters &^ has
-		lacking &= lacking - 1
-		if edits > 1 {
-			lacking &= lacking - 1
-		}
-		if (lacking == 0 || edits > 2) && max(bits.OnesCount32(has&^letters), bits.OnesCount32(letters&^has)) <= edits {
-			return i
-		}
-	}
-	return len(sets)
-}
-
-func (d *dictionary) indexSpellings() {
-	l := &d.lexicon
-	l.spellings = d.refs(l.spellingCount, func(_, form []byte) bool { return mayBeMistyped(form) })
-	length := func(ref formRef) int { return utf8.RuneCount(spellingOf(d.form(ref))) }
-	slices.SortFunc(l.spellings, func(a, b formRef) int { return cmp.Compare(length(a), length(b)) })
-	for n := range l.lengthStarts {
-		l.lengthStarts[n] = sort.Search(len(l.spellings), func(i int) bool { return length(l.spellings[i]) >= n })
-	}
-	l.letters = make([]uint32, len(l.spellings))
-	for i, ref := range l.spellings {
-		l.letters[i] = letterSet(spellingOf(d.form(ref)))
-	}
-}
-
-func letterSet(spelling []byte) (set uint32) {
-	for _, r := range string(spelling) {
-		set |= 1 << (r % 32)
-	}
-	return set
-}
-
-// editDistance is the optimal string alignment distance of two words of at most maxLetters, or
-// any number above limit if it is above limit.
-func editDistance(a, b []rune, limit int) int {
-	var rows [3][maxLetters + 1]uint8
-	older, old, row := &rows[0], &rows[1], &rows[2]
-	for j := range len(b) + 1 {
-		row[j] = uint8(j)
-	}
-	for i, x := range a {
-		older, old, row = old, row, older
-		row[0] = uint8(i + 1)
-		least := row[0]
-		for j, y := range b {
-			cost := old[j]
-			if x != y {
-				cost = 1 + min(cost, old[j+1], row[j])
-				if i > 0 && j > 0 && x == b[j-1] && y == a[i-1] {
-					cost = min(cost, 1+older[j-1])
-				}
-			}
-			row[j+1], least = cost, min(least, cost)
-		}
-		if int(least) > limit {
-			return int(least)
-		}
-	}
-	return int(row[len(b)])
-}
-
 // CountForm returns how many eligible documents have a form.
-func (s *Scope) CountForm(f Form) int {
+func (s *Scope) CountForm(f Form) int { return s.countForm(f, s.eligible) }
+
+// HasForm reports whether any of a set of eligible documents has a form.
+func (s *Scope) HasForm(f Form, among *Set) bool {
+	return among.Count() > 0 && s.countForm(f, among.resized(s.index.n)) > 0
+}
+
+// countForm counts among a set of documents, or all if it is nil.
+func (s *Scope) countForm(f Form, among *Set) (count int) {
 	x := s.index
 	term, ok := x.find(f.Term)
 	if !ok {
@@ -269,14 +148,64 @@ func (s *Scope) CountForm(f Form) int {
 	var e entry
 	e.read(x.record(term))
 	word, first, end := e.find(f.Written)
-	if word != 0 && !e.mixed() {
-		return x.list(term).countIn(s.eligible)
+	switch {
+	case word != 0 && !e.mixed():
+		return x.list(term).countIn(among)
+	case among == nil:
+		return int(end - first)
 	}
-	count := 0
-	for i := first; i < end; i++ {
-		if s.contains(x.holders.at(i)) {
+	for doc := range x.holders.values(first, end) {
+		if among.Contains(doc) {
 			count++
 		}
 	}
 	return count
+}
+
+// IsSourceWord reports whether an eligible document has a form as a word of its text, and not
+// only as a derived term.
+func (s *Scope) IsSourceWord(f Form) bool {
+	x := s.index
+	term, ok := x.find(f.Term)
+	if !ok {
+		return false
+	}
+	var e entry
+	e.read(x.record(term))
+	word, first, end := e.find(f.Written)
+	if word == 0 {
+		return false
+	}
+	long := locator{forward: &x.forward}
+	for at := range x.positions.values(e.position, e.position+e.sources) {
+		if x.cell(at) == word && long.seek(at) && s.contains(long.doc) {
+			return true
+		}
+	}
+	docs := x.holders.values(first, end)
+	if !e.mixed() {
+		docs = x.list(term).unordered
+	}
+	for doc := range docs {
+		if doc >= x.firstLong || !s.contains(doc) {
+			continue
+		}
+		for cell := range x.cells.values(x.extent(doc)) {
+			if cell == word {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// unordered yields the documents plane by plane.
+func (l List) unordered(yield func(uint32) bool) {
+	for p := range l.planes {
+		for doc := range p.each {
+			if !yield(doc) {
+				return
+			}
+		}
+	}
 }

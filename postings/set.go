@@ -127,6 +127,38 @@ func (s *Set) All() iter.Seq[uint32] {
 	}
 }
 
+// Batches yields the documents in ascending order, some hundreds at a time. The slice is reused.
+func (s *Set) Batches() iter.Seq[[]uint32] {
+	return func(yield func([]uint32) bool) {
+		var batch [512]uint32
+		n := 0
+		for i, word := range s.bits() {
+			// Two are written whether they are there or not, which in a sparse set saves a mispredicted branch.
+			first, end := uint32(i*64), n+bits.OnesCount64(word)
+			for {
+				batch[n] = first + uint32(bits.TrailingZeros64(word))
+				word &= word - 1
+				batch[n+1] = first + uint32(bits.TrailingZeros64(word))
+				word &= word - 1
+				if word == 0 {
+					break
+				}
+				n += 2
+			}
+			n = end
+			if n >= len(batch)-64 {
+				if !yield(batch[:n]) {
+					return
+				}
+				n = 0
+			}
+		}
+		if n > 0 {
+			yield(batch[:n])
+		}
+	}
+}
+
 // And removes the documents that t lacks.
 func (s *Set) And(t *Set) {
 	shared := s.overlap(t)
@@ -184,6 +216,13 @@ func (s *Set) recount() {
 		count += bits.OnesCount64(word)
 	}
 	s.count = count
+}
+
+// reset empties the set, and makes it one of n documents.
+func (s *Set) reset(n int) {
+	words := (n + 63) / 64
+	*s = Set{words: slices.Grow(s.words[:0], words)[:words], n: n}
+	clear(s.words)
 }
 
 // resized returns the set as one of n documents, and nil for nil.

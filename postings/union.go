@@ -3,23 +3,23 @@ package postings
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"sync"
 )
 
 // A union sums the lists of a group of terms. Most documents hold one of the terms once, and cost
 // it one bit. Between uses it is all zeros.
 type union struct {
-	seen, repeated []uint64
+	seen, repeated []uint64 // their capacity is whole chunks
 	repeats        []uint32 // by document: its frequency less one
 	encoder        listEncoder
 	// The first list waits, since if it is all then it is the sum.
 	first   List
 	several bool
 
-	holding Set // only its words are kept up
-	docs    []uint32
-	encoded []byte
+	// These are scratch.
+	chosen, others Set
+	docs           []uint32
+	again          [maxArray]uint16
 }
 
 // maxUnionArray is far below maxArray, since a union has its documents as a bitmap already.
@@ -30,14 +30,18 @@ var unions = sync.Pool{New: func() any { return new(union) }}
 // borrowUnion returns a union of n documents, which its list method gives back.
 func borrowUnion(n int) *union {
 	u, words := unions.Get().(*union), (n+63)/64
-	if cap(u.seen) < words {
-		u.seen, u.repeated, u.repeats = make([]uint64, words), make([]uint64, words), make([]uint32, 64*words)
+	if len(u.repeats) < 64*words {
+		whole := (words + chunkWords - 1) / chunkWords * chunkWords
+		u.seen, u.repeated, u.repeats = make([]uint64, whole), make([]uint64, whole), make([]uint32, 64*words)
 	}
 	u.seen, u.repeated = u.seen[:words], u.repeated[:words]
 	return u
 }
 
 func (u *union) add(doc, tf uint32) {
+	if tf == 0 {
+		return
+	}
 	word, bit := &u.seen[doc/64], uint64(1)<<(doc%64)
 	if repeats := tf - uint32(^*word>>(doc%64)&1); repeats > 0 {
 		u.repeats[doc] += repeats
@@ -59,18 +63,18 @@ func (u *union) addPlanes(l List) {
 	for c := l.cursor(); len(c.directory) > 0; {
 		p := c.next()
 		base := p.chunk << chunkBits
+		seen := (*mask)(u.seen[base/64:][:chunkWords])
 		switch {
-		case !p.dense:
-			for array := p.data; len(array) >= 2; array = array[2:] {
-				u.add(base|uint32(lowAt(array, 0)), p.tf)
-			}
 		case p.tf > 1:
 			for doc := range p.each {
 				u.add(doc, p.tf)
 			}
+		case !p.dense:
+			for _, low := range markArray(seen, p.data, &u.again) {
+				u.add(base|uint32(low), 1)
+			}
 		default:
-			seen := u.seen[base/64:]
-			for i := range min(len(seen), chunkWords) {
+			for i := range min(len(u.seen)-int(base/64), chunkWords) {
 				word := wordAt(p.bitmap(), i)
 				for again := word & seen[i]; again != 0; again &= again - 1 {
 					u.add(base|uint32(i*64+bits.TrailingZeros64(again)), 1)
@@ -79,6 +83,20 @@ func (u *union) addPlanes(l List) {
 			}
 		}
 	}
+}
+
+// markArray adds an array's documents to seen, and returns those that it had already. It has no
+// branch to mispredict.
+func markArray(seen *mask, array []byte, again *[maxArray]uint16) []uint16 {
+	var n uint64
+	for i := 0; i+1 < len(array); i += 2 {
+		low := uint16(array[i]) | uint16(array[i+1])<<8
+		word := seen[low/64]
+		seen[low/64] = word | 1<<(low%64)
+		again[n%maxArray] = low
+		n += word >> (low % 64) & 1
+	}
+	return again[:n]
 }
 
 // list returns the sum, and ends the union's use.
@@ -97,34 +115,53 @@ func (u *union) drain() List {
 	e := &u.encoder
 	for first := 0; first < len(u.seen); first += chunkWords {
 		chunk, end := uint32(first/chunkWords), min(first+chunkWords, len(u.seen))
-		once, count := u.seen[first:end], 0
-		for i, repeated := range u.repeated[first:end] {
-			once[i] &^= repeated
-			count += bits.OnesCount64(once[i])
-			for ; repeated != 0; repeated &= repeated - 1 {
-				low := i*64 + bits.TrailingZeros64(repeated)
-				e.add(uint16(low), max(2, 1+u.repeats[64*first+low]))
-				u.repeats[64*first+low] = 0
+		once, repeated, repeats := u.seen[first:end], u.repeated[first:end], u.repeats[64*first:]
+		for _, i := range u.occupied(repeated) {
+			once[i] &^= repeated[i]
+			for word := repeated[i]; word != 0; word &= word - 1 {
+				low := i*64 + uint16(bits.TrailingZeros64(word))
+				e.add(low, max(2, 1+repeats[low]))
+				repeats[low] = 0
 			}
+			repeated[i] = 0
 		}
-		if count > maxUnionArray {
-			e.beginPlane(chunk, 1, count)
-			e.containers = append(e.containers, make([]byte, bitmapBytes)...)
-			bitmap := e.containers[len(e.containers)-bitmapBytes:]
-			for i, word := range once {
-				binary.LittleEndian.PutUint64(bitmap[8*i:], word)
-			}
-		} else if count > 0 {
-			for i, word := range once {
-				for ; word != 0; word &= word - 1 {
-					e.add(uint16(i*64+bits.TrailingZeros64(word)), 1)
-				}
-			}
-		}
+		u.drainOnce(chunk, once)
 		e.endChunk(chunk, maxUnionArray)
 	}
-	clear(u.seen)
-	clear(u.repeated)
-	u.encoded = e.finish(u.encoded[:0])
-	return List{encoded: slices.Clone(u.encoded), maxArray: maxUnionArray}
+	return List{encoded: e.finish(nil), maxArray: maxUnionArray}
+}
+
+// drainOnce encodes the documents of a chunk that have a frequency of 1.
+func (u *union) drainOnce(chunk uint32, once []uint64) {
+	e, count := &u.encoder, 0
+	for _, word := range once {
+		count += bits.OnesCount64(word)
+	}
+	if count > maxUnionArray {
+		e.beginPlane(chunk, 1, count)
+		e.containers = append(e.containers, make([]byte, bitmapBytes)...)
+		bitmap := (*[bitmapBytes]byte)(e.containers[len(e.containers)-bitmapBytes:])
+		for i, word := range once {
+			binary.LittleEndian.PutUint64(bitmap[i&(chunkWords-1)*8:], word)
+		}
+		clear(once)
+		return
+	}
+	for _, i := range u.occupied(once) {
+		for word := once[i]; word != 0; word &= word - 1 {
+			e.add(i*64+uint16(bits.TrailingZeros64(word)), 1)
+		}
+		once[i] = 0
+	}
+}
+
+// occupied returns the places of the words of a chunk that are not zero, until the next call. A
+// loop that tested each word as it went would mispredict at most of those.
+func (u *union) occupied(words []uint64) []uint16 {
+	var n uint64
+	for i, word := range words {
+		u.again[n%maxArray] = uint16(i)
+		n += (word | -word) >> 63
+	}
+	return u.again[:n]
 }

@@ -9,8 +9,10 @@ import (
 // there counting a few matches would cost as much as counting them all.
 type column struct {
 	values   []string // in byte order
-	starts   []uint32 // where each document's ordinals start, and one more; nil when there are none
 	ordinals []uint32 // places in values, ascending for each document
+	// starts has where each document's ordinals start, and one more. It is nil when each document
+	// has one, as is usual, or when there are none.
+	starts []uint32
 }
 
 func (r *Ranker) column(seg *segment.Segment, tag string) *column {
@@ -55,15 +57,43 @@ func newColumn(seg *segment.Segment, tag string) *column {
 			bounds[doc+1]++
 		}
 	}
-	c.starts = bounds[:len(bounds)-1]
+	for doc, start := range bounds[:len(bounds)-1] {
+		if start != uint32(doc) {
+			c.starts = bounds[:len(bounds)-1]
+			break
+		}
+	}
 	return c
 }
 
 func (c *column) of(doc uint32) []uint32 {
-	if c.starts == nil {
-		return nil
+	switch {
+	case c.starts != nil:
+		return c.ordinals[c.starts[doc]:c.starts[doc+1]]
+	case c.ordinals != nil:
+		return c.ordinals[doc : doc+1]
 	}
-	return c.ordinals[c.starts[doc]:c.starts[doc+1]]
+	return nil
+}
+
+// count returns how many of the documents have each value.
+func (c *column) count(docs *postings.Set) []uint32 {
+	counts := make([]uint32, len(c.values))
+	for batch := range docs.Batches() {
+		if c.starts == nil && c.ordinals != nil {
+			// A loop so short lets its cache misses overlap.
+			for _, doc := range batch {
+				counts[c.ordinals[doc]]++
+			}
+			continue
+		}
+		for _, doc := range batch {
+			for _, ordinal := range c.of(doc) {
+				counts[ordinal]++
+			}
+		}
+	}
+	return counts
 }
 
 // least returns a document's smallest value, if it has any.

@@ -3,8 +3,8 @@ package rank
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -46,59 +46,77 @@ func (r *run) counts() (counts search.Counts, err error) {
 }
 
 func (r *run) countByTag(matches []*postings.Set, tag string) []search.TagCount {
-	var counts []search.TagCount
-	segments := 0
+	var values []string // in byte order
+	var counts []uint32
 	for part, docs := range matches {
 		if docs.Count() == 0 {
 			continue
 		}
 		t, _ := r.owner(ref{Part: uint32(part)})
 		column := t.source.Ranker.column(r.view.parts[part].Segment, tag)
-		byOrdinal := make([]uint32, len(column.values))
-		for doc := range docs.All() {
-			for _, ordinal := range column.of(doc) {
-				byOrdinal[ordinal]++
-			}
-		}
-		for ordinal, count := range byOrdinal {
-			if count > 0 {
-				counts = append(counts, search.TagCount{Value: column.values[ordinal], Count: int(count)})
-			}
-		}
-		segments++
+		values, counts = sumByValue(values, counts, column.values, column.count(docs))
 	}
-	if segments > 1 {
-		counts = sumByValue(counts)
-	}
-	return commonestFirst(counts)
+	return commonestFirst(values, counts)
 }
 
-// commonestFirst sorts counts that are in order of value, which settles ties. Sorting them as
-// numbers is quicker than a stable sort.
-func commonestFirst(counts []search.TagCount) []search.TagCount {
-	keys := make([]uint64, len(counts))
-	for i, c := range counts {
-		keys[i] = uint64(^uint32(c.Count))<<32 | uint64(i)
+// sumByValue merges two lists of values in byte order, and sums the counts of those that both have.
+func sumByValue(a []string, aCounts []uint32, b []string, bCounts []uint32) (values []string, counts []uint32) {
+	if len(a) == 0 {
+		return b, bCounts
 	}
-	slices.Sort(keys)
-	sorted := slices.Clone(counts)
-	for i, key := range keys {
-		sorted[i] = counts[uint32(key)]
+	add := func(value string, count uint32) {
+		if last := len(values) - 1; last >= 0 && values[last] == value {
+			counts[last] += count
+		} else if count > 0 {
+			values, counts = append(values, value), append(counts, count)
+		}
+	}
+	for i, j := 0, 0; i < len(a) || j < len(b); {
+		if j == len(b) || i < len(a) && (aCounts[i] == 0 || a[i] <= b[j]) {
+			add(a[i], aCounts[i])
+			i++
+		} else {
+			add(b[j], bCounts[j])
+			j++
+		}
+	}
+	return values, counts
+}
+
+// commonestFirst sorts the values that have a count. They come in byte order, which settles ties.
+// It is a radix sort, since most counts are small and one pass is enough for them.
+func commonestFirst(values []string, counts []uint32) []search.TagCount {
+	places, found, greatest := make([]uint32, len(counts)), 0, uint32(0)
+	for place, count := range counts {
+		places[found] = uint32(place)
+		found, greatest = found+int(min(count, 1)), max(greatest, count)
+	}
+	if found == 0 {
+		return nil
+	}
+	places = places[:found]
+	spare := make([]uint32, found)
+	for shift := 0; shift < bits.Len32(greatest); shift += 8 {
+		var next [256]uint32
+		for _, place := range places {
+			next[^byte(counts[place]>>shift)]++
+		}
+		var start uint32
+		for digit, size := range next {
+			next[digit], start = start, start+size
+		}
+		for _, place := range places {
+			digit := ^byte(counts[place] >> shift)
+			spare[next[digit]] = place
+			next[digit]++
+		}
+		places, spare = spare, places
+	}
+	sorted := make([]search.TagCount, found)
+	for i, place := range places {
+		sorted[i] = search.TagCount{Value: values[place], Count: int(counts[place])}
 	}
 	return sorted
-}
-
-func sumByValue(counts []search.TagCount) []search.TagCount {
-	slices.SortFunc(counts, func(a, b search.TagCount) int { return strings.Compare(a.Value, b.Value) })
-	sums := counts[:0]
-	for _, c := range counts {
-		if last := len(sums) - 1; last >= 0 && sums[last].Value == c.Value {
-			sums[last].Count += c.Count
-		} else {
-			sums = append(sums, c)
-		}
-	}
-	return sums
 }
 
 func (r *run) countByPeriod(matches []*postings.Set) (counts []search.PeriodCount) {

@@ -148,10 +148,7 @@ func (t *target) prepare() (err error) {
 // ranking returns the run's documents in their final order, before Check has had its last word.
 func (r *run) ranking() (ranking, error) {
 	if r.q.Sort != search.Best || !r.hasText() && !r.hasVector() {
-		byTime, err := r.merged(func(t *target) (ranking, error) {
-			matches, err := t.matches()
-			return t.byTime(matches), err
-		})
+		byTime, err := r.merged((*target).matchesByTime)
 		if err != nil || r.q.Rescore == nil {
 			return byTime, err
 		}

@@ -25,29 +25,38 @@ const (
 	fewDocuments = 128
 	// stepsPerRead is how many steps along that order cost as much as reading one document's time.
 	stepsPerRead = 32
+	// postingsPerProbe is how many postings are put in a set in the time that it takes to read the
+	// words of one document, and emptySetDocuments how many documents of that set cost as much as one.
+	postingsPerProbe  = 32
+	emptySetDocuments = 32
 )
 
 func (r timeRanking) top(k int, after *position) ([]hit, error) {
 	best := r.view.selection(k, after)
 	for part, docs := range r.docs {
-		size := r.view.parts[part].Segment.Len()
-		if docs == nil {
-			docs = fullSet(size)
-		}
-		// If the documents are spread evenly in time, the best k are k*size/count steps from the end.
-		if count := docs.Count(); count > max(fewDocuments, k) && k*size/count < stepsPerRead*count {
-			r.offerInOrder(best, uint32(part), docs)
-			continue
-		}
-		for doc := range docs.All() {
-			best.offer(hit{Scope: uint32(part), Doc: doc})
-		}
+		r.offerSet(best, uint32(part), docs)
 	}
 	return best.sorted(), nil
 }
 
-// offerInOrder offers a part's documents from the best on, until the rest cannot be among the best k.
-func (r timeRanking) offerInOrder(best *selection, part uint32, docs *postings.Set) {
+func (r timeRanking) offerSet(best *selection, part uint32, docs *postings.Set) {
+	size := r.view.parts[part].Segment.Len()
+	if docs == nil {
+		docs = fullSet(size)
+	}
+	// If the documents are spread evenly in time, the best k are k*size/count steps from the end.
+	if count := docs.Count(); count > max(fewDocuments, best.k) && best.k*size/count < stepsPerRead*count {
+		r.offerInOrder(best, part, docs.Contains, size)
+		return
+	}
+	for doc := range docs.All() {
+		best.offer(hit{Scope: part, Doc: doc})
+	}
+}
+
+// offerInOrder offers those of a part's documents that pass a test, from the best on, until the rest
+// cannot be among the best k. If that takes more than so many steps, it offers none and reports false.
+func (r timeRanking) offerInOrder(best *selection, part uint32, passes func(doc uint32) bool, steps int) bool {
 	order := r.ranker.timeOrder(r.view.parts[part].Segment)
 	nth := func(n int) ref {
 		if !r.view.oldestFirst {
@@ -59,19 +68,65 @@ func (r timeRanking) offerInOrder(best *selection, part uint32, docs *postings.S
 	if after := best.after; after != nil && after.score == 0 {
 		first = sort.Search(len(order), func(n int) bool { return r.view.time(nth(n)) <= after.time })
 	}
-	offered, latest := 0, int64(0)
+	found := make([]ref, 0, 32)
 	for n := first; n < len(order); n++ {
 		d := nth(n)
-		if !docs.Contains(d.Doc) || !r.view.follows(scored(d, 0), best.after) {
-			continue
-		}
 		// Equal times go by ID, which this order does not know.
-		if offered >= best.k && r.view.time(d) != latest {
-			return
+		if len(found) >= best.k && r.view.time(d) != r.view.time(found[len(found)-1]) {
+			break
 		}
-		best.offer(scored(d, 0))
-		offered, latest = offered+1, r.view.time(d)
+		if n-first == steps {
+			return false
+		}
+		if passes(d.Doc) && r.view.follows(scored(d, 0), best.after) {
+			found = append(found, d)
+		}
 	}
+	for _, d := range found {
+		best.offer(scored(d, 0))
+	}
+	return true
+}
+
+// matchesByTime returns the ranking by time of the query's matches.
+func (t *target) matchesByTime() (ranking, error) {
+	if t.vectors == nil && t.plan.Where == nil && !t.query.Empty() && t.hasText() {
+		return anyTermByTime{t}, nil
+	}
+	matches, err := t.matches()
+	return t.byTime(matches), err
+}
+
+// anyTermByTime ranks by time the documents that have any of a query's terms. A page of the matches of
+// common words lies among the few newest documents, so it reads those, and leaves the long lists alone.
+type anyTermByTime struct{ *target }
+
+func (r anyTermByTime) top(k int, after *position) ([]hit, error) {
+	best, byTime := r.view.selection(k, after), r.byTime(nil)
+	for part := range r.eligible {
+		if !r.offerProbed(best, part) {
+			byTime.offerSet(best, uint32(part), r.sets().Matching(part))
+		}
+	}
+	return best.sorted(), nil
+}
+
+// offerProbed gives up, and reports false, once making a set of the matches would have been quicker.
+func (r anyTermByTime) offerProbed(best *selection, part int) bool {
+	eligible, size := r.eligible[part], r.view.parts[part].Segment.Len()
+	if size <= fewDocuments || slices.ContainsFunc(r.plan.Terms, func(t postings.Term) bool { return t.Weight <= 0 }) {
+		return false
+	}
+	probe := eligible.scope.Probe(r.plan.Terms)
+	if probe == nil || probe.Postings == 0 {
+		return false
+	}
+	affordable := (probe.Postings + size/emptySetDocuments) / postingsPerProbe
+	if best.k*size/probe.Postings > affordable {
+		return false
+	}
+	matches := func(doc uint32) bool { return eligible.has(doc) && probe.Has(doc) }
+	return r.byTime(nil).offerInOrder(best, uint32(part), matches, 2*affordable)
 }
 
 // timeOrder returns a segment's documents, oldest first. The segment has them by length.

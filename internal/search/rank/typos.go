@@ -68,10 +68,10 @@ func (r *run) corrections(page []hit) (all []search.Correction) {
 		if len(t.typos) == 0 {
 			continue
 		}
-		shown := t.view.eligibility(t.view.sets(t.own(refsOf(page))))
+		shown := t.view.sets(t.own(refsOf(page)))
 		for _, typo := range t.typos {
 			for _, form := range t.plan.Terms[typo.term].Forms {
-				if shown.countForm(form) == 0 {
+				if !t.anyHasForm(shown, form) {
 					continue
 				}
 				t.corrected = append(t.corrected, form.Term)
@@ -83,4 +83,13 @@ func (r *run) corrections(page []hit) (all []search.Correction) {
 		}
 	}
 	return all
+}
+
+func (t *target) anyHasForm(sets []*postings.Set, form postings.Form) bool {
+	for part, docs := range sets {
+		if t.eligible[part].scope.HasForm(form, docs) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,0 +1,188 @@
+package postings
+
+import (
+	"bytes"
+	"iter"
+	"math/bits"
+	"unicode"
+	"unicode/utf8"
+)
+
+// spellings finds the forms that are near a word, by a bigram count filter. An edit takes at most
+// two pairs of adjacent letters from a word, if their order is ignored and its ends count as a letter:
+//
+//	field   _f  fi  ei  el  dl  d_
+//	feild   _f  ef  ei  il  dl  d_    lacks "fi" and "el"
+//
+// So a form that lacks more than 2k of a word's pairs is more than k edits away. Pairs are hashed into
+// classes, and a class has a bit for each form, so that one step tests 64 forms.
+type spellings struct {
+	forms        []formRef // those that may be mistyped, by their number of letters
+	lengthStarts [maxLetters + 2]int
+	having       [pairClasses][]uint64
+}
+
+const (
+	// maxLetters is the most that a word with a typo may have.
+	maxLetters  = 64
+	maxEdits    = 2
+	pairClasses = 64
+)
+
+// appendLetters appends the letters of a form's spelling.
+func appendLetters(letters []rune, form []byte) []rune {
+	for _, r := range string(form) {
+		if r == 0 {
+			break
+		}
+		letters = append(letters, r)
+	}
+	return letters
+}
+
+// mayBeMistyped is false of numbers and identifiers, in which every character matters.
+func mayBeMistyped(form []byte) bool {
+	letters := 0
+	for _, r := range string(form) {
+		if r == 0 {
+			break
+		}
+		if unicode.IsDigit(r) {
+			return false
+		}
+		letters++
+	}
+	return letters > 0 && letters <= maxLetters
+}
+
+// pairsOf returns the classes of a word's pairs, as a set.
+func pairsOf(letters []rune) (classes uint64) {
+	class := func(a, b rune) uint64 {
+		const goldenRatio = 0x9e3779b97f4a7c15 // Fibonacci hashing
+		return (uint64(min(a, b))*257 + uint64(max(a, b))) * goldenRatio >> 58
+	}
+	var previous rune
+	for _, r := range letters {
+		classes |= 1 << class(previous, r)
+		previous = r
+	}
+	return classes | 1<<class(previous, 0)
+}
+
+func (d *dictionary) indexSpellings() {
+	s := &d.lexicon.spellings
+	forms := d.refs(d.lexicon.spellingCount, func(_, form []byte) bool { return mayBeMistyped(form) })
+	for _, ref := range forms {
+		spelling, _, _ := bytes.Cut(d.form(ref), []byte{0})
+		s.lengthStarts[utf8.RuneCount(spelling)+1]++
+	}
+	for n := range maxLetters + 1 {
+		s.lengthStarts[n+1] += s.lengthStarts[n]
+	}
+	s.forms = make([]formRef, len(forms))
+	for class := range s.having {
+		s.having[class] = make([]uint64, (len(forms)+63)/64)
+	}
+	next := s.lengthStarts
+	var letters []rune
+	for _, ref := range forms {
+		letters = appendLetters(letters[:0], d.form(ref))
+		i := next[len(letters)]
+		next[len(letters)]++
+		s.forms[i] = ref
+		for classes := pairsOf(letters); classes != 0; classes &= classes - 1 {
+			s.having[bits.TrailingZeros64(classes)][i/64] |= 1 << (i % 64)
+		}
+	}
+}
+
+// candidates yields the forms whose length and pairs allow them to be within so many edits of a word.
+func (s *spellings) candidates(word []rune, edits int) iter.Seq[formRef] {
+	return func(yield func(formRef) bool) {
+		rows := make([][]uint64, 0, 16)
+		for classes := pairsOf(word); classes != 0; classes &= classes - 1 {
+			rows = append(rows, s.having[bits.TrailingZeros64(classes)])
+		}
+		first, end := s.lengthStarts[max(len(word)-edits, 0)], s.lengthStarts[min(len(word)+edits, maxLetters)+1]
+		for block, inRange := range wordsOfRange(uint32(first), uint32(end)) {
+			for near := inRange &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
+				if !yield(s.forms[64*int(block)+bits.TrailingZeros64(near)]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lackingTooMany returns the forms of a block that are missing from more than 2×edits of the rows.
+func lackingTooMany(rows [][]uint64, block uint32, edits int) uint64 {
+	var one, two, three, four, five uint64 // the forms that are missing from at least so many
+	for _, row := range rows {
+		lacking := ^row[block]
+		five |= four & lacking
+		four |= three & lacking
+		three |= two & lacking
+		two |= one & lacking
+		one |= lacking
+	}
+	if edits < maxEdits {
+		return three
+	}
+	return five
+}
+
+// Near yields the forms whose spelling is within so many edits of a word's, with the number of
+// edits, which may be zero. An edit adds, drops or changes a letter, or swaps two that are
+// adjacent. More than two are never allowed. Forms with digits are left out.
+func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
+	return func(yield func(Form, int) bool) {
+		d, l := &s.index.dictionary, &s.index.lexicon
+		wanted, other := appendLetters(make([]rune, 0, maxLetters), []byte(word)), make([]rune, 0, maxLetters)
+		edits := min(edits, maxEdits)
+		if edits < 0 || len(wanted) > maxLetters {
+			return
+		}
+		l.spellingsOnce.Do(d.indexSpellings)
+		for ref := range l.spellings.candidates(wanted, edits) {
+			distance := editDistance(wanted, appendLetters(other, d.form(ref)), edits)
+			if distance <= edits && !yield(Form{string(d.text(ref.term)), string(d.form(ref))}, distance) {
+				return
+			}
+		}
+	}
+}
+
+// editDistance is the optimal string alignment distance of two words of at most maxLetters, or
+// any number above limit if it is above limit.
+func editDistance(a, b []rune, limit int) int {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	var rows [3][maxLetters + 1]uint8
+	older, old, row := &rows[0], &rows[1], &rows[2]
+	for j := range len(b) + 1 {
+		row[j] = uint8(j)
+	}
+	for i, x := range a {
+		older, old, row = old, row, older
+		row[0] = uint8(i + 1)
+		least := row[0]
+		for j, y := range b {
+			cost := old[j]
+			if x != y {
+				cost = 1 + min(cost, old[j+1], row[j])
+				if i > 0 && j > 0 && x == b[j-1] && y == a[i-1] {
+					cost = min(cost, 1+older[j-1])
+				}
+			}
+			row[j+1], least = cost, min(least, cost)
+		}
+		if int(least) > limit {
+			return int(least)
+		}
+	}
+	return int(row[len(b)])
+}
