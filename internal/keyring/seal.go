@@ -43,16 +43,6 @@ func (r *Ring) OpenInPlace(ctx context.Context, purpose, recordKey string, seale
 	return cipher.OpenInPlace(purpose, recordKey, sealed)
 }
 
-// Reseal returns a new envelope with the same value and place, under the active key of a class.
-func (r *Ring) Reseal(ctx context.Context, class, purpose, recordKey string, sealed []byte) ([]byte, error) {
-	plain, err := r.Open(ctx, purpose, recordKey, sealed)
-	if err != nil {
-		return nil, err
-	}
-	defer clear(plain)
-	return r.Seal(ctx, class, purpose, recordKey, plain)
-}
-
 func (r *Ring) cipherOf(ctx context.Context, sealed []byte) (*envelope.Key, error) {
 	id, ok := envelope.KeyID(sealed)
 	if !ok {

@@ -36,9 +36,9 @@ func Named(declared string) Relation {
 // are listed with those of the table.
 type Table struct {
 	Relation
-	OID                       uint32
-	Materialised, Partitioned bool
-	HasHeirs                  bool // other tables inherit from it, and not as partitions
+	OID          uint32
+	Materialised bool
+	HasHeirs     bool // other tables inherit from it, and not as partitions
 	// HidesRows says that row-level security applies to the role that read this, and ForcesRowSecurity
 	// that it applies to the owner too.
 	HidesRows, ForcesRowSecurity bool

@@ -16,7 +16,7 @@ WITH RECURSIVE base_types AS (
 )
 SELECT json_build_object(
     'Schema', t.nspname, 'Name', t.relname, 'OID', t.oid::bigint,
-    'Materialised', t.relkind = 'm', 'Partitioned', t.relkind = 'p',
+    'Materialised', t.relkind = 'm',
     'HidesRows', row_security_active(t.oid), 'ForcesRowSecurity', t.relrowsecurity AND t.relforcerowsecurity,
     'HasHeirs', t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid),
 

@@ -122,38 +122,3 @@ func (c Condition) isAnyOf(terms []Term) bool {
 	}
 	return !slices.Contains(named, false)
 }
-
-// Without returns the query as if a word, given by its place in Words, had not been typed. Terms
-// keep their places. A phrase or a minus that has the word keeps it.
-func (q Query) Without(word int) Query {
-	gone := append([]int{q.Words[word].Term}, q.Words[word].Also...)
-	q.Words = slices.DeleteFunc(slices.Clone(q.Words), func(w Word) bool { return !w.Quoted && w.Term == gone[0] })
-	q.Terms = slices.Clone(q.Terms)
-	for _, place := range gone {
-		if !slices.ContainsFunc(q.Words, func(w Word) bool { return w.Term == place }) {
-			q.Terms[place].Weight = 0
-		}
-	}
-	if q.Where != nil {
-		where, ok := q.Where.without(gone)
-		q.Where = nil
-		if ok {
-			q.Where = &where
-		}
-	}
-	return q
-}
-
-// without reports false when nothing of c is left.
-func (c Condition) without(terms []int) (Condition, bool) {
-	if c.Op != All && c.Op != Any {
-		return c, c.Op != Has || !slices.Contains(terms, c.Term)
-	}
-	var left []Condition
-	for _, operand := range c.Of {
-		if kept, ok := operand.without(terms); ok {
-			left = append(left, kept)
-		}
-	}
-	return combine(c.Op, left...), len(left) > 0
-}

@@ -126,19 +126,6 @@ func TestWords(t *testing.T) {
 	}
 }
 
-func TestWithout(t *testing.T) {
-	tk := tokenizer(t, "")
-	r := record{fields: map[string][]analysis.Token{"": slices.Collect(tk.Tokens("a red bicycle", analysis.Plain))}}
-	for text, want := range map[string]bool{"Zoë bicycle": true, "Zoë car": false, "Zoë bicycle -red": false, "Zoë": false} {
-		for _, o := range []Options{{}, {AllWords: true}} {
-			q := Parse(tk, text, o).Without(0)
-			if r.matches(q) != want || q.Terms[0].Weight != 0 || q.Empty() != (text == "Zoë") {
-				t.Errorf("%s %+v gave %+v", text, o, q)
-			}
-		}
-	}
-}
-
 func TestCloseQuote(t *testing.T) {
 	for text, want := range map[string]string{`"next fri*`: `"next fri*"`, `«a» «b`: `«a» «b"`, `"a" b`: `"a" b`} {
 		if got := CloseQuote(text); got != want {
