@@ -43,7 +43,7 @@ func Load(ctx context.Context, path string, mux custody.Mux) (engine.Config, err
 			continue
 		}
 		if kek, err := mux.Open(ctx, r.custodian(url)); err != nil {
-			r.fail("custody", "entry %d: %s", i+1, problem(err))
+			r.fail("custody", "entry %d: %s", i+1, base.Problem(err))
 		} else {
 			cfg.Custody = append(cfg.Custody, kek)
 		}
@@ -104,7 +104,7 @@ func (f *file) tenants(ctx context.Context, r *resolver, mux custody.Mux) (o eng
 			err = custody.Close(kek)
 		}
 		if err != nil {
-			r.fail("tenants.custody."+name, "%s", problem(err))
+			r.fail("tenants.custody."+name, "%s", base.Problem(err))
 		}
 	}
 	return o
@@ -122,8 +122,6 @@ func (f *file) check(r *resolver) {
 		r.fail("[store]", "has both dir and postgres; remove one")
 	}
 	if err := f.Validate(); err != nil {
-		r.problems = append(r.problems, problem(err))
+		r.problems = append(r.problems, base.Problem(err))
 	}
 }
-
-func problem(err error) string { return strings.TrimPrefix(err.Error(), base.ErrInvalid.Error()+": ") }

@@ -52,7 +52,7 @@ func (v *validator) fail(where, problem string) {
 
 func (v *validator) name(where, what, name string) {
 	if err := limit.CheckName(what, name); err != nil {
-		v.fail(where, strings.TrimPrefix(err.Error(), base.ErrInvalid.Error()+": "))
+		v.fail(where, base.Problem(err))
 	}
 }
 

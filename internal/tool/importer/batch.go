@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -74,7 +73,7 @@ func (b *batch) addFirst(ctx context.Context, it *item, s shape) error {
 	err := b.flush(ctx)
 	if it.change != conflicts && errors.Is(err, base.ErrInvalid) {
 		b.summary.Unsure = 0
-		return b.reject(it.fault("%s", problem(err)))
+		return b.reject(it.fault("%s", base.Problem(err)))
 	}
 	b.accepted[s] = err == nil && it.change != conflicts
 	return err
@@ -170,6 +169,3 @@ func (s *Summary) count(it *item) {
 		s.Empty++
 	}
 }
-
-// problem is the message of an "invalid" error, without the kind that a LineError adds back.
-func problem(err error) string { return strings.TrimPrefix(err.Error(), base.ErrInvalid.Error()+": ") }

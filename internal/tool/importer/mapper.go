@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/records"
 )
@@ -31,7 +32,7 @@ type mapper struct {
 func (m *mapper) item(ctx context.Context, r row) (*item, error) {
 	it := &item{place: r.place, size: r.size, target: m.opts.Target}
 	if err := m.fill(it, r.fields); err != nil {
-		return nil, r.fault("%s", problem(err))
+		return nil, r.fault("%s", base.Problem(err))
 	}
 	if !it.record.Time.IsZero() {
 		it.record.Time = it.record.Time.Add(r.later)
@@ -45,7 +46,7 @@ func (m *mapper) item(ctx context.Context, r row) (*item, error) {
 	}
 	// Refuse here, where the line is known, what the engine would refuse in a batch.
 	if err := cmp.Or(limit.CheckName("namespace", it.target.Namespace), limit.CheckName("corpus", it.target.Corpus), records.Check(&it.record)); err != nil {
-		return nil, r.fault("%s", problem(err))
+		return nil, r.fault("%s", base.Problem(err))
 	}
 	m.noteLacking(it, r)
 	return it, nil
