@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
@@ -36,27 +36,12 @@ func must[T any](value T, err error) func(testing.TB) T { return enginetest.Must
 // failure drops a call's result.
 func failure[T any](_ T, err error) error { return err }
 
-func wantKind(t testing.TB, err, kind error) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got the error %v; want %v", err, kind)
-	}
-}
+var wantKind, eventually = expect.Error, expect.Eventually
 
 func wantIDs(t testing.TB, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("got the IDs %q; want %q", got, want)
-	}
-}
-
-// eventually waits for background work. The deadline only turns a hang into a failure.
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
 	}
 }
 

@@ -3,7 +3,6 @@ package engine_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -122,25 +121,11 @@ func TestASearchOfSeveralIndexesKeepsToTheGrants(t *testing.T) {
 	wantKind(t, failure(view.Search(ctx, q, in...)), engine.ErrInvalid)
 }
 
-// countedConn counts what a client sends, which with pgx is one write for each round trip.
-type countedConn struct {
-	net.Conn
-	writes *atomic.Int64
-}
-
-func (c countedConn) Write(p []byte) (int, error) {
-	c.writes.Add(1)
-	return c.Conn.Write(p)
-}
-
 func TestSeveralIndexesAreShownFreshInOneRoundTrip(t *testing.T) {
 	cfg := enginetest.Postgres(t)
 	var writes atomic.Int64
 	settings := must(pgxpool.ParseConfig(cfg.PostgresURL))(t)
-	settings.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		return countedConn{conn, &writes}, err
-	}
+	settings.ConnConfig.DialFunc = pgtest.CountWrites(&writes)
 	cfg.Postgres, cfg.PostgresURL = must(pgxpool.NewWithConfig(t.Context(), settings))(t), ""
 	t.Cleanup(cfg.Postgres.Close)
 	ctx, eng := t.Context(), enginetest.Create(t, cfg)

@@ -15,6 +15,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/hosttest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
@@ -23,10 +24,7 @@ func TestMain(m *testing.M) {
 	if url := os.Getenv(backfillAt); url != "" {
 		os.Exit(backfillProcess(url))
 	}
-	skipExamplesWithoutPostgres()
-	code := pgtest.Main(m)
-	stopExampleServer()
-	os.Exit(code)
+	os.Exit(hosttest.Main(m))
 }
 
 // The host's releases.

@@ -14,21 +14,10 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/base/vfs"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func fails(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got error %v, want %v", err, want)
-	}
-}
+var ok, fails = expect.NoError, expect.Error
 
 func create(t testing.TB) (*Log, string) {
 	path := filepath.Join(t.TempDir(), "log")

@@ -14,13 +14,13 @@ import (
 )
 
 func Example() {
-	eng, url := hosttest.Example(`CREATE TABLE tickets (id bigserial PRIMARY KEY, text_sealed bytea)`, `
+	eng, cfg := hosttest.Example(`CREATE TABLE tickets (id bigserial PRIMARY KEY, text_sealed bytea)`, `
 		[table.tickets]
 		key = ["id"]
 		seal.text = { purpose = "tickets.text", into = "text_sealed" }
 		index = { corpus = "tickets", namespace = "'default'", text = ["text"] }`)
 	defer eng.Close()
-	db, err := gorm.Open(postgres.Open(url), &gorm.Config{Logger: logger.Discard})
+	db, err := gorm.Open(postgres.Open(cfg.PostgresURL), &gorm.Config{Logger: logger.Discard})
 	if err != nil {
 		log.Fatal(err)
 	}

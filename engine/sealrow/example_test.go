@@ -18,14 +18,14 @@ type Contact struct {
 }
 
 func Example() {
-	eng, url := hosttest.Example(`CREATE TABLE contacts (id bigserial PRIMARY KEY, email_sealed bytea, email_token bytea UNIQUE)`, `
+	eng, cfg := hosttest.Example(`CREATE TABLE contacts (id bigserial PRIMARY KEY, email_sealed bytea, email_token bytea UNIQUE)`, `
 		[table.contacts]
 		key = ["id"]
 		seal.email = { purpose = "contacts.email", into = "email_sealed" }
 		blind.email = { purpose = "contacts.email_token", into = "email_token" }`)
 	defer eng.Close()
 	ctx := context.Background()
-	db, err := pgx.Connect(ctx, url)
+	db, err := pgx.Connect(ctx, cfg.PostgresURL)
 	if err != nil {
 		log.Fatal(err)
 	}

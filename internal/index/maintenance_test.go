@@ -14,6 +14,7 @@ import (
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 var (
@@ -73,15 +74,7 @@ func put(t *testing.T, s *index.Manager, name store.Index, prefix string, n int)
 	check(t, writer(s).Put(t.Context(), name, recs, records.Writer{}))
 }
 
-// eventually waits for background work. The deadline only turns a hang into a failure.
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
+var eventually = expect.Eventually
 
 func TestAPanicInTheBackgroundIsAnError(t *testing.T) {
 	first := newManager(t)

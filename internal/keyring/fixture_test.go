@@ -16,6 +16,7 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 // These tests run on a simulated clock, so that ninety days pass at once. Package test/custody
@@ -30,12 +31,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var ok = expect.NoError
 
 func fails(t testing.TB, err, want error) {
 	t.Helper()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/index/cache"
 	"github.com/sealdex/sealdex/internal/store"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 const (
@@ -28,12 +29,7 @@ func segment(n, size int) []byte {
 	return bytes.Repeat([]byte{byte(n), byte(n >> 8), 0xA5}, size/3+1)[:size]
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func want(t *testing.T, c *cache.Cache, n, size int) {
 	t.Helper()

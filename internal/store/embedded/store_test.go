@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/internal/base/vfs"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/storetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -27,19 +28,7 @@ var (
 	chats = store.Index{Namespace: "agent", Corpus: "chats"}
 )
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func fails(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got error %v, want %v", err, want)
-	}
-}
+var ok, fails = expect.NoError, expect.Error
 
 func create(t testing.TB) *Store {
 	t.Helper()
@@ -121,16 +110,21 @@ func records(t testing.TB, s *Store) map[string]string {
 	return all
 }
 
-func TestConformance(t *testing.T) {
+// conform runs the store's contract on what wrap makes of each store that is opened.
+func conform(t *testing.T, wrap func(*Store) store.Store) {
 	storetest.Run(t, func(t *testing.T, initial store.KeyState, integrityKey []byte) func() store.Store {
 		dir := t.TempDir()
 		ok(t, Create(ctx, dir, initial, integrityKey))
 		return func() store.Store {
 			s, err := Open(ctx, dir)
 			ok(t, err)
-			return s
+			return wrap(s)
 		}
 	})
+}
+
+func TestConformance(t *testing.T) {
+	conform(t, func(s *Store) store.Store { return s })
 }
 
 // killed is a store whose Close makes no checkpoint, so that each restart replays the log.
@@ -142,15 +136,7 @@ func (k killed) Close() error {
 }
 
 func TestConformanceAcrossKills(t *testing.T) {
-	storetest.Run(t, func(t *testing.T, initial store.KeyState, integrityKey []byte) func() store.Store {
-		dir := t.TempDir()
-		ok(t, Create(ctx, dir, initial, integrityKey))
-		return func() store.Store {
-			s, err := Open(ctx, dir)
-			ok(t, err)
-			return killed{s}
-		}
-	})
+	conform(t, func(s *Store) store.Store { return killed{s} })
 }
 
 func TestNothingChangesBeforeActivate(t *testing.T) {

@@ -2,7 +2,6 @@ package postgres_test
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/store/postgres"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
@@ -201,12 +201,7 @@ func wantIDs(t *testing.T, what string, got, want []string) {
 	}
 }
 
-func wantKind(t *testing.T, err, kind error) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got %v; want %v", err, kind)
-	}
-}
+var wantKind = expect.Error
 
 // dropRole removes a role, which belongs to the server that the tests share.
 func dropRole(t *testing.T, url, role string) {

@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 var (
@@ -32,12 +33,7 @@ func share(quick, full int) int {
 	return quick
 }
 
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var ok = expect.NoError
 
 func kek(n int) custody.KeyWrapper {
 	k, err := env.New(bytes.Repeat([]byte{byte(n + 1)}, env.Size))

@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/store"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/kmstest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
@@ -144,11 +145,4 @@ func wrapsKept(t testing.TB, cfg engine.Config, state store.KeyState) (kept int)
 	return kept
 }
 
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("it never came true that %s", what)
-		}
-	}
-}
+var eventually = expect.Eventually

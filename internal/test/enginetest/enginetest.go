@@ -12,6 +12,7 @@ import (
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/instance"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
@@ -59,13 +60,8 @@ func closing(t testing.TB, eng *engine.Engine) *engine.Engine {
 // Parts returns what is behind an engine, for a test that damages or inspects it.
 func Parts(eng *engine.Engine) *instance.Instance { return instance.Of(eng).(*instance.Instance) }
 
-// Check ends the test at an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+// Check ends the test if there is an error.
+var Check = expect.NoError
 
 // Must does the same for a call with a result: Must(f())(t).
 func Must[T any](value T, err error) func(testing.TB) T {

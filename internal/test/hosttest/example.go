@@ -24,7 +24,7 @@ func Main(m *testing.M) int {
 	flag.Parse()
 	// An example cannot skip itself. The package's tests report that Postgres is missing.
 	if _, err := testenv.Find("initdb"); err != nil {
-		orExit("", flag.Set("test.skip", "^Example"))
+		OrExit("", flag.Set("test.skip", "^Example"))
 	}
 	defer stopExampleServer()
 	return pgtest.Main(m)
@@ -36,7 +36,8 @@ func stopExampleServer() {
 	}
 }
 
-func orExit[T any](value T, err error) T {
+// OrExit returns the value, or ends the process and the examples' server if there is an error.
+func OrExit[T any](value T, err error) T {
 	if err != nil {
 		stopExampleServer()
 		log.Fatal(err)
@@ -45,19 +46,19 @@ func orExit[T any](value T, err error) T {
 }
 
 // Example runs a script in a new database, and makes an instance there with a declaration in TOML.
-func Example(script, declaration string) (eng *engine.Engine, url string) {
+func Example(script, declaration string) (*engine.Engine, engine.Config) {
 	ctx := context.Background()
 	if exampleServer == nil {
-		exampleServer = orExit(pgtest.Launch("", "fsync=off"))
+		exampleServer = OrExit(pgtest.Launch("", "fsync=off"))
 	}
 	cfg := engine.Config{
 		Instance:    "acme",
-		Custody:     []custody.KeyWrapper{orExit(env.Parse(env.Generate()))},
-		PostgresURL: orExit(exampleServer.CreateDatabase(ctx)),
+		Custody:     []custody.KeyWrapper{OrExit(env.Parse(env.Generate()))},
+		PostgresURL: OrExit(exampleServer.CreateDatabase(ctx)),
 	}
-	orExit("", toml.Unmarshal([]byte(declaration), &cfg.Schema))
-	conn := orExit(pgx.Connect(ctx, cfg.PostgresURL))
+	OrExit("", toml.Unmarshal([]byte(declaration), &cfg.Schema))
+	conn := OrExit(pgx.Connect(ctx, cfg.PostgresURL))
 	defer conn.Close(ctx)
-	orExit(conn.Exec(ctx, script))
-	return orExit(engine.Create(ctx, cfg)), cfg.PostgresURL
+	OrExit(conn.Exec(ctx, script))
+	return OrExit(engine.Create(ctx, cfg)), cfg
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sealdex/sealdex/custody/env"
 	"github.com/sealdex/sealdex/custody/gcpkms"
 	"github.com/sealdex/sealdex/custody/vault"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 // Mux has every custodian.
@@ -153,9 +154,4 @@ func (g *gate) proxy(t testing.TB, address string) string {
 	return server.URL
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError

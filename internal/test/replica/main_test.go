@@ -18,6 +18,7 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
 
@@ -96,11 +97,7 @@ func (s *service) begin() pgx.Tx {
 
 func (s *service) eventually(what string, done func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatal("it never happened that", what)
-		}
-	}
+	expect.Eventually(s, what, done)
 }
 
 // A replica is one engine of the service.

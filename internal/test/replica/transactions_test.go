@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -264,28 +263,12 @@ func TestTheLogOfAnIndexThatNobodySearchesIsEmptied(t *testing.T) {
 	}
 }
 
-type countedConn struct {
-	net.Conn
-	writes *atomic.Int64
-}
-
-func (c countedConn) Write(p []byte) (int, error) {
-	c.writes.Add(1)
-	return c.Conn.Write(p)
-}
-
 // counting returns a setting under which every message to the server is counted.
 func (s *service) counting(writes *atomic.Int64) func(*engine.Config) {
 	defer func(db *pgxpool.Pool) { s.db = db }(s.db)
 	return s.withPool(s.url, func(cfg *pgxpool.Config) {
 		cfg.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
-		cfg.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return countedConn{conn, writes}, nil
-		}
+		cfg.ConnConfig.DialFunc = pgtest.CountWrites(writes)
 	})
 }
 

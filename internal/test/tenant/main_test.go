@@ -14,6 +14,7 @@ import (
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/expect"
 	"github.com/sealdex/sealdex/internal/test/kmstest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
 )
@@ -36,14 +37,7 @@ func wantKind(t testing.TB, err, kind error) {
 // lease is how soon the replicas of these tests obey, where a real one takes 30 seconds.
 const lease = 50 * time.Millisecond
 
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("there was never %s", what)
-		}
-	}
-}
+var eventually = expect.Eventually
 
 func declared() schema.Schema {
 	return schema.Schema{Purposes: map[string]schema.Purpose{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/store/embedded/boltfile"
+	"github.com/sealdex/sealdex/internal/test/expect"
 )
 
 type place struct {
@@ -37,12 +38,7 @@ func (m memory) save(t Tree) Root {
 	return t.Save(m)
 }
 
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var ok = expect.NoError
 
 // agree compares a range of the tree with the model, by scanning and by finding.
 func agree(t *testing.T, r *Reader, tree Tree, model map[string]string, start, end string) {
