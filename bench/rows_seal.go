@@ -18,7 +18,7 @@ func init() { register(60, "seal", "sealing and opening 1 KiB beside bare AES-GC
 
 const sealPurpose = "messages.body"
 
-// A sealer seals one value into memory of its own, and opens what it last sealed.
+// A sealer seals one value into memory of its own, and opens what it has sealed.
 type sealer struct {
 	seal func() error
 	open func() ([]byte, error)
@@ -51,7 +51,8 @@ func sealRows(b *bench) error {
 }
 
 func (b *bench) sealingRows(work string, ours, tenants, bare, tink func() error) error {
-	const rounds, calls = 301, 1000
+	// A round spans several garbage collections, so that each side pays for its own garbage.
+	const rounds, calls = 21, 20_000
 	perCall := func(call func() error) func() (time.Duration, error) {
 		return func() (time.Duration, error) {
 			start := time.Now()
@@ -82,17 +83,29 @@ func (b *bench) fieldSealer(plain []byte, key engine.RecordKey, tenant string) (
 	if err != nil {
 		return sealer{}, err
 	}
-	field, err := in.Field(sealPurpose)
-	if err != nil {
-		return sealer{}, err
+	// A tenant's key keeps the subkeys of the last few processes that sealed under it. Opening the values
+	// of more than that, in turn, measures the worst case: each open derives its subkey.
+	const processes = 8
+	var field *engine.Field
+	var sealed [processes]engine.Ciphertext
+	for i := range sealed {
+		if err := in.reopen(); err != nil {
+			return sealer{}, err
+		}
+		if field, err = in.Field(sealPurpose); err != nil {
+			return sealer{}, err
+		}
+		if tenant != "" {
+			field = field.For(tenant)
+		}
+		if sealed[i], err = field.Seal(b.ctx, key, plain); err != nil {
+			return sealer{}, err
+		}
 	}
-	if tenant != "" {
-		field = field.For(tenant)
-	}
-	var sealed engine.Ciphertext
+	var turn uint
 	return sealer{
-		seal: func() (err error) { sealed, err = field.Seal(b.ctx, key, plain); return err },
-		open: func() ([]byte, error) { return field.Open(b.ctx, key, sealed) },
+		seal: func() (err error) { sealed[processes-1], err = field.Seal(b.ctx, key, plain); return err },
+		open: func() ([]byte, error) { turn++; return field.Open(b.ctx, key, sealed[turn%processes]) },
 	}, nil
 }
 

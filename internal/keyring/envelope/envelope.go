@@ -145,9 +145,15 @@ func (k *Key) Seal(purpose, recordKey string, plain []byte) ([]byte, error) {
 	header[0] = version
 	copy(header[1:], k.id[:])
 	copy(header[keyIDEnd:], tag[:bindingTagSize])
-	rand.Read(header[keyIDEnd+bindingTagSize:])
+	aead, nonce := k.gcm, header[size-gcmNonceSize:]
+	if k.xaes != nil {
+		sub := k.xaes.forSeal(buffer.key())
+		aead = sub.AEAD
+		copy(header[size-xaesNonceSize:], sub.prefix[:])
+	}
+	rand.Read(nonce)
 
-	k.aead(header, buffer).Seal(body[:0], header[size-gcmNonceSize:], body, k.associated(buffer[:0], header, purpose, recordKey))
+	aead.Seal(body[:0], nonce, body, k.associated(buffer[:0], header, purpose, recordKey))
 	return envelope, nil
 }
 
@@ -181,12 +187,24 @@ func (k *Key) open(purpose, recordKey string, envelope []byte, inPlace bool) ([]
 
 	buffer := scratch.Get().(*scratchBuffer)
 	defer scratch.Put(buffer)
-	plain, err := k.aead(header, buffer).Open(into, header[size-gcmNonceSize:], body, k.associated(buffer[:0], header, purpose, recordKey))
+	aead := k.gcm
+	var derived *subkey
+	if k.xaes != nil {
+		sub, kept := k.xaes.forOpen(prefix(header[size-xaesNonceSize:]), buffer.key())
+		aead = sub.AEAD
+		if !kept {
+			derived = sub
+		}
+	}
+	plain, err := aead.Open(into, header[size-gcmNonceSize:], body, k.associated(buffer[:0], header, purpose, recordKey))
 	if err == nil && header[0] != Version1 {
 		plain, ok = unpad(plain)
 	}
 	if err != nil || !ok {
 		return nil, misplaced(purpose)
+	}
+	if derived != nil {
+		k.xaes.keep(derived)
 	}
 	return slices.Clip(plain), nil
 }
@@ -196,18 +214,12 @@ func misplaced(purpose string) error {
 		"an envelope of %q was changed, or was sealed for another record, purpose, tenant or instance; check the record key, or restore the value from a backup", purpose)
 }
 
-// aead returns the cipher that takes the last 12 bytes of the header as its nonce.
-func (k *Key) aead(header []byte, buffer *scratchBuffer) cipher.AEAD {
-	if k.xaes == nil {
-		return k.gcm
-	}
-	return k.xaes.derive(header[len(header)-xaesNonceSize:], (*[KeySize]byte)(buffer[:]))
-}
-
 // scratch holds buffers that would otherwise escape to the heap through cipher's interfaces.
 var scratch = sync.Pool{New: func() any { return new(scratchBuffer) }}
 
 type scratchBuffer [512]byte
+
+func (b *scratchBuffer) key() *[KeySize]byte { return (*[KeySize]byte)(b[:]) }
 
 func (k *Key) associated(b, header []byte, purpose, recordKey string) []byte {
 	if header[0] == Version1 {
