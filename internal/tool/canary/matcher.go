@@ -2,47 +2,26 @@ package canary
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 )
 
 // Matcher looks for many byte strings at once, ignoring ASCII case. Its zero value looks for
 // nothing. Once everything has been added it is safe for concurrent use.
 type Matcher struct {
-	// Most positions are ruled out by one bit, chosen by their first four bytes.
-	filter  [1 << (filterBits - 6)]uint64
-	needles map[uint32][]needle
-	reach   int // the length of the longest needle
-}
-
-const (
-	filterBits = 18
-	prefixSize = 4
-)
-
-type needle struct {
-	form  string
-	bytes []byte
-}
-
-func slot(prefix uint32) (word uint32, bit uint64) {
-	hash := prefix * 0x9E3779B1 >> (32 - filterBits)
-	return hash >> 6, 1 << (hash & 63)
+	// Keys have a table of their own. There may be a few for each of many tenants, and in hex their
+	// first four bytes would tell few of them apart.
+	short, long table
+	reach       int // the length of the longest needle
 }
 
 func (m *Matcher) add(form string, value []byte) {
-	folded := appendFolded(nil, value)
-	prefix := binary.LittleEndian.Uint32(folded)
-	if slices.ContainsFunc(m.needles[prefix], func(n needle) bool { return bytes.Equal(n.bytes, folded) }) {
-		return
+	n := needle{form, appendFolded(nil, value)}
+	if len(value) < longPrefix {
+		m.short.add(shortHash(n.bytes), n)
+	} else {
+		m.long.add(longHash(n.bytes), n)
 	}
-	if m.needles == nil {
-		m.needles = map[uint32][]needle{}
-	}
-	m.needles[prefix] = append(m.needles[prefix], needle{form, folded})
-	word, bit := slot(prefix)
-	m.filter[word] |= bit
-	m.reach = max(m.reach, len(folded))
+	m.reach = max(m.reach, len(value))
 }
 
 func appendFolded(dst, src []byte) []byte {
@@ -75,17 +54,16 @@ func (m *Matcher) Forms(value []byte) []string {
 }
 
 func (m *Matcher) search(forms []string, folded []byte) []string {
-	for ; len(folded) >= prefixSize; folded = folded[1:] {
-		prefix := binary.LittleEndian.Uint32(folded)
-		if word, bit := slot(prefix); m.filter[word]&bit == 0 {
-			continue
-		}
+	for ; len(folded) >= shortPrefix; folded = folded[1:] {
 		// The longest match alone counts here: a text begins with its own stem.
 		var best needle
-		for _, n := range m.needles[prefix] {
-			if len(n.bytes) > len(best.bytes) && bytes.HasPrefix(folded, n.bytes) {
-				best = n
+		if len(folded) >= longPrefix {
+			if hash := longHash(folded); m.long.mayHave(hash) {
+				best = m.long.longestAt(hash, folded)
 			}
+		}
+		if hash := shortHash(folded); best.bytes == nil && m.short.mayHave(hash) {
+			best = m.short.longestAt(hash, folded)
 		}
 		if best.bytes != nil && !slices.Contains(forms, best.form) {
 			forms = append(forms, best.form)
