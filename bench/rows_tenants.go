@@ -109,7 +109,7 @@ func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error))
 
 // addTenants seals a value for each of n tenants, which gives it a key.
 func (in *instance) addTenants(n int) error {
-	const writers = 16
+	const writers = 256 // so that they share the syncs
 	field, err := in.Field(sealPurpose)
 	if err != nil {
 		return err

@@ -140,12 +140,11 @@ func (h handle) mayUse(o owner, purpose string, use use) (keyring.Scope, error) 
 	if h.management() && use != toSeal {
 		return keyring.Scope{}, errNoContent
 	}
-	declared := h.instance.Schema
 	switch {
-	case !declared.Tenants.Enabled:
+	case !h.instance.Schema.Tenants.Enabled:
 		o = owner{}
 	case o.tenant != "" || o.named && use != toOpen:
-		if err := checkTenant(declared, o.tenant); err != nil {
+		if err := checkTenant(h.instance.Schema, o.tenant); err != nil {
 			return keyring.Scope{}, err
 		}
 	case !h.instance.NeedsTenant(purpose):

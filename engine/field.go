@@ -159,15 +159,27 @@ func (f *Field) OpenVector(ctx context.Context, key RecordKey, sealed Ciphertext
 const RecordIDPurpose = "sealdex.id"
 
 func (h handle) blind(ctx context.Context, o owner, purpose string, value []byte) ([]byte, error) {
-	keys, err := h.mayUse(o, purpose, toBlind)
-	if err != nil {
+	keys, err := h.blindKeys(o, purpose)
+	if err != nil || value == nil {
 		return nil, err
 	}
-	if !h.instance.Purposes[purpose].Blind && purpose != RecordIDPurpose {
-		return nil, base.Errorf(base.ErrInvalid, "%q is not a declared blind purpose; add it to the schema", purpose)
-	}
-	if value == nil {
-		return nil, nil
-	}
 	return keys.Blind(ctx, purpose, value)
+}
+
+// blindToRead is blind for a token that will only be looked up.
+func (h handle) blindToRead(ctx context.Context, o owner, purpose string, value []byte) ([]byte, error) {
+	keys, err := h.blindKeys(o, purpose)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	token, _, err := keys.BlindToRead(ctx, purpose, value)
+	return token, err
+}
+
+func (h handle) blindKeys(o owner, purpose string) (keyring.Scope, error) {
+	keys, err := h.mayUse(o, purpose, toBlind)
+	if err == nil && !h.instance.Purposes[purpose].Blind && purpose != RecordIDPurpose {
+		err = base.Errorf(base.ErrInvalid, "%q is not a declared blind purpose; add it to the schema", purpose)
+	}
+	return keys, err
 }

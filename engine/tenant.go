@@ -29,15 +29,21 @@ func (e *Engine) Tenant(name string) *Tenant { return &Tenant{e.handle, name} }
 func (v *View) Tenant(name string) *Tenant { return &Tenant{v.handle, name} }
 
 // Blind is [Engine.Blind] with the tenant's key, so that equal values of two tenants have different
-// tokens. A purpose that is declared AcrossTenants has the instance's tokens all the same.
+// tokens. A purpose that is declared AcrossTenants has the instance's tokens all the same. Since
+// the token may be stored, it gives a new tenant its root, unless the reader's grants are read-only.
 func (t *Tenant) Blind(ctx context.Context, purpose string, value []byte) ([]byte, error) {
-	return t.blind(ctx, owner{t.name, true}, purpose, value)
+	o := owner{t.name, true}
+	if t.grants(o, toSeal) != nil {
+		return t.blindToRead(ctx, o, purpose, value)
+	}
+	return t.blind(ctx, o, purpose, value)
 }
 
 // Tokens returns every token that a stored value may have, to look it up with "= ANY". That is
-// Blind's and, where the instance ran without tenants first, the one from before re-encryption.
+// Blind's and, where the instance ran without tenants first, the one from before re-encryption. It
+// mints no root.
 func (t *Tenant) Tokens(ctx context.Context, purpose string, value []byte) ([][]byte, error) {
-	token, err := t.Blind(ctx, purpose, value)
+	token, err := t.blindToRead(ctx, owner{t.name, true}, purpose, value)
 	if token == nil {
 		return nil, err
 	}
@@ -199,7 +205,7 @@ func (h handle) moveNamespace(ctx context.Context, from, to string) (moved int, 
 	case from == to:
 		return 0, base.Errorf(base.ErrInvalid, "the two namespaces are the same; name another")
 	case len(names) == 0:
-		return 0, base.Errorf(base.ErrNotFound, "the namespace holds nothing; check its name")
+		return 0, cmp.Or(h.instance.Sealer(from).Confirm(ctx), base.Errorf(base.ErrNotFound, "the namespace holds nothing; check its name"))
 	}
 	own := slices.DeleteFunc(slices.Clone(names), h.instance.Tracked)
 	for _, name := range own {

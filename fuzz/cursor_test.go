@@ -37,9 +37,9 @@ func FuzzCursor(f *testing.F) {
 		f.Fatal(err)
 	}
 	source := &rank.Source{Ranker: ranker, View: rank.NewView([]segment.Part{{Segment: seg}}, nil)}
-	source.Blind = func(_ context.Context, purpose string, value []byte) ([]byte, error) {
+	source.Blind = func(_ context.Context, purpose string, value []byte) ([]byte, bool, error) {
 		sum := sha256.Sum256(append([]byte(purpose), value...))
-		return sum[:], nil
+		return sum[:], true, nil
 	}
 	queries := []search.Query{
 		{}, {Text: "grub"}, {Text: "grub or -error"}, {Text: "grub error", Check: allowOddIDs},

@@ -174,6 +174,9 @@ func dropCommand(a *app) *cobra.Command {
 				return err
 			}
 			if !slices.Contains(names, a.index()) {
+				if err := errIfErased(ctx, eng, a.namespace); err != nil {
+					return err
+				}
 				a.printf("There is nothing in %s.\n", describe(a.index()))
 				a.noteIfAbsent(ctx, eng, a.index())
 				return nil

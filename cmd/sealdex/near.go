@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,8 +25,20 @@ func (a *app) noteIfAbsent(ctx context.Context, eng *engine.Engine, name engine.
 	if err != nil || note == "" { // this is only advice
 		return false
 	}
+	if erased := errIfErased(ctx, eng, name.Namespace); erased != nil {
+		note = oneLine(erased.Error())
+	}
 	a.notef("%s\n", note)
 	return true
+}
+
+// errIfErased is for a namespace that has no index, which must not pass for empty if its tenant was erased.
+func errIfErased(ctx context.Context, eng *engine.Engine, namespace string) error {
+	// No record has an empty ID, so this reads only the tenant's keys.
+	if _, err := eng.Index(namespace, "any").Get(ctx, ""); errors.Is(err, engine.ErrErased) {
+		return err
+	}
+	return nil
 }
 
 // describeUnsearched is for a corpus that is named after a table which is declared without an index block.

@@ -103,7 +103,10 @@ func (a *app) selects(name engine.IndexName) bool {
 func (a *app) indexes(ctx context.Context, eng *engine.Engine) ([]engine.IndexName, error) {
 	names, err := eng.Indexes(ctx)
 	selected := slices.DeleteFunc(slices.Clone(names), func(name engine.IndexName) bool { return !a.selects(name) })
-	if len(selected) == 0 && len(names) > 0 {
+	if err == nil && len(selected) == 0 {
+		err = errIfErased(ctx, eng, a.selection().Namespace)
+	}
+	if err == nil && len(selected) == 0 && len(names) > 0 {
 		a.notef("%s\n", describeAbsent(a.selection(), names))
 	}
 	return selected, err

@@ -23,10 +23,10 @@ func scanCommand(a *app) *cobra.Command {
 		Use:   "scan --canary TEXT [DUMP...]",
 		Short: "Look through the store or a dump for a known text, and for keys",
 		Long: `Scan looks for a made-up text that you have sent through the host: the text, its stems,
-its MD5 and SHA-256, and the instance's unwrapped keys, each as it is, in hex and in
-base64. It says where it finds one, never what, and then fails.
+its MD5 and SHA-256, and the unwrapped keys of the instance and its tenants, each as it is,
+in hex and in base64. It says where it finds one, never what, and then fails.
 
-With no DUMP it searches the configured store and cache. A DUMP is a file, plain or
+With no DUMP it searches the configured store, key store and cache. A DUMP is a file, plain or
 gzipped, a folder, or - for standard input.`,
 		Example: `  sealdex scan --canary quixotrelling
   pg_dump "$DATABASE_URL" | sealdex scan --canary quixotrelling -`,
@@ -112,8 +112,13 @@ func (s *scan) store(ctx context.Context, cfg engine.Config, files bool) {
 	if cfg.Dir == "" && files {
 		s.report(s.scanner.Files(ctx, cfg))
 	}
-	if _, err := os.Stat(cfg.CacheDir); err == nil {
-		s.path(ctx, cfg.CacheDir)
+	if url := cfg.Tenants.PostgresURL; url != "" {
+		s.report(s.scanner.Database(ctx, engine.Config{PostgresURL: url}))
+	}
+	for _, folder := range []string{cfg.Tenants.Dir, cfg.CacheDir} {
+		if _, err := os.Stat(folder); err == nil {
+			s.path(ctx, folder)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -87,13 +88,13 @@ func (m *Manager) sources(ctx context.Context, indexes []*Index, staleness time.
 		if st == nil {
 			st, err = ix.forSearch(ctx)
 		} else {
-			err = ix.sealer.Usable(ctx)
+			err = cmp.Or(ix.sealer.Usable(ctx), ix.confirmIfEmpty(ctx, st))
 		}
 		if err != nil {
 			return nil, err
 		}
 		src := &source{index: ix, state: st}
-		src.Source = rank.Source{Ranker: ix.ranker, View: st.view, Fetch: src.fetch, Embeddings: src.embeddings, Blind: ix.sealer.Blind}
+		src.Source = rank.Source{Ranker: ix.ranker, View: st.view, Fetch: src.fetch, Embeddings: src.embeddings, Blind: ix.sealer.BlindToRead}
 		sources[i] = src
 	}
 	return sources, nil
@@ -144,6 +145,9 @@ func (ix *Index) forSearch(ctx context.Context) (*state, error) {
 
 func (s *source) fetch(ctx context.Context, ids []string) (rank.Fetched, error) {
 	rows, err := s.index.manager.Store.Get(ctx, s.index.name, ids)
+	if err == nil && len(rows) < len(ids) {
+		err = s.index.sealer.Confirm(ctx)
+	}
 	if err != nil {
 		return rank.Fetched{}, err
 	}

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sealdex/sealdex/internal/records"
@@ -71,11 +72,22 @@ func (ix *Index) readable(ctx context.Context, thorough bool) (*state, error) {
 		return nil, err
 	}
 	st, err := ix.current(ctx, toRead)
-	if err != nil || len(st.unreadable) == 0 {
-		return st, err
+	if err != nil {
+		return nil, err
+	}
+	if len(st.unreadable) == 0 {
+		return st, ix.confirmIfEmpty(ctx, st)
 	}
 	if err := ix.retryUnreadable(ctx, st, thorough); err != nil {
 		return nil, err
 	}
 	return ix.state.Load(), nil
+}
+
+// confirmIfEmpty keeps the index of a tenant that another replica has just erased from passing for an empty one.
+func (ix *Index) confirmIfEmpty(ctx context.Context, st *state) error {
+	if slices.ContainsFunc(st.segments, func(seg liveSegment) bool { return seg.live() > 0 }) {
+		return nil
+	}
+	return ix.sealer.Confirm(ctx)
 }

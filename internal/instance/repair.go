@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -15,12 +16,18 @@ import (
 
 // WithKeys runs a write of envelopes that were sealed for a tenant, or for "" by the instance.
 func (in *Instance) WithKeys(ctx context.Context, tenant string, write func() error) error {
+	return in.withKeysOf(ctx, []string{tenant}, write)
+}
+
+func (in *Instance) withKeysOf(ctx context.Context, tenants []string, write func() error) error {
 	err := write()
 	if !errors.Is(err, store.ErrUnknownKey) {
 		return err
 	}
-	if err := in.Ring.For(tenant).Repair(ctx); err != nil {
-		return err
+	for _, tenant := range tenants {
+		if err := in.Ring.For(tenant).Repair(ctx); err != nil {
+			return err
+		}
 	}
 	return write()
 }
@@ -56,4 +63,14 @@ func (s repairing) AppendEvent(ctx context.Context, e store.Event) error {
 		return s.Store.AppendEvent(ctx, e) // it holds no envelope, and may be from before there is a ring
 	}
 	return s.in.WithKeys(ctx, e.Tenant, func() error { return s.Store.AppendEvent(ctx, e) })
+}
+
+func (s repairing) ResealEvents(ctx context.Context, events []store.Event) error {
+	var tenants []string
+	for _, e := range events {
+		if e.Sealed != nil && !slices.Contains(tenants, e.Tenant) {
+			tenants = append(tenants, e.Tenant)
+		}
+	}
+	return s.in.withKeysOf(ctx, tenants, func() error { return s.Store.ResealEvents(ctx, events) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/keyring/roots"
 	"github.com/sealdex/sealdex/internal/pg/convert"
@@ -34,7 +35,9 @@ func (c *Config) tenantConfig() *keyring.TenantConfig {
 	if !c.Schema.Tenants.Enabled {
 		return nil
 	}
-	t := &keyring.TenantConfig{Separator: c.Schema.Tenants.Separator, Custody: c.Tenants.Custody, Restoring: c.Tenants.Restoring}
+	t := &keyring.TenantConfig{
+		Separator: c.Schema.Tenants.Separator, Custody: c.Tenants.Custody, Restoring: c.Tenants.Restoring, AuditPurpose: audit.PayloadPurpose,
+	}
 	purposes, _ := c.Schema.AllPurposes() // already validated
 	for _, name := range slices.Sorted(maps.Keys(purposes)) {
 		if purposes[name].AcrossTenants {

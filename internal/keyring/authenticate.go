@@ -45,8 +45,9 @@ func (k stateKey) mac(s *store.KeyState) []byte {
 	if tampered := s.Descriptor.History.Tampered; !tampered.IsZero() {
 		lines = fmt.Appendf(lines, "tampered %d\n", tampered.UnixMicro())
 	}
-	if t := s.Descriptor.History.Tenancy; t != nil && !t.Moved.IsZero() {
-		lines = fmt.Appendf(lines, "moved %d\n", t.Moved.UnixMicro())
+	if t := s.Descriptor.History.Tenancy; t != nil {
+		// An erasure's statement rests on these.
+		lines = fmt.Appendf(lines, "tenancy %x %t %d %t %t %d\n", t.Separator, t.Adopted, t.Moved.Unix(), t.Apart, t.Leaving, t.Left.Unix())
 	}
 	return k.sum("state", lines)
 }

@@ -29,6 +29,14 @@ type export struct {
 	MAC      []byte         `json:"mac,omitempty"`
 }
 
+func (e export) rows(yield func(store.Tenant, error) bool) {
+	for _, row := range e.Tenants {
+		if !yield(row, nil) {
+			return
+		}
+	}
+}
+
 // maxExport is room for about two million tenants.
 const maxExport = 1 << 30
 
@@ -82,17 +90,13 @@ func (r *Ring) Merge(ctx context.Context, from io.Reader) (Counts, error) {
 	if done.Keys, err = r.addKeys(ctx, e.Keys); err != nil {
 		return done, err
 	}
-	// One tenant whose KEK cannot be reached must not hold up the others.
 	var failed []error
-	for _, row := range e.Tenants {
-		switch err := r.Roots.Merge(ctx, row); {
-		case base.OfOneTenant(err):
-			failed = append(failed, err)
-		case err != nil:
+	if len(e.Tenants) > 0 {
+		done.Tenants, err = r.Roots.MergeAll(ctx, e.rows)
+		if err != nil && !base.OfOneTenant(err) {
 			return done, err
-		default:
-			done.Tenants++
 		}
+		failed = append(failed, err)
 	}
 	failed = append(failed, r.copyTombstones(ctx))
 	if done.Keys > 0 {

@@ -67,7 +67,13 @@ func (r *Ring) PrepareKeyStore(ctx context.Context) error {
 	if !r.keysApart() {
 		return nil
 	}
-	return r.syncHeader(ctx, false)
+	_, err := r.preparing.Do(ctx, struct{}{})
+	return err
+}
+
+// prepareKeyStore serves every caller that was waiting when it began.
+func (r *Ring) prepareKeyStore(ctx context.Context, callers []struct{}) ([]struct{}, error) {
+	return callers, r.syncHeader(ctx, false)
 }
 
 // syncHeader gives the header the present wrap of each key of the tenants' class. It removes none.

@@ -191,8 +191,8 @@ func (r *Ring) Check(ctx context.Context) (store.KeyState, []error, error) {
 	return state, failed, nil
 }
 
-// Secrets shows each the integrity key and every data key, so that a scan can look for them where
-// they must not be. The bytes are wiped when each returns.
+// Secrets shows each the integrity key, every data key and every root that is not locked, so that a
+// scan can look for them where they must not be. The bytes are wiped when each returns.
 func (r *Ring) Secrets(ctx context.Context, each func(label string, secret []byte)) error {
 	state, err := r.State(ctx)
 	if err != nil {
@@ -212,5 +212,8 @@ func (r *Ring) Secrets(ctx context.Context, each func(label string, secret []byt
 		each("data key "+row.ID.String(), secret)
 		clear(secret)
 	}
-	return nil
+	if r.Roots == nil {
+		return nil
+	}
+	return r.tenantSecrets(ctx, each)
 }

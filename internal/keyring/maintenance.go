@@ -55,9 +55,18 @@ const finalRepairTimeout = 2 * time.Second
 func (r *Ring) finalRepair() {
 	ctx, cancel := context.WithTimeout(context.Background(), finalRepairTimeout)
 	defer cancel()
-	if _, err := r.State(ctx); err != nil {
+	if _, err := r.repairAll(ctx); err != nil {
 		r.cfg.Log.WarnContext(ctx, "the keys were not compared with the store before closing; if it was just restored, run verify", "error", base.ErrorClass(err))
 	}
+}
+
+// repairAll is [Ring.State] that also puts back the tenants' roots which have sealed lately.
+func (r *Ring) repairAll(ctx context.Context) (store.KeyState, error) {
+	state, err := r.State(ctx)
+	if err == nil && r.Roots != nil {
+		err = r.Roots.RepairWatched(ctx)
+	}
+	return state, err
 }
 
 // maintenanceLoop does maintenance on request only, so that an idle ring leaves the store alone.
@@ -84,7 +93,7 @@ func (r *Ring) maintenanceLoop(ctx context.Context) {
 
 // maintain does ahead of need whatever takes the custodian.
 func (r *Ring) maintain(ctx context.Context) error {
-	state, err := r.State(ctx)
+	state, err := r.repairAll(ctx)
 	if err != nil {
 		return err
 	}

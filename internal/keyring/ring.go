@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/coalesce"
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/keyring/roots"
 	"github.com/sealdex/sealdex/internal/store"
@@ -49,6 +50,7 @@ type Ring struct {
 	afterUse, afterSeal followUp
 	grant               grantWatch
 
+	preparing  coalesce.Group[struct{}, struct{}] // calls of PrepareKeyStore
 	flights    singleflight.Group
 	wake       chan struct{}
 	stop       context.CancelFunc
@@ -124,6 +126,7 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 		wake: make(chan struct{}, 1), grant: grantWatch{wake: make(chan struct{}, 1)},
 	}
 	r.current.Store(&snapshot{})
+	r.preparing.Run = r.prepareKeyStore
 
 	_, integrityKey, err := r.custodians.prove(ctx, state.Descriptor)
 	if err != nil {
@@ -181,7 +184,7 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 // Close drops the keys and waits for the ring's goroutines. It leaves the store and the
 // custodians open.
 func (r *Ring) Close() {
-	if len(r.current.Load().leases) > 0 {
+	if len(r.current.Load().leases) > 0 || r.Roots != nil && len(r.Roots.Watched()) > 0 {
 		r.finalRepair()
 	}
 	r.mu.Lock()

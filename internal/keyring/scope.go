@@ -36,6 +36,29 @@ func (s Scope) Usable(ctx context.Context) error {
 	return err
 }
 
+// Confirm is Usable that asks the store now. An erasure deletes a tenant's records while other replicas
+// still hold its keys on a lease, so a read that has found records missing calls this before it says so.
+// The tombstone is written before anything is deleted, so whoever has seen a deletion finds it.
+func (s Scope) Confirm(ctx context.Context) error {
+	if err := s.ring.Use(ctx); err != nil || s.tenant == "" {
+		return err
+	}
+	_, err := s.ring.Roots.Reload(ctx, s.tenant, roots.ToOpen)
+	return err
+}
+
+// HasKeys reports whether Seal and Blind would do without minting a root, which no read may do.
+func (s Scope) HasKeys(ctx context.Context) (bool, error) {
+	if s.tenant == "" {
+		return true, nil
+	}
+	keys, err := s.keys(ctx, roots.ToOpen)
+	if err == nil && keys.Sealing() == nil {
+		keys, err = s.ring.Roots.Reload(ctx, s.tenant, roots.ToOpen) // another replica may just have minted one
+	}
+	return err == nil && keys.Sealing() != nil, err
+}
+
 func (s Scope) keys(ctx context.Context, need roots.Need) (*roots.Keys, error) {
 	if err := s.ring.Use(ctx); err != nil {
 		return nil, err
@@ -53,25 +76,36 @@ func (s Scope) Seal(ctx context.Context, class, purpose, recordKey string, plain
 	if err != nil {
 		return nil, err
 	}
+	if s.ring.cfg.WatchSeals > 0 {
+		s.ring.Roots.Watch(keys)
+		s.ring.afterSeal.request()
+	}
 	return keys.Sealing().Seal(purpose, recordKey, plain)
 }
 
 // Open returns an envelope's value, which is never nil.
 func (s Scope) Open(ctx context.Context, purpose, recordKey string, sealed []byte) ([]byte, error) {
-	cipher, err := s.cipherOf(ctx, purpose, sealed)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.Open(purpose, recordKey, sealed)
+	return s.open(ctx, purpose, recordKey, sealed, (*envelope.Key).Open)
 }
 
 // OpenInPlace is Open that overwrites the envelope and returns a part of it.
 func (s Scope) OpenInPlace(ctx context.Context, purpose, recordKey string, sealed []byte) ([]byte, error) {
+	return s.open(ctx, purpose, recordKey, sealed, (*envelope.Key).OpenInPlace)
+}
+
+type opener func(cipher *envelope.Key, purpose, recordKey string, sealed []byte) ([]byte, error)
+
+func (s Scope) open(ctx context.Context, purpose, recordKey string, sealed []byte, open opener) ([]byte, error) {
 	cipher, err := s.cipherOf(ctx, purpose, sealed)
 	if err != nil {
 		return nil, err
 	}
-	return cipher.OpenInPlace(purpose, recordKey, sealed)
+	unmoved := s.tenant != "" && sealed[0] != envelope.VersionTenant && slices.Contains(s.ring.cfg.Tenants.Purposes, purpose)
+	plain, err := open(cipher, purpose, recordKey, sealed)
+	if err == nil && unmoved { // only now, since anyone can write a header
+		s.ring.foundUnmoved(ctx)
+	}
+	return plain, err
 }
 
 // Reseal returns a new envelope with the same value and place, as Seal would make it now.
@@ -101,10 +135,7 @@ func (s Scope) cipherOf(ctx context.Context, purpose string, sealed []byte) (*en
 	if err := s.Usable(ctx); err != nil {
 		return nil, err
 	}
-	switch {
-	case ok && slices.Contains(s.ring.cfg.Tenants.Purposes, purpose):
-		s.ring.foundUnmoved(ctx)
-	case ok && !s.ring.adopted:
+	if t := s.ring.cfg.Tenants; ok && !s.ring.adopted && purpose != t.AuditPurpose && !slices.Contains(t.Purposes, purpose) {
 		return nil, base.Errorf(base.ErrCorrupt, "an envelope of %q was changed, or was sealed for no tenant; open it without For, or restore it", purpose)
 	}
 	return s.ring.cipherOf(ctx, sealed)
@@ -119,10 +150,31 @@ func (s Scope) Blind(ctx context.Context, purpose string, value []byte) ([]byte,
 	return s.AdoptToken(ctx, purpose, token)
 }
 
+// BlindToRead is Blind that mints nothing. While the tenant has no root it returns the instance's
+// token, which is the only one that anything of the tenant's can have, and says that it will not last.
+func (s Scope) BlindToRead(ctx context.Context, purpose string, value []byte) (token []byte, lasting bool, err error) {
+	lasting = s.sharesTokens(purpose)
+	if !lasting {
+		if lasting, err = s.HasKeys(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	if !lasting {
+		s = s.ring.For("")
+	}
+	token, err = s.Blind(ctx, purpose, value)
+	return token, lasting, err
+}
+
+// sharesTokens reports whether the scope's tokens of a purpose are the instance's.
+func (s Scope) sharesTokens(purpose string) bool {
+	return s.tenant == "" || slices.Contains(s.ring.cfg.Tenants.AcrossTenants, purpose)
+}
+
 // AdoptToken turns one of the instance's tokens into the scope's. It needs no value, so a column of
 // tokens alone can be moved. Any other token is returned as it is.
 func (s Scope) AdoptToken(ctx context.Context, purpose string, token []byte) ([]byte, error) {
-	if s.tenant == "" || len(token) != TokenSize || token[0] != InstanceToken || slices.Contains(s.ring.cfg.Tenants.AcrossTenants, purpose) {
+	if len(token) != TokenSize || token[0] != InstanceToken || s.sharesTokens(purpose) {
 		return token, nil
 	}
 	keys, err := s.keys(ctx, roots.ToOpen)
@@ -157,6 +209,5 @@ func (s Scope) Repair(ctx context.Context) error {
 	if _, err := s.ring.State(ctx); err != nil || s.tenant == "" {
 		return err
 	}
-	_, err := s.ring.Roots.Reload(ctx, s.tenant, roots.ToSeal)
-	return err
+	return s.ring.Roots.Repair(ctx, s.tenant)
 }

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/keyring/roots"
 	"github.com/sealdex/sealdex/internal/store"
@@ -24,13 +26,15 @@ type TenantConfig struct {
 	// Purposes are those of the columns whose rows have a tenant, and AcrossTenants the blind
 	// purposes whose tokens stay the instance's.
 	Purposes, AcrossTenants []string
+	// AuditPurpose is that of audit payloads, which the instance seals for a tenant that has no root.
+	AuditPurpose string
 	// OnLock is told when a tenant is found erased or locked.
 	OnLock func(tenant string)
 }
 
 const (
 	rootsPurpose = "sealdex.roots"
-	// tenantsInMemory bounds the cache of roots, at about 2 KiB each. tenantIdle is how long one stays unused.
+	// tenantsInMemory bounds the cache of roots, at 2 to 6 KiB each. tenantIdle is how long one stays unused.
 	tenantsInMemory = 20_000
 	tenantIdle      = 30 * time.Minute
 )
@@ -84,14 +88,12 @@ func (r *Ring) moveRootsApart(ctx context.Context) error {
 	if err := r.changeTenancy(ctx, func(t *store.Tenancy) { t.Apart, t.Leaving = true, true }); err != nil {
 		return err
 	}
+	moved, err := r.Roots.MergeAll(ctx, store.AllTenants(ctx, r.cfg.Tenants.Content))
+	if err != nil {
+		return err
+	}
 	var left time.Time
-	for row, err := range store.AllTenants(ctx, r.cfg.Tenants.Content) {
-		if err == nil {
-			err = r.Roots.Merge(ctx, row)
-		}
-		if err != nil {
-			return err
-		}
+	if moved > 0 {
 		left = now()
 	}
 	return r.changeTenancy(ctx, func(t *store.Tenancy) { t.Leaving, t.Left = false, left })
@@ -140,6 +142,29 @@ func (r *Ring) SealRoots(ctx context.Context, tenant string, plain []byte) ([]by
 // OpenRoots implements roots.InstanceKeys.
 func (r *Ring) OpenRoots(ctx context.Context, tenant string, sealed []byte) ([]byte, error) {
 	return r.Open(ctx, rootsPurpose, tenant, sealed)
+}
+
+// Sum implements roots.InstanceKeys.
+func (r *Ring) Sum(label string, message []byte) []byte { return r.stateKey.sum(label, message) }
+
+// tenantSecrets is [Ring.Secrets] for the tenants' roots.
+func (r *Ring) tenantSecrets(ctx context.Context, each func(label string, secret []byte)) error {
+	locked := 0
+	for row, err := range r.Tenants(ctx) {
+		if err == nil {
+			err = r.Roots.Secrets(ctx, row, func(id uuid.UUID, secret []byte) { each("tenant's root "+id.String(), secret) })
+		}
+		switch {
+		case errors.Is(err, base.ErrLocked):
+			locked++
+		case err != nil:
+			return err
+		}
+	}
+	if locked > 0 {
+		r.cfg.Log.WarnContext(ctx, "the roots of locked tenants cannot be unwrapped, and are not looked for", "tenants", locked)
+	}
+	return nil
 }
 
 // Tenants yields the row of every tenant, as the key store has it.

@@ -20,7 +20,11 @@ const Purpose = "sealdex.record"
 type Sealer interface {
 	// Usable fails while the keys may not be used, as when their tenant is locked or erased.
 	Usable(ctx context.Context) error
+	// Confirm is Usable as of now, for a read that has found records missing: an erasure may be why.
+	Confirm(ctx context.Context) error
 	Blind(ctx context.Context, purpose string, value []byte) ([]byte, error)
+	// BlindToRead mints no key. Unless its token is lasting, it changes once the tenant has one.
+	BlindToRead(ctx context.Context, purpose string, value []byte) (token []byte, lasting bool, err error)
 	Seal(ctx context.Context, class, purpose, recordKey string, plain []byte) ([]byte, error)
 	OpenInPlace(ctx context.Context, purpose, recordKey string, envelope []byte) ([]byte, error)
 }

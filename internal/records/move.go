@@ -35,7 +35,7 @@ func (s *Store) Move(ctx context.Context, from store.Index, namespace string) (m
 		case m.corrupt > 0:
 			return m.moved, base.Errorf(base.ErrCorrupt, "records that were not moved because they do not open: %d; verify lists them", m.corrupt)
 		default:
-			return m.moved, nil
+			return m.moved, s.Sealer(from.Namespace).Confirm(ctx) // an erasure may have taken the rest
 		}
 	}
 }

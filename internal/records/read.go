@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -34,7 +35,7 @@ func (s *Store) Get(ctx context.Context, name store.Index, id string, within sea
 		return search.Record{}, err
 	}
 	if len(reads) == 0 {
-		return search.Record{}, NotFound()
+		return search.Record{}, cmp.Or(s.Sealer(name.Namespace).Confirm(ctx), NotFound())
 	}
 	return reads[0].Record, reads[0].Err
 }
@@ -58,6 +59,10 @@ func (s *Store) openPages(ctx context.Context, name store.Index, pages iter.Seq2
 			if !yield(reads, err) || err != nil {
 				return
 			}
+		}
+		// An erasure may have cut the pages short.
+		if err := s.Sealer(name.Namespace).Confirm(ctx); err != nil {
+			yield(nil, err)
 		}
 	}
 }

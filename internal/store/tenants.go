@@ -12,7 +12,8 @@ import (
 type Tenants interface {
 	// Tenant returns a row. One that does not exist has its name and the revision 0.
 	Tenant(ctx context.Context, name string) (Tenant, error)
-	// SwapTenant durably replaces the row that has this revision, or fails with ErrConflict.
+	// SwapTenant durably replaces the row that has this revision, or fails with ErrConflict. A store
+	// that can be restored under its writer fails with ErrUnknownKey if it lacks the key of next.Sealed.
 	SwapTenant(ctx context.Context, revision int64, next Tenant) error
 	// ScanTenants returns up to limit rows that follow the one named, in an order of the store's
 	// choosing. It leaves out the row with the empty name, which is a key store's header.
@@ -29,12 +30,13 @@ type Tenant struct {
 	Tombstone *Tombstone `json:"tombstone,omitempty"`
 }
 
-// Tombstone is what is left of an erased tenant. It needs no key to read, so no restore can hide it.
+// Tombstone is what is left of an erased tenant. It needs no data key to read, so no restore can hide it.
 type Tombstone struct {
 	At time.Time `json:"at"`
 	// KEK is the ID of the tenant's own, if it had one. KEKSince is zero if it always had that one.
 	KEK      string    `json:"kek,omitempty"`
 	KEKSince time.Time `json:"kek_since,omitzero"`
+	MAC      []byte    `json:"mac,omitempty"`
 }
 
 // Tenancy is the descriptor's record that the instance has tenants.

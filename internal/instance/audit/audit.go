@@ -73,12 +73,15 @@ func (r *Recorder) append(ctx context.Context, by Caller, e store.Event) error {
 	e.Trail, e.Time = store.ReadTrail, time.Now().UTC()
 	e.Actor, e.Token, e.Route = by.Actor, by.Token, by.Route
 	r.setTenant(&e)
-	err := r.bind(ctx, &e)
+	keys, err := r.keysToRead(ctx, &e)
+	if err == nil {
+		err = bind(ctx, keys, &e)
+	}
 	if err == nil && r.Sink != nil {
 		return r.Sink(ctx, e)
 	}
 	if err == nil {
-		err = r.seal(ctx, &e)
+		err = seal(ctx, keys, &e)
 	}
 	if err != nil {
 		return keyError{err}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/store"
 )
 
@@ -54,20 +55,29 @@ func (r *Recorder) sealFormat1(ctx context.Context) error {
 // how many it moved. One that does not open is left as it is.
 func (r *Recorder) Reseal(ctx context.Context) (int, error) {
 	tests := map[string]func([]byte) bool{} // by tenant
-	due := func(e *store.Event) (_ bool, err error) {
+	due := func(e *store.Event) (bool, error) {
 		if e.Sealed == nil {
 			return inClear(e), nil
 		}
 		now := *e
 		r.setTenant(&now)
 		if tests[now.Tenant] == nil {
-			if tests[now.Tenant], err = r.Scope(now.Tenant).Outdated(ctx); err != nil {
+			test, err := r.Scope(now.Tenant).Outdated(ctx)
+			switch {
+			case errors.Is(err, base.ErrErased):
+				test = underInstanceKey
+			case err != nil:
 				return false, err
 			}
+			tests[now.Tenant] = test
 		}
 		return tests[now.Tenant](e.Sealed), nil
 	}
 	return r.reseal(ctx, 0, due, func(int64) error { return nil })
+}
+
+func underInstanceKey(sealed []byte) bool {
+	return len(sealed) > 0 && sealed[0] != envelope.VersionTenant
 }
 
 // reseal seals anew the events past a number that are due, and reports the end of each page.
@@ -115,11 +125,11 @@ func (r *Recorder) sealAgain(ctx context.Context, e *store.Event) error {
 	err := r.Open(ctx, e)
 	if err == nil {
 		r.setTenant(e)
-		err = r.seal(ctx, e)
+		err = seal(ctx, r.Scope(e.Tenant), e)
 	}
-	if errors.Is(err, base.ErrErased) && e.Sealed == nil {
+	if errors.Is(err, base.ErrErased) {
 		// The tenant was erased before this event came under its keys, so the erasure is finished here.
-		e.Query, e.IDs = "", nil
+		e.Query, e.IDs, e.Sealed = "", nil, nil
 		return nil
 	}
 	return err

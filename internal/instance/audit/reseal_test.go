@@ -72,6 +72,8 @@ func (l label) Blind(_ context.Context, _ string, value []byte) ([]byte, error) 
 	return append(make([]byte, 12), value...), nil
 }
 
+func (l label) HasKeys(context.Context) (bool, error) { return true, nil }
+
 func (l label) Outdated(context.Context) (func([]byte) bool, error) {
 	return func(sealed []byte) bool { return !bytes.HasPrefix(sealed, []byte(l+":")) }, nil
 }

@@ -1,10 +1,8 @@
 package roots
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -28,7 +26,7 @@ func (m *Manager) addRoot(ctx context.Context, row store.Tenant, s state, kek *k
 	secret := make([]byte, envelope.KeySize)
 	rand.Read(secret)
 	defer clear(secret)
-	added := root{ID: uuid.New(), Created: now()}
+	added := root{ID: uuid.New(), Created: now(), Check: m.subkey(secret, row.Name, "check")}
 	if added.Key, err = kek.wrap(ctx, added.ID, secret); err != nil {
 		return err
 	}
@@ -61,7 +59,7 @@ func (m *Manager) current(ctx context.Context, tenant string) (row store.Tenant,
 		return row, s, err
 	}
 	row, listed, err := m.read(ctx, tenant)
-	if err == nil && len(row.Roots)+len(listed.Roots) > 0 {
+	if err == nil && row.Tombstone == nil && (row.Revision > 0 || len(listed.Roots) > 0) {
 		s, err = m.unseal(ctx, row)
 	}
 	return row, s, err
@@ -123,7 +121,7 @@ func (m *Manager) move(ctx context.Context, tenant string, s *state, to *kek) er
 		return err
 	}
 	for i, r := range s.Roots {
-		secret, err := from.unwrap(ctx, r)
+		secret, err := m.secretOf(ctx, tenant, from, r)
 		if err != nil {
 			return err
 		}
@@ -144,49 +142,6 @@ func (m *Manager) move(ctx context.Context, tenant string, s *state, to *kek) er
 // Reseal seals a tenant's row again under the instance's current key. It needs no tenant's KEK.
 func (m *Manager) Reseal(ctx context.Context, tenant string) error {
 	return m.change(ctx, tenant, func(row store.Tenant, s state) error { return m.save(ctx, row, s) })
-}
-
-// Erase replaces a tenant's roots by a tombstone, and returns it. It needs no tenant's KEK, and
-// works whatever state the row is in.
-func (m *Manager) Erase(ctx context.Context, tenant string) (store.Tombstone, error) {
-	var row store.Tenant
-	var s state
-	err := store.RetryConflicts(ctx, func() (err error) {
-		row, s, err = m.current(ctx, tenant)
-		return err
-	})
-	if err != nil && !errors.Is(err, base.ErrRecoveryRequired) {
-		return store.Tombstone{}, err
-	}
-	e := cmp.Or(row.Tombstone, &store.Tombstone{At: now(), KEK: s.KEK.ID})
-	if row.Tombstone == nil && len(s.Roots) > 0 && s.KEK.Since.After(s.Roots[0].Created) {
-		e.KEKSince = s.KEK.Since
-	}
-	if err := m.entomb(ctx, tenant, e); err != nil {
-		return store.Tombstone{}, err
-	}
-	if row.Tombstone == nil {
-		m.event(ctx, "erase", tenant, e.KEK, row.Roots...)
-	}
-	if _, err := m.Reload(ctx, tenant, ToOpen); !errors.Is(err, base.ErrErased) {
-		m.expire(tenant)
-	}
-	return *e, nil
-}
-
-// entomb sees to it that both stores hold a tombstone, this one unless they have another.
-func (m *Manager) entomb(ctx context.Context, tenant string, e *store.Tombstone) error {
-	return store.RetryConflicts(ctx, func() error {
-		listed, err := m.Content.Tenant(ctx, tenant)
-		if err != nil {
-			return err
-		}
-		row, err := cmp.Or(m.KeyStore, m.Content).Tenant(ctx, tenant)
-		if err != nil {
-			return err
-		}
-		return m.bury(ctx, row, listed, e)
-	})
 }
 
 // Status describes a tenant's keys.
@@ -219,6 +174,7 @@ func (m *Manager) Status(ctx context.Context, tenant string) (status Status, err
 // Describe is Status for a row that has been read already.
 func (m *Manager) Describe(ctx context.Context, row store.Tenant) (_ Status, err error) {
 	var s state
+	row = m.authentic(row)
 	if row.Tombstone == nil {
 		s, err = m.unseal(ctx, row)
 	}

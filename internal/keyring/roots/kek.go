@@ -205,7 +205,7 @@ func (m *Manager) prove(ctx context.Context, tenant string, s state) (*kek, erro
 	if err != nil {
 		return nil, err
 	}
-	secret, err := k.unwrap(ctx, s.Roots[len(s.Roots)-1])
+	secret, err := m.secretOf(ctx, tenant, k, s.Roots[len(s.Roots)-1])
 	clear(secret)
 	return k, err
 }
@@ -215,14 +215,14 @@ func (m *Manager) prove(ctx context.Context, tenant string, s state) (*kek, erro
 const recheckWait = 2 * time.Second
 
 // granted returns k, having asked the tenant's own KEK if its last answer is too old.
-func (m *Manager) granted(ctx context.Context, tenant string, k *Keys, at time.Time) (*Keys, error) {
-	if at.UnixNano()-k.used.Load() > int64(time.Second) { // so that callers seldom share a write
-		k.used.Store(at.UnixNano())
+func (m *Manager) granted(ctx context.Context, tenant string, k *Keys, at int64) (*Keys, error) {
+	if at-k.used.Load() > int64(time.Second) { // so that callers seldom share a write
+		k.used.Store(at)
 	}
 	if k.err != nil {
 		return nil, k.err
 	}
-	if k.secrets == nil || k.state.KEK.ID == "" || at.UnixNano()-k.proved.Load() < int64(m.Recheck) && !k.refused.Load() {
+	if k.secrets == nil || k.state.KEK.ID == "" || at-k.proved.Load() < int64(m.Recheck) && !k.refused.Load() {
 		return k, nil
 	}
 	flight := m.fly("prove "+tenant, func(ctx context.Context) (*Keys, error) {

@@ -18,7 +18,7 @@ import (
 func (m *Manager) load(ctx context.Context, tenant string, need Need) (k *Keys, err error) {
 	old := m.cached(tenant)
 	err = store.RetryConflicts(ctx, func() error {
-		k = &Keys{read: time.Now().Round(0)}
+		k = &Keys{read: time.Now().UnixNano()}
 		row, listed, err := m.read(ctx, tenant)
 		k.row, k.listed = row, listed.Roots
 		switch {
@@ -91,8 +91,9 @@ func (m *Manager) read(ctx context.Context, tenant string, copies ...store.Tenan
 	if err != nil {
 		return row, listed, err
 	}
+	row, listed = m.authentic(row), m.authentic(listed)
 	for _, other := range append([]store.Tenant{row}, copies...) {
-		if other.Tombstone != nil {
+		if m.authentic(other).Tombstone != nil {
 			// Whoever cannot write obeys the tombstone all the same.
 			_ = m.bury(ctx, row, listed, other.Tombstone)
 			return store.Tenant{Name: tenant, Revision: max(1, row.Revision), Tombstone: other.Tombstone}, store.Tenant{}, nil
@@ -104,19 +105,6 @@ func (m *Manager) read(ctx context.Context, tenant string, copies ...store.Tenan
 		}
 	}
 	return row, listed, nil
-}
-
-// bury makes a tombstone of each row that is not one already.
-func (m *Manager) bury(ctx context.Context, row, listed store.Tenant, e *store.Tombstone) error {
-	if row.Tombstone == nil {
-		if err := m.write(ctx, row, store.Tenant{Tombstone: e}); err != nil {
-			return err
-		}
-	}
-	if m.KeyStore == nil || listed.Tombstone != nil {
-		return nil
-	}
-	return swap(ctx, m.Content, listed, store.Tenant{Tombstone: e})
 }
 
 // putBack gives a row the roots of another copy of it, which a restore has removed.

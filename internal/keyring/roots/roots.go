@@ -8,15 +8,15 @@
 // one that never had it.
 //
 // Either store may be restored at any time, so copies of a row are reconciled by two rules. A
-// tombstone anywhere wins. Otherwise no root is ever dropped. For example, with the keys apart:
+// true tombstone anywhere wins. Otherwise no root is ever dropped. For example, with the keys apart:
 //
 //	Monday     The content is dumped. It lists acme's root R1.
 //	Tuesday    acme is erased. Both rows become tombstones, the key store's first.
 //	Wednesday  Monday's dump is restored. It lists R1 again, but has no copy of it. The next
 //	           process to read acme finds the key store's tombstone, and copies it back.
 //
-// Start at [Manager.Keys]. load.go reconciles, change.go mints, rotates and erases, and kek.go
-// speaks to the tenants' custodians.
+// Start at [Manager.Keys]. load.go reconciles, change.go mints and rotates, erase.go erases, repair.go
+// looks for restores, and kek.go speaks to the tenants' custodians.
 package roots
 
 import (
@@ -62,6 +62,10 @@ type Config struct {
 type InstanceKeys interface {
 	SealRoots(ctx context.Context, tenant string, plain []byte) ([]byte, error)
 	OpenRoots(ctx context.Context, tenant string, sealed []byte) ([]byte, error)
+	// State puts back any of the instance's keys that a restore has removed.
+	State(ctx context.Context) (store.KeyState, error)
+	// Sum returns a MAC under a key that the instance never changes.
+	Sum(label string, message []byte) []byte
 	// PrepareKeyStore fails unless a key store that is kept apart is this instance's, and gives it
 	// a copy of every key that rows are sealed under.
 	PrepareKeyStore(ctx context.Context) error
@@ -75,6 +79,7 @@ type Manager struct {
 	mu     sync.RWMutex // guards what follows, and is never held across a call
 	cache  map[string]*Keys
 	opened map[string]custody.KeyWrapper // by URL
+	sealed map[*Keys]struct{}            // see [Manager.Watch]
 
 	flights singleflight.Group
 	ctx     context.Context // ends at Close
@@ -84,7 +89,7 @@ type Manager struct {
 
 // New reads nothing.
 func New(cfg Config) *Manager {
-	m := &Manager{Config: cfg, cache: map[string]*Keys{}, opened: map[string]custody.KeyWrapper{}}
+	m := &Manager{Config: cfg, cache: map[string]*Keys{}, opened: map[string]custody.KeyWrapper{}, sealed: map[*Keys]struct{}{}}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	return m
 }
@@ -106,8 +111,10 @@ func (m *Manager) Close() error {
 type Keys struct {
 	row    store.Tenant
 	listed []uuid.UUID // the roots that the content's store knows
-	read   time.Time   // by the wall clock, which counts the time that a machine spent suspended
-	used   atomic.Int64
+	// Times are Unix nanoseconds by the wall clock, which counts the time that a machine spent suspended.
+	read    int64
+	used    atomic.Int64
+	watched atomic.Bool
 
 	*secrets       // nil when the tenant has no root, or err is set
 	err      error // the tenant is erased or locked, or its roots are lost
@@ -165,9 +172,9 @@ const (
 
 // Keys returns a tenant's keys as of one lease ago at most, from memory if it can.
 func (m *Manager) Keys(ctx context.Context, tenant string, need Need) (*Keys, error) {
-	now := time.Now().Round(0)
+	now := time.Now().UnixNano()
 	k := m.cached(tenant)
-	if k == nil || now.Before(k.read) || !k.serves(now.Add(-m.Lease), need) {
+	if k == nil || now < k.read || !k.serves(now-int64(m.Lease), need) {
 		return m.Reload(ctx, tenant, need)
 	}
 	return m.granted(ctx, tenant, k, now)
@@ -178,7 +185,7 @@ func (m *Manager) Reload(ctx context.Context, tenant string, need Need) (*Keys, 
 	if err := limit.CheckName("tenant", tenant); err != nil {
 		return nil, err
 	}
-	began := time.Now().Round(0)
+	began := time.Now().UnixNano()
 	for {
 		var mine bool
 		flight := m.fly("load "+tenant, func(ctx context.Context) (*Keys, error) {
@@ -200,16 +207,20 @@ func (m *Manager) Reload(ctx context.Context, tenant string, need Need) (*Keys, 
 	}
 }
 
-func (k *Keys) serves(since time.Time, need Need) bool {
-	return !k.read.Before(since) && (k.err != nil || need == ToOpen || k.canSeal())
+func (k *Keys) serves(since int64, need Need) bool {
+	return k.read >= since && (k.err != nil || need == ToOpen || k.canSeal())
 }
 
 // Opening returns the root that an envelope names, which must be one of this tenant's.
 func (m *Manager) Opening(ctx context.Context, tenant string, id uuid.UUID) (*envelope.Key, error) {
 	k, err := m.Keys(ctx, tenant, ToOpen)
-	if err == nil && k.cipher(id) == nil {
-		k, err = m.Reload(ctx, tenant, ToOpen) // another replica may just have minted it
+	if err != nil {
+		return nil, err
 	}
+	if cipher := k.cipher(id); cipher != nil {
+		return cipher, nil
+	}
+	k, err = m.Reload(ctx, tenant, ToOpen) // another replica may just have minted it
 	switch {
 	case err != nil:
 		return nil, err
@@ -252,7 +263,7 @@ func (m *Manager) cached(tenant string) *Keys {
 
 // remember caches a reading, unless a tombstone is there, and returns the one that counts.
 func (m *Manager) remember(k *Keys) *Keys {
-	k.used.Store(k.read.UnixNano())
+	k.used.Store(k.read)
 	m.mu.Lock()
 	old := m.cache[k.row.Name]
 	if old != nil && old.row.Tombstone != nil && k.row.Tombstone == nil {
@@ -280,6 +291,7 @@ func (m *Manager) Evict(idle time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.DeleteFunc(m.cache, func(_ string, k *Keys) bool { return idle == 0 || k.used.Load() < since })
+	maps.DeleteFunc(m.sealed, func(k *Keys, _ struct{}) bool { return idle == 0 || k.used.Load() < since })
 }
 
 func errLost(tenant string) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -31,6 +32,9 @@ type root struct {
 	Created time.Time `json:"created"`
 	// Key is the secret itself, or its wrap if the tenant has a KEK.
 	Key []byte `json:"key"`
+	// Check is derived from the secret. A custodian that unwraps the wrong bytes without an error
+	// would otherwise have new content sealed under a key that nobody can get again.
+	Check []byte `json:"check"`
 }
 
 type ownKEK struct {
@@ -83,6 +87,14 @@ func (m *Manager) write(ctx context.Context, old, next store.Tenant) error {
 	if err := m.Instances.PrepareKeyStore(ctx); err != nil {
 		return err
 	}
+	err := swap(ctx, cmp.Or(m.KeyStore, m.Content), old, next)
+	if !errors.Is(err, store.ErrUnknownKey) {
+		return err
+	}
+	// A restore has removed the key that the row is sealed under, and this process has a copy.
+	if _, err := m.Instances.State(ctx); err != nil {
+		return err
+	}
 	return swap(ctx, cmp.Or(m.KeyStore, m.Content), old, next)
 }
 
@@ -103,7 +115,7 @@ func (m *Manager) derive(ctx context.Context, tenant string, s state) (*secrets,
 		made.proved.Store(time.Now().UnixNano())
 	}
 	for i, r := range s.Roots {
-		secret, err := kek.unwrap(ctx, r)
+		secret, err := m.secretOf(ctx, tenant, kek, r)
 		if err != nil {
 			return nil, err
 		}
@@ -120,6 +132,39 @@ func (m *Manager) derive(ctx context.Context, tenant string, s state) (*secrets,
 		made.ciphers = append(made.ciphers, cipher)
 	}
 	return made, nil
+}
+
+// secretOf unwraps a root, and proves that it is the one that was minted.
+func (m *Manager) secretOf(ctx context.Context, tenant string, kek *kek, r root) ([]byte, error) {
+	secret, err := kek.unwrap(ctx, r)
+	if err == nil && !hmac.Equal(m.subkey(secret, tenant, "check"), r.Check) {
+		return nil, failure(tenant, errors.New("it unwraps something other than it wrapped"))
+	}
+	return secret, err
+}
+
+// Secrets shows each every root of a row, and wipes it when each returns.
+func (m *Manager) Secrets(ctx context.Context, row store.Tenant, each func(id uuid.UUID, secret []byte)) error {
+	if row.Sealed == nil {
+		return nil
+	}
+	s, err := m.unseal(ctx, row)
+	if err != nil {
+		return err
+	}
+	kek, err := m.find(ctx, row.Name, s.KEK)
+	if err != nil {
+		return err
+	}
+	for _, r := range s.Roots {
+		secret, err := m.secretOf(ctx, row.Name, kek, r)
+		if err != nil {
+			return err
+		}
+		each(r.ID, secret)
+		clear(secret)
+	}
+	return nil
 }
 
 func (m *Manager) subkey(root []byte, tenant, use string) []byte {

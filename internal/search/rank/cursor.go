@@ -127,11 +127,13 @@ func (r *run) cursorKeys() (*cursorKeys, error) {
 		return keys, nil
 	}
 	var secrets [2][]byte
+	keep := true
 	for i, use := range []string{"cipher", "mac"} {
-		token, err := source.Blind(r.ctx, cursorPurpose, []byte(use))
+		token, lasting, err := source.Blind(r.ctx, cursorPurpose, []byte(use))
 		if err != nil {
 			return nil, err
 		}
+		keep = keep && lasting
 		secrets[i] = token[len(token)-sha256.Size:] // a token begins with its version
 	}
 	block, err := aes.NewCipher(secrets[0])
@@ -140,7 +142,9 @@ func (r *run) cursorKeys() (*cursorKeys, error) {
 	}
 	keys := &cursorKeys{block: block}
 	keys.macs.New = func() any { return &cursorMAC{Hash: hmac.New(sha256.New, secrets[1])} }
-	source.Ranker.cursorKeys.Store(keys)
+	if keep {
+		source.Ranker.cursorKeys.Store(keys)
+	}
 	return keys, nil
 }
 

@@ -56,11 +56,11 @@ func newIndex(t testing.TB, corpus schema.Corpus, records ...search.Record) *ind
 	return ix
 }
 
-func keyedBy(key string) func(context.Context, string, []byte) ([]byte, error) {
-	return func(_ context.Context, purpose string, value []byte) ([]byte, error) {
+func keyedBy(key string) func(context.Context, string, []byte) ([]byte, bool, error) {
+	return func(_ context.Context, purpose string, value []byte) ([]byte, bool, error) {
 		mac := hmac.New(sha256.New, []byte(key+purpose))
 		mac.Write(value)
-		return mac.Sum(nil), nil
+		return mac.Sum(nil), true, nil
 	}
 }
 

@@ -29,8 +29,9 @@ type Source struct {
 	Fetch func(ctx context.Context, ids []string) (Fetched, error)
 	// Embeddings returns a segment's vectors of one model and length, as they were indexed.
 	Embeddings func(ctx context.Context, seg *segment.Segment, model string, dimensions int) ([]vector.Rows, error)
-	// Blind is the keyed hash of the index's namespace, from which the keys of cursors come.
-	Blind func(ctx context.Context, purpose string, value []byte) ([]byte, error)
+	// Blind is the keyed hash of the index's namespace, from which the keys of cursors come. They are
+	// kept only if its tokens are lasting.
+	Blind func(ctx context.Context, purpose string, value []byte) (token []byte, lasting bool, err error)
 	// LastAttempt judges a record that has changed since the view as it now is, instead of failing.
 	LastAttempt bool
 }

@@ -14,20 +14,32 @@ import (
 // one for good. Appenders therefore share a lock, which a reader takes for itself for a moment.
 
 // AppendEvent implements store.Audit.
-func (s *Store) AppendEvent(ctx context.Context, e store.Event) error {
-	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		if err := s.requireKeys(ctx, tx, e.Sealed); err != nil {
-			return err
-		}
-		if err := s.requireKeys(ctx, tx, e.Sealed); err != nil {
-			return err
-		}
+func (s *Store) AppendEvent(ctx context.Context, e store.Event) (err error) {
+	// A read's event has a transaction to itself, since the lack of its key must refuse no other.
+	if e.Trail == store.KeyTrail {
+		_, err = s.keyEvents.Do(ctx, e)
+	} else {
+		_, err = s.appendEvents(ctx, []store.Event{e})
+	}
+	return err
+}
+
+// appendEvents stores events of one trail, all or none.
+func (s *Store) appendEvents(ctx context.Context, events []store.Event) ([]struct{}, error) {
+	return make([]struct{}, len(events)), s.write(ctx, s.pool, func(tx pgx.Tx) error {
 		var batch pgx.Batch
-		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(e.Trail)))
-		batch.Queue(s.schema.SQL(`
+		var envelopes [][]byte
+		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(events[0].Trail)))
+		insert := s.schema.SQL(`
 			INSERT INTO {schema}.events (trail, at, action, actor, token_id, route, namespace, corpus, purpose, ids, query, kek_id, tenant, sealed)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`),
-			e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK, e.Tenant, e.Sealed)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`)
+		for _, e := range events {
+			envelopes = append(envelopes, e.Sealed)
+			batch.Queue(insert, e.Trail, e.Time, e.Action, e.Actor, e.Token, e.Route, e.Namespace, e.Corpus, e.Purpose, e.IDs, e.Query, e.KEK, e.Tenant, e.Sealed)
+		}
+		if err := s.requireKeys(ctx, tx, envelopes...); err != nil {
+			return err
+		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }

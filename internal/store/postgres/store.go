@@ -18,6 +18,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/base/coalesce"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/tracked"
 	"github.com/sealdex/sealdex/internal/store"
@@ -40,6 +41,7 @@ type Config struct {
 	// that guard and track them.
 	AlsoUpgrade func(context.Context, pgx.Tx) (script string, err error)
 
+	keyStore  bool // it has the tables of tenants and no others
 	unguarded bool // for the tests of tracking, whose envelopes are any bytes
 }
 
@@ -50,6 +52,11 @@ type Store struct {
 	// Keys have a pool apart, since a seal may need one while every other connection is waiting
 	// for that seal.
 	pool, keyPool *pgxpool.Pool
+
+	// Tenants come in thousands, and the keys have few connections, so these share round trips.
+	tenantReads coalesce.Group[string, store.Tenant]
+	tenantAdds  coalesce.Group[store.Tenant, bool]
+	keyEvents   coalesce.Group[store.Event, struct{}]
 
 	tracked *tracked.Set
 	own     *ownReader
@@ -75,6 +82,7 @@ func connect(cfg Config) (_ *Store, err error) {
 		return nil, err
 	}
 	s.own, s.headSQL = newOwnReader(s.schema), s.schema.SQL(`SELECT {schema}.head($1, $2, $3, 2)`)
+	s.tenantReads.Run, s.tenantAdds.Run, s.keyEvents.Run = s.readTenants, s.addTenants, s.appendEvents
 	s.tracked = tracked.New(s.schema, cfg.Declared, func() []byte { return *s.integrityKey.Load() })
 	if s.pool, s.keyPool, err = newPools(cfg); err != nil {
 		return nil, err

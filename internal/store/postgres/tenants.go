@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 
 	"github.com/google/uuid"
@@ -17,11 +18,21 @@ const tenantColumns = `SELECT name, revision, roots, sealed, tombstone FROM {sch
 
 // Tenant implements store.Tenants. Rows share the keys' connections, since a seal may need one.
 func (s *Store) Tenant(ctx context.Context, name string) (store.Tenant, error) {
-	rows, err := s.tenants(ctx, `WHERE name = $1`, name)
-	if len(rows) == 0 {
-		return store.Tenant{Name: name}, err
+	return s.tenantReads.Do(ctx, name)
+}
+
+func (s *Store) readTenants(ctx context.Context, names []string) ([]store.Tenant, error) {
+	found, err := s.tenants(ctx, `WHERE name = ANY ($1)`, names)
+	byName := make(map[string]store.Tenant, len(found))
+	for _, row := range found {
+		byName[row.Name] = row
 	}
-	return rows[0], err
+	rows := make([]store.Tenant, len(names))
+	for i, name := range names {
+		rows[i] = byName[name]
+		rows[i].Name = name
+	}
+	return rows, err
 }
 
 // ScanTenants implements store.Tenants.
@@ -45,12 +56,19 @@ func (s *Store) tenants(ctx context.Context, clause string, args ...any) (rows [
 
 // SwapTenant implements store.Tenants.
 func (s *Store) SwapTenant(ctx context.Context, revision int64, next store.Tenant) error {
-	statement := `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, tombstone = $5 WHERE name = $1 AND revision = $6`
 	if revision == 0 {
-		statement = `INSERT INTO {schema}.tenants SELECT $1, $2, $3, $4, $5 WHERE $6 = 0 ON CONFLICT (name) DO NOTHING`
+		added, err := s.tenantAdds.Do(ctx, next)
+		if err == nil && !added {
+			return store.ErrConflict
+		}
+		return err
 	}
+	const statement = `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, tombstone = $5 WHERE name = $1 AND revision = $6`
 	roots := append([]uuid.UUID{}, next.Roots...)
 	return restoring(s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
+		if err := s.requireKeysOf(ctx, tx, next); err != nil {
+			return err
+		}
 		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Tombstone, revision); err != nil {
 			return err
 		}
@@ -59,6 +77,55 @@ func (s *Store) SwapTenant(ctx context.Context, revision int64, next store.Tenan
 			INSERT INTO {schema}.tenant_roots SELECT unnest($2::uuid[]), $1 ON CONFLICT DO NOTHING`), next.Name, roots)
 		return err
 	}))
+}
+
+// requireKeysOf refuses a row that is sealed under a key which a restore has removed, since all of the
+// tenant's content would be lost with that key. A key store apart has copies of those keys in its header.
+func (s *Store) requireKeysOf(ctx context.Context, tx pgx.Tx, rows ...store.Tenant) error {
+	if s.cfg.keyStore {
+		return nil
+	}
+	envelopes := make([][]byte, len(rows))
+	for i, row := range rows {
+		envelopes[i] = row.Sealed
+	}
+	return s.requireKeys(ctx, tx, envelopes...)
+}
+
+// addTenants inserts the rows whose names are free, and reports which. Of two with one name, the first counts.
+func (s *Store) addTenants(ctx context.Context, rows []store.Tenant) ([]bool, error) {
+	first := map[string]int{}
+	var distinct []store.Tenant
+	for i, row := range rows {
+		if _, twice := first[row.Name]; !twice {
+			first[row.Name], distinct = i, append(distinct, row)
+		}
+	}
+	text, err := json.Marshal(distinct)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	err = s.write(ctx, s.keyPool, func(tx pgx.Tx) (err error) {
+		if err := s.requireKeysOf(ctx, tx, distinct...); err != nil {
+			return err
+		}
+		// They go in order of name, so that two replicas which add the same ones cannot deadlock.
+		names, err = pg.Collect(ctx, tx, pgx.RowTo[string], s.schema.SQL(`
+			WITH added AS (
+				INSERT INTO {schema}.tenants
+				SELECT name, revision, coalesce(roots, '{}'), decode(sealed, 'base64'), tombstone
+				FROM jsonb_to_recordset($1::text::jsonb) AS r (name text, revision bigint, roots uuid[], sealed text, tombstone jsonb)
+				ORDER BY name ON CONFLICT (name) DO NOTHING RETURNING name, roots),
+			listed AS (INSERT INTO {schema}.tenant_roots SELECT unnest(roots), name FROM added ON CONFLICT DO NOTHING)
+			SELECT name FROM added`), string(text))
+		return err
+	})
+	added := make([]bool, len(rows))
+	for _, name := range names {
+		added[first[name]] = true
+	}
+	return added, restoring(err)
 }
 
 // KeyStore is a key store in a database of its own. It has the two tables of tenants and no others.
@@ -72,7 +139,7 @@ var keyStoreSQL string
 
 // OpenKeyStore connects when it is first used.
 func OpenKeyStore(url string) (*KeyStore, error) {
-	s, err := connect(Config{URL: url, Schema: keyStoreSchema})
+	s, err := connect(Config{URL: url, Schema: keyStoreSchema, keyStore: true})
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,10 @@ package storetest
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/uuid"
@@ -43,7 +46,7 @@ func Tenants(t *testing.T, s store.Tenants) {
 		}
 		swap(0, store.Tenant{Name: name, Revision: 1, Roots: []uuid.UUID{uuid.New(), uuid.New()}, Sealed: []byte{0, 1, 2}})
 	}
-	swap(1, store.Tenant{Name: "acme", Revision: 7, Tombstone: &store.Tombstone{At: epoch, KEK: "theirs"}})
+	swap(1, store.Tenant{Name: "acme", Revision: 7, Tombstone: &store.Tombstone{At: epoch, KEK: "theirs", MAC: []byte{3}}})
 
 	got := map[string]store.Tenant{}
 	for after, pages := "", 0; pages <= len(want); pages++ {
@@ -55,5 +58,32 @@ func Tenants(t *testing.T, s store.Tenants) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("a scan gives %+v; want %+v", got, want)
+	}
+	raceToAdd(t, s)
+}
+
+// raceToAdd has several writers add each of several tenants at once. One wins each, and all read its row.
+func raceToAdd(t *testing.T, s store.Tenants) {
+	const tenants, writers = 8, 4
+	var winners [tenants]atomic.Int32
+	var racing sync.WaitGroup
+	for i := range tenants * writers {
+		racing.Go(func() {
+			mine := store.Tenant{Name: fmt.Sprint("new", i%tenants), Revision: 1, Roots: []uuid.UUID{uuid.New()}, Sealed: []byte{byte(i)}}
+			swapping := s.SwapTenant(t.Context(), 0, mine)
+			if swapping == nil {
+				winners[i%tenants].Add(1)
+			}
+			got, err := s.Tenant(t.Context(), mine.Name)
+			if err != nil || got.Name != mine.Name || got.Revision != 1 || errors.Is(swapping, store.ErrConflict) == reflect.DeepEqual(got, mine) {
+				t.Errorf("adding %+v gives %v, and then %+v, %v", mine, swapping, got, err)
+			}
+		})
+	}
+	racing.Wait()
+	for i := range winners {
+		if n := winners[i].Load(); n != 1 {
+			t.Errorf("tenant %d was added %d times", i, n)
+		}
 	}
 }
