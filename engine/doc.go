@@ -7,7 +7,10 @@
 //   - [Engine.Field] seals and opens a column of your own tables, and [Engine.Blind] makes the
 //     tokens that stand in for hashes;
 //   - [Engine.As] gives the same calls to one caller, scoped and audited;
-//   - [Engine.Keys] rotates keys and moves them between custodians.
+//   - [Engine.Keys] rotates keys and moves them between custodians;
+//   - [Engine.Tenant] erases one customer, or puts it under a KEK of its own.
+//
+// Packages sealrow and sealgorm seal whole rows as the host's structs.
 //
 // Everything is safe for concurrent use and honours its context. No error, log line, span or
 // metric holds content, a query, a key or a password. Errors match one of the kinds below.

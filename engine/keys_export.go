@@ -23,9 +23,9 @@ func (k *Keys) Export(ctx context.Context, w io.Writer) (KeyCounts, error) {
 	return k.export(ctx, w, tenants != nil && tenants.KeyStore == nil)
 }
 
-// BackUpTenants is Export that always holds the tenants' keys: a backup of their key store. An
+// BackupTenants is Export that always holds the tenants' keys: a backup of their key store. An
 // erasure does not reach the file, so let it expire.
-func (k *Keys) BackUpTenants(ctx context.Context, w io.Writer) (KeyCounts, error) {
+func (k *Keys) BackupTenants(ctx context.Context, w io.Writer) (KeyCounts, error) {
 	if k.instance.Keyring.Tenants == nil {
 		return KeyCounts{}, checkTenant(k.instance.Schema, "")
 	}
@@ -53,7 +53,7 @@ func (k *Keys) Merge(ctx context.Context, export io.Reader) (KeyCounts, error) {
 	return KeyCounts(counts), err
 }
 
-// RestoreTenants merges what [Keys.BackUpTenants] wrote into the key store that cfg names, which may
+// RestoreTenants merges what [Keys.BackupTenants] wrote into the key store that cfg names, which may
 // be empty, when [Open] would refuse it.
 func RestoreTenants(ctx context.Context, cfg Config, backup io.Reader) (KeyCounts, error) {
 	e, err := start(ctx, &cfg, func(ctx context.Context, cfg instance.Config) (*instance.Instance, error) {

@@ -43,3 +43,50 @@ func ExampleTenant() {
 	fmt.Println(errors.Is(err, engine.ErrErased), kept.Text)
 	// Output: true The invoice is due
 }
+
+// A customer that holds its own KEK can cut the service off from its content.
+func ExampleTenant_Rewrap() {
+	ctx := context.Background()
+	cfg, remove := scratch()
+	defer remove()
+	theirs, _ := env.Parse(env.Generate()) // in a service, a key in the customer's KMS
+	allowed := map[string][]custody.KeyWrapper{"acme": {theirs}}
+	cfg.Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+	if err := started(ctx, cfg).Close(); err != nil {
+		log.Fatal(err)
+	}
+
+	cfg.Tenants.KEKs = func(_ context.Context, tenant string) ([]custody.KeyWrapper, error) { return allowed[tenant], nil }
+	eng, err := engine.Open(ctx, cfg)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer eng.Close()
+	if err := eng.Tenant("acme").Rewrap(ctx, theirs); err != nil {
+		log.Fatal(err)
+	}
+	status, err := eng.Tenant("acme").Status(ctx)
+	fmt.Println("has its own KEK:", status.KEK != "", err)
+	// Output: has its own KEK: true <nil>
+}
+
+// An agent changes hands, and outlives its first owner's erasure.
+func ExampleEngine_MoveNamespace() {
+	ctx := context.Background()
+	cfg, remove := scratch()
+	defer remove()
+	cfg.Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+	eng := started(ctx, cfg)
+	defer eng.Close()
+
+	moved, err := eng.MoveNamespace(ctx, "acme/agent-7", "globex/agent-7")
+	if err != nil {
+		log.Fatal(err)
+	}
+	if _, err := eng.Tenant("acme").Erase(ctx); err != nil {
+		log.Fatal(err)
+	}
+	record, err := eng.Index("globex/agent-7", "messages").Get(ctx, "m1")
+	fmt.Println(moved, record.Text, err)
+	// Output: 1 The invoice is due <nil>
+}

@@ -36,7 +36,7 @@ instance's KEK. No erasure reaches it, so keep it only for as long as backup_ret
 [tenants] says.`,
 		Args: needs("a file to write the keys to, or - for standard output", 1, 1),
 		RunE: a.withKeys(func(ctx context.Context, keys *engine.Keys, args []string) error {
-			return a.writeKeys(ctx, args[0], keys.BackUpTenants)
+			return a.writeKeys(ctx, args[0], keys.BackupTenants)
 		}),
 	}
 }

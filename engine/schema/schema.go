@@ -40,8 +40,8 @@ type Corpus struct {
 	Language string `toml:"language,omitempty"`
 	// Format is "text", the default, or "html" to index the text of a page and not its markup.
 	Format string `toml:"format,omitempty"`
-	// Thread names the tag that groups records into conversations. A record then gains from the
-	// scores of its neighbours.
+	// Thread names the tag that groups records into conversations. A record is then also found
+	// by the words of its neighbours.
 	Thread string `toml:"thread,omitempty"`
 	// Author names the tag that says who wrote a record. A query that names a person then favours
 	// what they wrote.
@@ -52,7 +52,7 @@ type Corpus struct {
 	// is not declared is still searched. A tracked table's text columns need no declaring.
 	Fields map[string]Field `toml:"field,omitempty"`
 	// Dimensions gives the length of each model's vectors. For a model that it leaves out, the
-	// first vector that Put stores decides.
+	// vectors that an index holds decide.
 	Dimensions map[string]int `toml:"dimensions,omitempty"`
 }
 

@@ -32,7 +32,7 @@ func TestErasureReachesAnEarlierBackup(t *testing.T) {
 		restore := backUp(t, eng, cfg)
 		var exported, backup bytes.Buffer
 		must(eng.Keys().Export(ctx, &exported))(t)
-		must(eng.Keys().BackUpTenants(ctx, &backup))(t)
+		must(eng.Keys().BackupTenants(ctx, &backup))(t)
 
 		must(eng.Tenant("acme").Erase(ctx))(t)
 		acme.fails(t, eng, engine.ErrErased)

@@ -21,7 +21,7 @@ func TestAnEmptyOrForeignKeyStoreMintsNothing(t *testing.T) {
 		ctx, eng := t.Context(), enginetest.Create(t, cfg)
 		acme, erased := write(t, eng, "acme"), write(t, eng, "erased")
 		var backup bytes.Buffer
-		must(eng.Keys().BackUpTenants(ctx, &backup))(t)
+		must(eng.Keys().BackupTenants(ctx, &backup))(t)
 		late := write(t, eng, "late")
 		write(t, eng, "brief")
 		must(eng.Tenant("brief").Erase(ctx))(t)
