@@ -1,4 +1,4 @@
-.PHONY: test upgrade race arm64 lint bench soak soak-postgres fuzz agent
+.PHONY: test upgrade fixtures oldest-postgres race arm64 lint bench soak soak-postgres fuzz agent
 
 # Every test, and those of the concurrent packages again under the race detector.
 test:
@@ -7,6 +7,14 @@ test:
 # This release against the one before it, which is built from the git history.
 upgrade:
 	@. scripts/tools && SEALDEX_UPGRADE_DIR=$$PWD/.build/upgrade go test -count=1 -v -timeout 30m ./internal/test/upgrade
+
+# Adds the fixtures of this release's stored format. It refuses to replace any.
+fixtures:
+	@. scripts/tools && CI=true go test -count=1 ./internal/test/fixtures -run '^TestWriteFixtures$$' -write
+
+# Every test, on the oldest Postgres that the manual claims.
+oldest-postgres:
+	@export SEALDEX_POSTGRES=14 && . scripts/tools && go test -p 3 -count=1 -timeout 30m ./...
 
 # Every test under the race detector.
 race:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/hosttest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
+	"github.com/sealdex/sealdex/internal/test/testenv"
 	"github.com/sealdex/sealdex/migrate"
 )
 
@@ -122,9 +122,10 @@ func TestTheSqlcApplicationGoesFromPlaintextToSealed(t *testing.T) {
 }
 
 func TestTheSqlcCodeIsAsGenerated(t *testing.T) {
-	sqlc, err := exec.LookPath("sqlc")
-	if err != nil || hosttest.Run(t, "", nil, sqlc, "version") != "v1.31.1\n" {
-		t.Skip("sqlc v1.31.1 is not installed")
+	// Another version writes another header.
+	sqlc := testenv.Program(t, "sqlc")
+	if hosttest.Run(t, "", nil, sqlc, "version") != "v1.31.1\n" {
+		testenv.Skip(t, "sqlc v1.31.1")
 	}
 	for _, version := range []string{"plain", "sealed"} {
 		hosttest.Run(t, "sqlc/"+version, nil, sqlc, "diff", "--no-remote")
