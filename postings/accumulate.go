@@ -169,7 +169,7 @@ func (w *maxScore) collect() {
 		w.scores[low] = 0
 		if len(w.unread) == 0 {
 			w.offer(d)
-		} else if w.reaches(&d) && w.hasPhrases(d.doc) {
+		} else if w.reaches(&d) && hasPhrases(w.unread, d.doc, &w.scratch) {
 			w.offer(d)
 			w.best.raise()
 		}
@@ -214,11 +214,23 @@ func (w *maxScore) sortLive() {
 	w.unmark()
 }
 
-func (w *maxScore) hasPhrases(doc uint32) bool {
-	for i := range w.unread {
-		if !w.unread[i].in(doc, &w.scratch) {
-			return false
+// dropDistantSlack takes the slack from the live documents that are long and have no pair.
+func (w *maxScore) dropDistantSlack() {
+	firstLong, long := w.index.firstLong, 0
+	if len(w.pairs) == 0 || w.base+uint32(w.end) <= firstLong {
+		return
+	}
+	for _, low := range w.live {
+		if w.base+uint32(low) >= firstLong && w.scores[low].slack() > 0 {
+			long++
 		}
 	}
-	return true
+	if !w.sifted(w.scope, long) {
+		return
+	}
+	for _, low := range w.live {
+		if doc := w.base + uint32(low); doc >= firstLong {
+			w.scores[low] = w.withoutDistantSlack(doc, w.scores[low])
+		}
+	}
 }

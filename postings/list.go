@@ -122,9 +122,15 @@ func (c *cursor) at(chunk uint32) bool {
 }
 
 func (c *cursor) next() plane {
-	chunk, rest := uvarint(c.directory)
-	tf, rest := uvarint(rest)
-	count, rest := uvarint(rest)
+	var chunk, tf, count uint32
+	rest := c.directory
+	if a, b, low := rest[0], rest[1], rest[2]; a|b|low < 0x80 { // as for most planes
+		chunk, tf, count, rest = uint32(a), uint32(b), uint32(low), rest[3:]
+	} else {
+		chunk, rest = uvarint(rest)
+		tf, rest = uvarint(rest)
+		count, rest = uvarint(rest)
+	}
 	size := containerBytes(count, c.maxArray)
 	data := c.containers[:size]
 	c.directory, c.containers = rest, c.containers[size:]

@@ -2,7 +2,6 @@ package postings
 
 import (
 	"math/bits"
-	"slices"
 	"sync"
 )
 
@@ -38,14 +37,7 @@ type maxScore struct {
 	written             mask // see writtenAmong
 	writtenFor          *termCursor
 
-	sieve sieve
 	hands []points // see anticipateThreshold
-
-	// These serve scoreSubsets.
-	chosen        [maxSubsetTerms]scoringTerm
-	found         []uint16 // the documents of a term that hold the terms before it, plane by plane
-	offered       []uint64 // scope and document
-	offeredBefore int      // so many are of earlier subsets, and in order
 }
 
 type termCursor struct {
@@ -70,7 +62,6 @@ type planeCursor struct {
 	size  int // its documents in the window; an estimate for a bitmap
 	// The most that it adds to a document of the window, and to one that holds no heavier term.
 	bound, entrantBound points
-	foundEnd            int // where its documents end in maxScore.found
 }
 
 // Narrow windows give tight bounds and wide ones cost less to set up, so the width is chosen to
@@ -83,9 +74,24 @@ const (
 
 var maxScores = sync.Pool{New: func() any { return new(maxScore) }}
 
+func (s *Scorer) topByMaxScore(k int, candidates []*Set, after *Position) []Hit {
+	w := maxScores.Get().(*maxScore)
+	w.begin(s, k, after)
+	if after == nil && s.query.Where == nil {
+		w.best.threshold = s.firstThreshold(k, candidates)
+	}
+	for scope := range s.scopes {
+		w.scoreScope(scope, s.candidatesOf(candidates, scope))
+	}
+	hits := w.finish()
+	w.index = nil
+	maxScores.Put(w) // not after a panic, which may leave it dirty
+	return hits
+}
+
 // scoreScope scores each window of a scope in which a term occurs.
 func (w *maxScore) scoreScope(scope int, candidates *Set) {
-	words := w.enterScope(scope, w.scoring)
+	words := w.enterScope(scope)
 	defer w.leaveScope()
 	// To require every word is to reward them beyond any score, and to raise the threshold as much.
 	var requirement points
@@ -100,48 +106,37 @@ func (w *maxScore) scoreScope(scope int, candidates *Set) {
 	if !possible {
 		return
 	}
-	for range w.windows(candidates, false) {
-		threshold := w.least() + requirement
-		w.score(threshold)
-		w.prune(threshold, 0)
-		w.dropDistantSlack()
-		if w.anticipateThreshold() {
-			w.prune(w.least()+requirement, 0)
+	for base := 0; base < w.index.n; base += chunkDocs {
+		width, docs := w.enterChunk(uint32(base>>chunkBits), candidates), min(w.index.n-base, chunkDocs)
+		for first := 0; first < docs && len(w.planes) > 0; first += width {
+			w.enterWindow(first, width, docs)
+			w.scoreWindow(requirement)
 		}
-		w.collect()
 	}
 }
 
-// enterScope opens a cursor on each of some terms that a scope has, and returns their words.
-func (w *maxScore) enterScope(scope int, terms []scoringTerm) (words uint8) {
+func (w *maxScore) scoreWindow(requirement points) {
+	threshold := w.least() + requirement
+	w.score(threshold)
+	w.prune(threshold, 0)
+	w.dropDistantSlack()
+	if w.anticipateThreshold() {
+		w.prune(w.least()+requirement, 0)
+	}
+	w.collect()
+}
+
+// enterScope opens a cursor on each term that a scope has, and returns their words.
+func (w *maxScore) enterScope(scope int) (words uint8) {
 	w.scope, w.index, w.terms, w.live = uint32(scope), w.scopes[scope].index, w.terms[:0], w.liveBuffer[:0]
-	for i := range terms {
-		t := &terms[i]
+	for i := range w.scoring {
+		t := &w.scoring[i]
 		if l := w.lookup(scope, t.place); len(l.list.encoded) > 0 {
 			w.terms = append(w.terms, termCursor{scoringTerm: t, lookup: l, cursor: l.list.cursor(), formGain: w.formGain(t, l)})
 			words |= t.words
 		}
 	}
 	return words
-}
-
-// windows enters each window of the chunks in which a term occurs, or else every term.
-func (w *maxScore) windows(candidates *Set, everyTerm bool) func(yield func() bool) {
-	return func(yield func() bool) {
-		for base := 0; base < w.index.n; base += chunkDocs {
-			width := w.enterChunk(uint32(base>>chunkBits), candidates)
-			if everyTerm && slices.ContainsFunc(w.terms, func(t termCursor) bool { return len(t.planes) == 0 }) {
-				continue
-			}
-			docs := min(w.index.n-base, chunkDocs)
-			for first := 0; first < docs && len(w.planes) > 0; first += width {
-				w.enterWindow(first, width, docs)
-				if !yield() {
-					return
-				}
-			}
-		}
-	}
 }
 
 // leaveScope lets go of the segment, which what lies in the pool must not keep in memory.

@@ -17,59 +17,47 @@ const (
 	positionsPerSearch = 40
 )
 
-// dropDistantSlack takes the slack from the live documents that are long and have no pair.
-func (w *maxScore) dropDistantSlack() {
-	if len(w.pairs) == 0 || w.base+uint32(w.end) <= w.index.firstLong {
-		return
-	}
-	s, firstLong := &w.sieve, w.index.firstLong
-	if s.of != w.index || s.scope != w.scope {
-		if !w.repaysSifting() {
-			return
-		}
-		w.sift()
-	}
-	for _, low := range w.live {
-		if doc := w.base + uint32(low); doc >= firstLong {
-			distant := points(^s.near[doc/64] >> (doc % 64) & 1)
-			w.scores[low] -= w.gainOf(0, w.scores[low].slack()*distant)
-		}
-	}
-}
-
-func (w *maxScore) repaysSifting() bool {
-	long := 0
-	for _, low := range w.live {
-		if w.base+uint32(low) >= w.index.firstLong && w.scores[low].slack() > 0 {
-			long++
-		}
+// sifted reports whether the sieve is ready for a scope. It makes it so if that costs less than
+// searching so many long documents one by one.
+func (r *ranking) sifted(scope uint32, long int) bool {
+	if r.sieve.of != nil && r.sieve.scope == scope {
+		return true
 	}
 	const setUp = 1000 // clearing the blocks, in positions
 	balance := -setUp
-	for i := range w.scoring {
-		if t := &w.scoring[i]; t.paired {
+	for i := range r.scoring {
+		if t := &r.scoring[i]; t.paired {
 			balance += long * positionsPerSearch
-			for _, m := range w.lookup(int(w.scope), t.place).members {
+			for _, m := range r.lookup(int(scope), t.place).members {
 				balance -= int(m.sources)
 			}
 		}
 	}
+	if balance > 0 {
+		r.sift(scope)
+	}
 	return balance > 0
 }
 
-func (w *maxScore) sift() {
-	s, x := &w.sieve, w.index
-	s.of, s.scope, s.near = x, w.scope, append(s.near[:0], make([]uint64, (x.n+63)/64)...)
+// withoutDistantSlack takes the slack from the sum of a long document, if the sieve found no pair in it.
+func (r *ranking) withoutDistantSlack(doc uint32, sum accumulator) accumulator {
+	distant := points(^r.sieve.near[doc/64] >> (doc % 64) & 1)
+	return sum - r.gainOf(0, sum.slack()*distant)
+}
+
+func (r *ranking) sift(scope uint32) {
+	s, x := &r.sieve, r.scopes[scope].index
+	s.of, s.scope, s.near = x, scope, append(s.near[:0], make([]uint64, (x.n+63)/64)...)
 	clear(s.blocks[:min(int(x.cells.count>>blockShift/64)+1, len(s.blocks))])
-	for i := range w.scoring {
-		if !w.scoring[i].paired {
+	for i := range r.scoring {
+		if !r.scoring[i].paired {
 			continue
 		}
-		members := w.lookup(int(w.scope), w.scoring[i].place).members
+		members := r.lookup(int(scope), r.scoring[i].place).members
 		for j := 0; j < len(members) && i > 0; j++ {
 			s.test(&members[j])
 		}
-		for j := 0; j < len(members) && i < len(w.scoring)-1; j++ {
+		for j := 0; j < len(members) && i < len(r.scoring)-1; j++ {
 			s.mark(&members[j])
 		}
 	}

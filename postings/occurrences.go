@@ -1,6 +1,10 @@
 package postings
 
-import "slices"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
 
 // The positions of an index are those of the cells of its long documents, sorted by term, then
 // source words before derived terms, and then by position. So a term's occurrences in one document
@@ -59,6 +63,48 @@ func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text, hint *uint32)
 		}
 	}
 	return dst
+}
+
+// fitsWord reports whether a text has a bit of a machine word for each of its positions, as most messages do.
+func (t text) fitsWord() bool { return t.end-t.start <= 64 }
+
+// placesOf returns, for each of two terms, a bit for each position of a text at which it is a source
+// word. The last position has the lowest bit. The text must fit a word.
+func (x *Index) placesOf(a, b *lookup, t text) (inA, inB uint64) {
+	if len(a.members) != 1 || len(b.members) != 1 {
+		for at := t.start; at < t.end; at++ {
+			inA, inB = inA<<1, inB<<1
+			if a.has(x.cells.at(at)) {
+				inA |= 1
+			}
+			if b.has(x.cells.at(at)) {
+				inB |= 1
+			}
+		}
+		return inA, inB
+	}
+	firstA, wordsA, firstB, wordsB := a.members[0].firstWord, uint64(a.members[0].words), b.members[0].firstWord, uint64(b.members[0].words)
+	width, mask := uint(x.cells.width), x.cells.mask
+	data := x.cells.data[uint(t.start)*width:]
+	for at, end := uint(0), uint(t.end-t.start)*width; at < end; at += width {
+		cell := binary.LittleEndian.Uint32(data[at:at+4:at+4]) & mask
+		inA = 2*inA + (uint64(cell-firstA)-wordsA)>>63 // no branch to mispredict
+		inB = 2*inB + (uint64(cell-firstB)-wordsB)>>63
+	}
+	return inA, inB
+}
+
+// closenessOfPlaces is closeness for what placesOf returns.
+func closenessOfPlaces(a, b uint64) (sum uint64) {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	for distance := uint(1); distance <= nearby; distance++ {
+		near := a & (b<<distance | b>>distance)
+		sum += uint64(bits.OnesCount64(near)) * byDistance[distance]
+		a &^= near
+	}
+	return sum
 }
 
 // closenessUnit is divisible by the square of every distance that is nearby.

@@ -6,6 +6,7 @@ type phrase struct {
 	index  *Index
 	words  []*lookup
 	anchor uint32 // the place of the rarest
+	second uint32 // that of the next rarest, if there is another
 	field  string
 	hint   uint32
 }
@@ -27,6 +28,12 @@ func (s *Scorer) phraseOf(scope int, c *Condition) (p phrase, possible bool) {
 	}
 	if len(c.Of) == 0 {
 		return p, false
+	}
+	p.second = p.anchor
+	for place, word := range p.words {
+		if uint32(place) != p.anchor && (p.second == p.anchor || word.commonness() < p.words[p.second].commonness()) {
+			p.second = uint32(place)
+		}
 	}
 	p.field = s.query.Terms[c.Of[0].Term].Field
 	return p, true
@@ -75,8 +82,16 @@ func (p *phrase) inSpan(anchor uint32, l *locator) bool {
 
 // in reports whether a document has the phrase.
 func (p *phrase) in(doc uint32, scratch *scratch) bool {
-	x := p.index
-	scratch.positions = x.appendOccurrences(scratch.positions[:0], p.words[p.anchor], x.textOf(doc), &p.hint)
+	x, t := p.index, p.index.textOf(doc)
+	if t.fitsWord() {
+		earlier, later := min(p.anchor, p.second), max(p.anchor, p.second)
+		a, b := x.placesOf(p.words[earlier], p.words[later], t)
+		both := a & (b << (later - earlier))
+		if both == 0 || len(p.words) <= 2 && p.field == "" {
+			return both != 0
+		}
+	}
+	scratch.positions = x.appendOccurrences(scratch.positions[:0], p.words[p.anchor], t, &p.hint)
 	var last miss
 	for _, at := range scratch.positions {
 		if p.around(at, &last) {
@@ -90,33 +105,88 @@ func (p *phrase) in(doc uint32, scratch *scratch) bool {
 	return false
 }
 
-// addLong adds to set every long document that has the phrase.
-func (p *phrase) addLong(set *Set) {
-	x := p.index
-	// Most occurrences fail at the first other word that is tried, so that test is kept in registers.
-	other := p.anchor
-	for place, word := range p.words {
-		if uint32(place) != p.anchor && (other == p.anchor || word.commonness() < p.words[other].commonness()) {
-			other = uint32(place)
+func hasPhrases(phrases []phrase, doc uint32, scratch *scratch) bool {
+	for i := range phrases {
+		if !phrases[i].in(doc, scratch) {
+			return false
 		}
 	}
-	members := p.words[other].members
+	return true
+}
+
+// addLong adds to set every long document that has the phrase.
+func (p *phrase) addLong(set *Set) {
+	anchors, seconds := p.words[p.anchor].members, p.words[p.second].members
+	for i := range anchors {
+		m, found := &anchors[i], longMatches{phrase: p, set: set, locator: locator{forward: &p.index.forward}}
+		if len(seconds) == 1 && m.sources > fewAnchors && seconds[0].sources/positionsPerCell < m.sources {
+			p.joinPositions(m, &seconds[0], &found)
+		} else {
+			p.tryCells(m, &found)
+		}
+	}
+}
+
+const (
+	// positionsPerCell is about how many positions can be read in order while one cell comes from memory.
+	positionsPerCell = 12
+	fewAnchors       = 32
+)
+
+// longMatches adds the documents of ascending occurrences of the anchor that have the phrase around them.
+type longMatches struct {
+	*phrase
+	set     *Set
+	locator locator
+	last    miss
+	done    uint32 // the end of the last span that had it
+	touched uint32
+}
+
+func (f *longMatches) try(anchor uint32) {
+	if anchor >= f.done && f.around(anchor, &f.last) && f.inSpan(anchor, &f.locator) {
+		f.set.Add(f.locator.doc)
+		f.done = f.locator.end
+	}
+}
+
+// tryCells looks beside each occurrence of a member of the anchor. Most fail at the second word,
+// so that test is kept in registers.
+func (p *phrase) tryCells(m *member, found *longMatches) {
+	members := p.words[p.second].members
 	firstWord := members[0].firstWord
 	words := members[len(members)-1].firstWord + members[len(members)-1].words - firstWord
-	cells, positions, offset := x.cells, x.positions, other-p.anchor
+	cells, offset := p.index.cells, p.second-p.anchor
+	for at := range p.index.positions.values(m.position, m.position+m.sources) {
+		if at+offset < cells.count && cells.at(at+offset)-firstWord < words {
+			found.try(at)
+		}
+	}
+}
 
-	var last miss
-	for _, m := range p.words[p.anchor].members {
-		l, found := locator{forward: &x.forward}, uint32(0) // found is the end of the last span that had it
-		for i, end := m.position, m.position+m.sources; i < end; i++ {
-			at := positions.at(i)
-			if at+offset >= cells.count || cells.at(at+offset)-firstWord >= words || at < found {
-				continue
+// joinPositions reads no cell until the positions of the two rarest words agree. For a few hundred
+// anchors at a time, it marks where they want the second word, and tests where that word is.
+func (p *phrase) joinPositions(anchor, second *member, found *longMatches) {
+	const batch = 256
+	var wanted positionFilter
+	var agreed [2 * batch]uint32
+	positions, offset := &p.index.positions, p.second-p.anchor
+	a, aEnd, b, bEnd := anchor.position, anchor.position+anchor.sources, second.position, second.position+second.sources
+	for a < aEnd && b < bEnd {
+		next := min(a+batch, aEnd)
+		wanted.add(positions, a, next, offset)
+		last := int64(positions.at(next-1)) + int64(int32(offset))
+		for end := positions.search(b, bEnd, uint32(max(last+1, 0))); b < end; {
+			var n int
+			n, b = wanted.filter(agreed[:], positions, b, end)
+			for _, at := range agreed[:n] { // so that the cache misses overlap
+				found.touched += p.index.cell(at)
 			}
-			if p.around(at, &last) && p.inSpan(at, &l) {
-				set.Add(l.doc)
-				found = l.end
+			for _, at := range agreed[:n] {
+				found.try(at - offset)
 			}
 		}
+		clear(wanted[:])
+		a = next
 	}
 }

@@ -11,6 +11,7 @@ type ranking struct {
 	after   *Position
 	waiting []unconfirmed
 	scratch scratch
+	sieve   sieve
 }
 
 // An unconfirmed document has from sure to sure+slack points, before any boost.
@@ -57,6 +58,9 @@ func (s *Scorer) confirm(d *unconfirmed, scratch *scratch) points {
 	}
 	x, sum := s.scopes[d.scope].index, d.sure
 	text := x.textOf(d.doc)
+	if text.fitsWord() && len(s.scoring) <= wordBits {
+		return s.boostOf(d, min(sum+s.pairPointsIn(d, text), maxPoints))
+	}
 	if len(scratch.hints) < len(s.scoring) {
 		scratch.hints, scratch.ends = make([]uint32, len(s.scoring)), make([]int, len(s.scoring)+1)
 	}
@@ -78,6 +82,22 @@ func (s *Scorer) confirm(d *unconfirmed, scratch *scratch) points {
 	}
 	scratch.positions = positions
 	return s.boostOf(d, min(sum, maxPoints))
+}
+
+// pairPointsIn returns what the pairs earn in a text that fits a word.
+func (s *Scorer) pairPointsIn(d *unconfirmed, t text) (sum points) {
+	x := s.scopes[d.scope].index
+	var places [wordBits]uint64
+	for i := 0; i < len(s.scoring); i += 2 {
+		j := min(i+1, len(s.scoring)-1)
+		places[i], places[j] = x.placesOf(s.lookup(int(d.scope), s.scoring[i].place), s.lookup(int(d.scope), s.scoring[j].place), t)
+	}
+	for _, p := range s.pairs {
+		if tf := closenessOfPlaces(places[p.lighter], places[p.heavier]); tf > 0 {
+			sum += s.contribution(p.weight, float64(tf)/closenessUnit, float64(x.runOf(d.doc).length))
+		}
+	}
+	return sum
 }
 
 func (r *ranking) begin(s *Scorer, k int, after *Position) {
@@ -184,6 +204,6 @@ func (r *ranking) finish() []Hit {
 	for i, c := range best {
 		hits[i] = Hit{Score: r.scoreOf(c.points), Scope: c.scope, Doc: c.doc}
 	}
-	r.Scorer, r.after, r.best.scopes = nil, nil, nil
+	r.Scorer, r.after, r.best.scopes, r.sieve.of = nil, nil, nil, nil
 	return hits
 }

@@ -203,22 +203,10 @@ func (s *Scorer) TopAfter(k int, candidates []*Set, after *Position) []Hit {
 	if s.query.Threads != nil {
 		return s.topInThreads(k, candidates, after)
 	}
-	w := maxScores.Get().(*maxScore)
-	w.begin(s, k, after)
-	if after == nil && s.query.Where == nil {
-		w.best.threshold = s.firstThreshold(k, candidates)
-	}
 	if s.suitsSubsets() {
-		w.scoreSubsets(candidates)
-	} else {
-		for scope := range s.scopes {
-			w.scoreScope(scope, s.candidatesOf(candidates, scope))
-		}
+		return s.topBySubsets(k, candidates, after)
 	}
-	hits := w.finish()
-	w.index, w.sieve.of = nil, nil
-	maxScores.Put(w) // not after a panic, which may leave it dirty
-	return hits
+	return s.topByMaxScore(k, candidates, after)
 }
 
 func (s *Scorer) candidatesOf(candidates []*Set, scope int) *Set {

@@ -29,11 +29,7 @@ func (w *maxScore) allowedIn(p *planeCursor) []uint16 {
 	if p.dense {
 		return w.within(p, &everything)
 	}
-	docs := w.matches[:len(p.array)/2]
-	for j := range docs {
-		docs[j] = lowAt(p.array, j)
-	}
-	return docs
+	return appendLows(w.matches[:0], p.array)
 }
 
 var everything = func() (m mask) {
@@ -158,7 +154,7 @@ func (w *maxScore) liveIn(p *planeCursor) []uint16 {
 			}
 		}
 	case !p.dense && len(w.live)*rareShare < w.end-w.first:
-		return w.rarelyWithin(p.array, w.liveMask())
+		return w.matches[:rarelyWithin(w.matches[:], p.array, w.liveMask())]
 	default:
 		return w.within(p, w.liveMask())
 	}
@@ -177,62 +173,16 @@ func (w *maxScore) onlyLive(docs []uint16) []uint16 {
 
 // within returns the documents of a plane that are in the window and in m.
 func (w *maxScore) within(p *planeCursor, m *mask) []uint16 {
-	n := 0
 	if !p.dense {
-		array := p.array
-		for ; len(array) >= 8; array = array[8:] {
-			a, b, c, d := lowAt(array, 0), lowAt(array, 1), lowAt(array, 2), lowAt(array, 3)
-			w.matches[uint16(n)] = a
-			n += m.bit(a)
-			w.matches[uint16(n)] = b
-			n += m.bit(b)
-			w.matches[uint16(n)] = c
-			n += m.bit(c)
-			w.matches[uint16(n)] = d
-			n += m.bit(d)
-		}
-		for ; len(array) >= 2; array = array[2:] {
-			low := lowAt(array, 0)
-			w.matches[n] = low
-			n += m.bit(low)
-		}
-		return w.matches[:n]
+		return w.matches[:within(w.matches[:], p.array, m)]
 	}
+	n := 0
 	bitmap := p.bitmap()
 	for i, end := w.first/64, (w.end+63)/64; i < end; i++ {
 		for word := wordAt(bitmap, i) & m[i&(chunkWords-1)]; word != 0; word &= word - 1 {
 			w.matches[n] = uint16(i*64 + bits.TrailingZeros64(word))
 			n++
 		}
-	}
-	return w.matches[:n]
-}
-
-// rareShare says when a mask is so sparse that a branch on each of its bits is seldom mispredicted:
-// when it has less than one document in so many.
-const rareShare = 32
-
-// rarelyWithin is within for an array and a sparse mask.
-func (w *maxScore) rarelyWithin(array []byte, m *mask) []uint16 {
-	n := 0
-	try := func(low uint16) {
-		if m[low/64]&(1<<(low%64)) != 0 {
-			w.matches[uint16(n)] = low
-			n++
-		}
-	}
-	for ; len(array) >= 16; array = array[16:] {
-		try(lowAt(array, 0))
-		try(lowAt(array, 1))
-		try(lowAt(array, 2))
-		try(lowAt(array, 3))
-		try(lowAt(array, 4))
-		try(lowAt(array, 5))
-		try(lowAt(array, 6))
-		try(lowAt(array, 7))
-	}
-	for ; len(array) >= 2; array = array[2:] {
-		try(lowAt(array, 0))
 	}
 	return w.matches[:n]
 }

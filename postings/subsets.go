@@ -1,223 +1,265 @@
 package postings
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
 
-// A query of two or three terms is scored one subset of its terms at a time: for a, b and c, the
-// documents that hold abc, then ab, ac, a, bc, b and c. Its bonuses are large and go to documents
-// that hold several terms, so MaxScore would keep almost every document live in hope of them. Here
-// those come first, by an intersection that scores nothing on the way, and the threshold that
-// they set usually rules out the other subsets unread.
+// A subsetSearch scores a query of up to three terms one subset of its terms at a time: for a, b
+// and c, the documents that hold abc, then ab, ac, a, bc, b and c. Its bonuses are large and go to
+// documents that hold several terms, so MaxScore would keep almost every document live in hope of
+// them. Here those come first, by an intersection that scores nothing on the way, and the threshold
+// that they set usually rules out the other subsets unread. A longer query that requires all its
+// terms has only one subset, and is scored here too.
 //
 // A subset comes after all that contain it. So a document that holds more terms than the subset
 // was either offered already, and is passed over, or fell short even with those terms.
-const maxSubsetTerms = 3
+type subsetSearch struct {
+	ranking
+	parts  []subsetPart   // by scope
+	planes []boundedPlane // of each scoring term in each scope
+	ends   []int          // where each of those begins, and the last ends
+	unread []phrase
 
-func (s *Scorer) suitsSubsets() bool {
-	return len(s.scoring) > 1 && len(s.scoring) <= maxSubsetTerms && (s.required || len(s.pairs) > 0) && len(s.phrases)+len(s.rest) == 0
+	// The subset in hand, with slack only for the pairs within it.
+	chosen []chosenTerm
+	words  uint8
+	reward points // for having all the words
+
+	scope   uint32
+	index   *Index
+	base    uint32 // the first document of the chunk
+	allowed mask
+
+	found   intersection
+	slots   [chunkDocs]uint16 // the place among found.lows of each that is there
+	bounds  []points          // by that place
+	tfs     []uint32          // likewise, for each chosen term
+	matches []match
+	written holderSearch
+
+	offered     []uint64 // a bit for each document of each scope; all zeros between uses
+	offeredBits []uint32 // those that are set
 }
 
-func (w *maxScore) scoreSubsets(candidates []*Set) {
-	w.reward, w.offered = w.allBonus, w.offered[:0]
-	for subset := 1<<len(w.scoring) - 1; subset > 0; subset-- {
-		terms, words := w.choose(subset)
-		var reward points
-		if words == w.allWords {
-			reward = w.reward
-		} else if w.required {
+// A subsetPart is what holds for every subset in one scope.
+type subsetPart struct {
+	possible               bool
+	candidates             *Set
+	firstBit               uint32 // in offered
+	firstPhrase, endPhrase int    // in unread
+}
+
+type chosenTerm struct {
+	scoringTerm
+	number   int // in Scorer.scoring
+	lookup   *lookup
+	formGain accumulator
+	planes   []boundedPlane // of the chunk
+	later    []boundedPlane // of the chunks after it
+}
+
+// A match is a document that holds the chosen terms. Its sum assumes that it has their written
+// forms, until that is known.
+type match struct {
+	sum accumulator
+	doc uint32
+}
+
+const (
+	maxSubsetTerms   = 3
+	maxRequiredTerms = wordBits
+)
+
+var subsetSearches = sync.Pool{New: func() any { return new(subsetSearch) }}
+
+func (s *Scorer) suitsSubsets() bool {
+	return len(s.scoring) <= maxSubsetTerms || s.requiresEveryTerm()
+}
+
+// requiresEveryTerm reports whether each scoring term has a required bit of its own.
+func (s *Scorer) requiresEveryTerm() bool {
+	var once, twice uint8
+	for i := range s.scoring {
+		twice |= once & s.scoring[i].words
+		once |= s.scoring[i].words
+	}
+	return s.required && !slices.ContainsFunc(s.scoring, func(t scoringTerm) bool { return t.words&^twice == 0 })
+}
+
+func (s *Scorer) topBySubsets(k int, candidates []*Set, after *Position) []Hit {
+	w := subsetSearches.Get().(*subsetSearch)
+	w.begin(s, k, after)
+	w.readScopes(candidates)
+	for subset := 1<<len(s.scoring) - 1; subset > 0; subset-- {
+		if w.choose(subset) {
+			for scope := range w.parts {
+				w.scoreScope(scope)
+			}
+			w.confirmIfFull()
+		}
+		if len(s.scoring) > maxSubsetTerms {
+			break
+		}
+	}
+	hits := w.finish()
+	w.release()
+	subsetSearches.Put(w) // not after a panic, which may leave it dirty
+	return hits
+}
+
+// readScopes decodes the directories of the lists, which every subset would otherwise do again.
+func (w *subsetSearch) readScopes(candidates []*Set) {
+	w.ends = append(w.ends[:0], 0)
+	var docs uint32
+	for i, scope := range w.scopes {
+		var words uint8
+		for j := range w.scoring {
+			c := w.lookup(i, w.scoring[j].place).list.cursor()
+			if len(c.directory) > 0 {
+				words |= w.scoring[j].words
+			}
+			for len(c.directory) > 0 {
+				w.planes = append(w.planes, boundedPlane{plane: c.next()})
+			}
+			w.ends = append(w.ends, len(w.planes))
+		}
+		part := subsetPart{firstBit: docs, firstPhrase: len(w.unread)}
+		if !w.required || words == w.allWords {
+			part.candidates, w.unread, part.possible = w.confine(i, w.candidatesOf(candidates, i), w.unread)
+		}
+		part.endPhrase = len(w.unread)
+		w.parts, docs = append(w.parts, part), docs+uint32(scope.index.n)
+	}
+	if words := int(docs/64) + 1; len(w.offered) < words {
+		w.offered = make([]uint64, words+words/8)
+	}
+}
+
+// release lets go of the segments, which what lies in the pool must not keep in memory.
+func (w *subsetSearch) release() {
+	for _, bit := range w.offeredBits {
+		w.offered[bit/64] = 0
+	}
+	clear(w.parts)
+	clear(w.planes)
+	clear(w.unread)
+	clear(w.chosen[:cap(w.chosen)])
+	w.parts, w.planes, w.unread, w.offeredBits, w.index = w.parts[:0], w.planes[:0], w.unread[:0], w.offeredBits[:0], nil
+}
+
+// choose takes up a subset, in which the heaviest term has the highest bit. It reports whether a
+// document that holds just those terms could enter the best k.
+func (w *subsetSearch) choose(subset int) bool {
+	has := func(i int) bool { return subset>>(len(w.scoring)-1-i)&1 != 0 }
+	w.words, w.reward = 0, 0
+	for i := range w.scoring {
+		if has(i) {
+			w.words |= w.scoring[i].words
+		}
+	}
+	if w.words == w.allWords {
+		w.reward = w.allBonus
+	} else if w.required {
+		return false
+	}
+	greatest := w.reward
+	w.chosen = slices.Grow(w.chosen[:0], len(w.scoring))[:bits.OnesCount(uint(subset))]
+	for i, next := 0, 0; i < len(w.scoring); i++ {
+		if !has(i) {
 			continue
 		}
-		if w.greatest(terms)+reward < w.least() {
+		t := &w.chosen[next]
+		t.scoringTerm, t.number, t.pairSlack = w.scoring[i], i, 0
+		for _, p := range w.pairs {
+			if p.lighter == i && has(p.heavier) {
+				t.pairSlack += w.proximity / float64(w.slackUnit)
+			}
+		}
+		c := points(t.weight) + 2
+		greatest += c + t.formBonus + w.pairGain(&t.scoringTerm, c).bound()
+		next++
+	}
+	return greatest >= w.least()
+}
+
+// scoreScope offers the documents of a scope that hold the chosen terms, chunk by chunk.
+func (w *subsetSearch) scoreScope(scope int) {
+	part := &w.parts[scope]
+	if !part.possible {
+		return
+	}
+	w.scope, w.index = uint32(scope), w.scopes[scope].index
+	for i := range w.chosen {
+		t := &w.chosen[i]
+		list := scope*len(w.scoring) + t.number
+		t.later, t.lookup = w.planes[w.ends[list]:w.ends[list+1]], w.lookup(scope, t.place)
+		t.formGain = w.formGain(&t.scoringTerm, t.lookup)
+	}
+	for w.nextChunk() {
+		if len(w.chosen) == 1 {
+			w.scoreOneTerm()
 			continue
 		}
-		slices.Sort(w.offered)
-		w.offeredBefore = len(w.offered)
-		for scope := range w.scopes {
-			w.scoreSubset(scope, terms, reward, candidates)
-		}
+		w.scoreIntersection()
 		w.confirmIfFull()
 	}
+}
+
+// nextChunk moves to the next chunk in which every chosen term occurs, if there is one.
+func (w *subsetSearch) nextChunk() bool {
+	for {
+		var chunk uint32
+		for i := range w.chosen {
+			later := w.chosen[i].later
+			if len(later) == 0 {
+				return false
+			}
+			chunk = max(chunk, later[0].chunk)
+		}
+		shared := true
+		for i := range w.chosen {
+			t, first := &w.chosen[i], 0
+			for first < len(t.later) && t.later[first].chunk < chunk {
+				first++
+			}
+			end := first
+			for end < len(t.later) && t.later[end].chunk == chunk {
+				end++
+			}
+			t.planes, t.later, shared = t.later[first:end], t.later[end:], shared && end > first
+		}
+		if shared {
+			w.base = chunk << chunkBits
+			return true
+		}
+	}
+}
+
+// allowedInChunk returns a word for every 64 documents of the chunk, whose bits say which may be
+// hits, and whether any may not.
+func (w *subsetSearch) allowedInChunk() (allowed []uint64, restricts bool) {
+	chunk, eligible, candidates := w.base>>chunkBits, w.scopes[w.scope].eligible, w.parts[w.scope].candidates
+	switch {
+	case eligible == nil && candidates == nil:
+		return everything[:min(chunkWords, (w.index.n-int(w.base)+63)/64)], false
+	case candidates == nil:
+		return eligible.wordsOfChunk(chunk), true
+	case eligible == nil:
+		return candidates.wordsOfChunk(chunk), true
+	}
+	allowed = w.allowed[:copy(w.allowed[:], eligible.wordsOfChunk(chunk))]
+	for i, word := range candidates.wordsOfChunk(chunk) {
+		allowed[i] &= word
+	}
+	return allowed, true
 }
 
 // confirmIfFull confirms the waiting documents if that can raise the threshold. Until then they
 // gather, since many at once overlap their cache misses.
 func (r *ranking) confirmIfFull() {
-	if r.best.held >= r.best.k {
+	if r.best.held >= r.best.k && len(r.waiting) > 0 {
 		r.confirmWaiting()
 	}
 }
-
-// choose returns the terms of a subset, in which the heaviest term has the highest bit, and their
-// words. They have slack only for the pairs among them.
-func (w *maxScore) choose(subset int) (terms []scoringTerm, words uint8) {
-	chosen := func(i int) bool { return subset>>(len(w.scoring)-1-i)&1 != 0 }
-	terms = w.chosen[:0]
-	for i, t := range w.scoring {
-		if !chosen(i) {
-			continue
-		}
-		t.pairSlack = 0
-		for _, p := range w.pairs {
-			if p.lighter == i && chosen(p.heavier) {
-				t.pairSlack += w.proximity / float64(w.slackUnit)
-			}
-		}
-		terms, words = append(terms, t), words|t.words
-	}
-	return terms, words
-}
-
-// greatest returns points that no document can gain from some terms.
-func (s *Scorer) greatest(terms []scoringTerm) (sum points) {
-	for i := range terms {
-		c := points(terms[i].weight) + 2
-		sum += c + terms[i].formBonus + s.pairGain(&terms[i], c).bound()
-	}
-	return sum
-}
-
-// scoreSubset offers the documents of a scope that hold all of some terms, and so earn a reward.
-func (w *maxScore) scoreSubset(scope int, terms []scoringTerm, reward points, candidates []*Set) {
-	w.enterScope(scope, terms)
-	defer w.leaveScope()
-	if len(w.terms) < len(terms) {
-		return
-	}
-	for range w.windows(w.candidatesOf(candidates, scope), true) {
-		threshold := w.least()
-		if len(terms) == 1 {
-			w.score(threshold)
-		} else {
-			w.intersect(threshold - reward)
-		}
-		w.prune(threshold, 0)
-		w.dropOffered()
-		w.dropDistantSlack()
-		if w.anticipateThreshold() {
-			w.prune(w.least(), 0)
-		}
-		w.noteOffered()
-		w.collect()
-		if w.base+uint32(w.end) <= w.index.firstLong { // long documents are cheaper to confirm all at once
-			w.confirmIfFull()
-		}
-	}
-}
-
-// intersect leaves live, with all its points, every document of the window that holds all the
-// terms and reaches the threshold.
-func (w *maxScore) intersect(threshold points) {
-	if !w.dropWeakPlanes(threshold) {
-		return
-	}
-	for i := range w.terms {
-		t := &w.terms[i]
-		w.found = w.found[:0]
-		for j := range t.planes {
-			switch p := &t.planes[j]; {
-			case p.size == 0:
-			case i == 0:
-				w.found = append(w.found, w.allowedIn(p)...)
-			default:
-				w.found = append(w.found, w.liveIn(p)...)
-			}
-			t.planes[j].foundEnd = len(w.found)
-		}
-		w.unmark()
-		w.live = w.liveBuffer[:0]
-		if len(w.found) == 0 || len(w.found) > maxWindow { // only a forged index has so many
-			return
-		}
-		w.live = append(w.live, w.found...)
-	}
-
-	w.scoreIntersection()
-}
-
-// scoreIntersection adds each term to the live documents, heaviest first, and drops those that
-// fall behind. Which plane has a document is known only for the last term, and sought again for the others.
-func (w *maxScore) scoreIntersection() {
-	w.writtenFor = nil
-	last := &w.terms[len(w.terms)-1]
-	for i := range len(w.terms) - 1 {
-		t := &w.terms[i]
-		for j := range t.planes {
-			if p := &t.planes[j]; p.size > 0 {
-				w.addToLive(w.liveIn(p), t, p.tf)
-			}
-		}
-		if t.later < t.bound { // else the later terms could make up for anything
-			w.anticipateThreshold()
-		}
-		if least := w.least() - t.later; least > 0 {
-			w.prune(least, 0)
-		}
-	}
-	first, pruned := 0, len(w.live) < len(w.found)
-	for j := range last.planes {
-		p := &last.planes[j]
-		docs := w.found[first:p.foundEnd]
-		if pruned {
-			docs = w.onlyLive(docs)
-		}
-		w.addToLive(docs, last, p.tf)
-		first = p.foundEnd
-	}
-}
-
-// dropWeakPlanes empties the planes whose documents fall short even if the other terms give all
-// they can. It reports whether every term has a plane left.
-func (w *maxScore) dropWeakPlanes(threshold points) bool {
-	spare := w.terms[0].bound + w.terms[0].later - threshold
-	for i := range w.terms {
-		t := &w.terms[i]
-		if t.count == 0 || spare < 0 {
-			return false
-		}
-		for j := range t.planes {
-			if p := &t.planes[j]; t.bound-p.bound > spare {
-				p.size = 0
-			}
-		}
-	}
-	return true
-}
-
-// addToLive is add for documents that are live already, and known to hold the other terms.
-func (w *maxScore) addToLive(docs []uint16, t *termCursor, tf uint32) {
-	var runFirst, runDocs uint32
-	var gain accumulator
-	written := w.writtenAmong(docs, t)
-	for _, low := range docs {
-		if doc := w.base + uint32(low); doc-runFirst >= runDocs {
-			run := w.index.runOf(doc)
-			c := w.contribution(t.weight, float64(tf), float64(run.length))
-			runFirst, runDocs, gain = doc, run.end-doc, accumulator(c)<<boundShift+w.pairGain(t.scoringTerm, c)
-		}
-		w.scores[low] = w.scores[low].plus(gain+t.formGain&-accumulator(written.bit(low)), t.words|t.laterWords)
-	}
-}
-
-// dropOffered drops the live documents that an earlier subset offered.
-func (w *maxScore) dropOffered() {
-	if w.offeredBefore == 0 {
-		return
-	}
-	n := 0
-	for _, low := range w.live {
-		if _, found := slices.BinarySearch(w.offered[:w.offeredBefore], w.keyOf(low)); found {
-			w.scores[low] = 0
-			continue
-		}
-		w.live[n] = low
-		n++
-	}
-	w.live = w.live[:n]
-}
-
-func (w *maxScore) noteOffered() {
-	for _, low := range w.live {
-		w.offered = append(w.offered, w.keyOf(low))
-	}
-}
-
-func (w *maxScore) keyOf(low uint16) uint64 { return uint64(w.scope)<<32 | uint64(w.base+uint32(low)) }

@@ -63,7 +63,7 @@ func (s *Scorer) topInThreads(k int, candidates []*Set, after *Position) []Hit {
 			lenders[i] = s.Matching(i)
 		}
 		if s.query.Strict {
-			t.candidates[i] = intersection(lenders[i], t.candidates[i])
+			t.candidates[i] = confined(lenders[i], t.candidates[i])
 		}
 	}
 	if places := t.threads.Len() + 2*Reach; len(t.cells) < places {
@@ -91,7 +91,7 @@ func (s *Scorer) topInThreads(k int, candidates []*Set, after *Position) []Hit {
 	return hits
 }
 
-func intersection(s, t *Set) *Set {
+func confined(s, t *Set) *Set {
 	if t != nil {
 		s = s.Clone()
 		s.And(t)
