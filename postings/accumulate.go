@@ -162,7 +162,7 @@ func (w *maxScore) collect() {
 	for i, low := range w.live {
 		if len(w.unread) > 0 && i%touchedAtOnce == 0 {
 			for _, low := range w.live[i:min(i+touchedAtOnce, len(w.live))] {
-				w.scratch.touch(w.index, w.base+uint32(low))
+				w.index.prefetchText(w.base + uint32(low))
 			}
 		}
 		d := w.unconfirmed(w.scope, w.base+uint32(low), w.scores[low])
@@ -214,7 +214,7 @@ func (w *maxScore) sortLive() {
 	w.unmark()
 }
 
-// dropDistantSlack takes the slack from the live documents that are long and have no pair.
+// dropDistantSlack lessens the slack of the live documents that are long, and have few pairs or none.
 func (w *maxScore) dropDistantSlack() {
 	firstLong, long := w.index.firstLong, 0
 	if len(w.pairs) == 0 || w.base+uint32(w.end) <= firstLong {
@@ -230,7 +230,7 @@ func (w *maxScore) dropDistantSlack() {
 	}
 	for _, low := range w.live {
 		if doc := w.base + uint32(low); doc >= firstLong {
-			w.scores[low] = w.withoutDistantSlack(doc, w.scores[low])
+			w.scores[low] = w.withSiftedSlack(doc, w.scores[low])
 		}
 	}
 }

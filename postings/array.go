@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+
+	"github.com/sealdex/sealdex/internal/base/prefetch"
 )
 
 // An array is numbers of equal width, encoded as
@@ -26,6 +28,19 @@ func widthOf(greatest int) int { return (bits.Len(uint(greatest)) + 7) / 8 }
 func (a *array) at(i uint32) uint32 {
 	at := uint(i) * uint(a.width)
 	return binary.LittleEndian.Uint32(a.data[at:at+4:at+4]) & a.mask
+}
+
+// from returns what a loop needs to read the values from one on.
+func (a *array) from(first uint32) (data []byte, width uint, mask uint32) {
+	return a.data[uint(first)*uint(a.width):], uint(a.width), a.mask
+}
+
+// prefetch asks for the values from first up to end, or for as many as are worth asking for:
+// the processor follows a longer run by itself.
+func (a *array) prefetch(first, end uint32) {
+	const most = 2048
+	from := uint(first) * uint(a.width)
+	prefetch.Bytes(a.data[from:min(uint(end)*uint(a.width), from+most)])
 }
 
 // values yields those from first up to end.

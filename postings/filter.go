@@ -10,8 +10,7 @@ func (f *positionFilter) word(position uint32) *uint64 { return &f[position/64%u
 
 // add adds some of an array's positions, each moved by an offset.
 func (f *positionFilter) add(positions *array, first, end, offset uint32) {
-	width, mask := uint(positions.width), positions.mask
-	data := positions.data[uint(first)*width:]
+	data, width, mask := positions.from(first)
 	for at, stop := uint(0), uint(end-first)*width; at < stop; at += width {
 		position := binary.LittleEndian.Uint32(data[at:at+4:at+4])&mask + offset
 		*f.word(position) |= 1 << (position % 64)
@@ -21,8 +20,7 @@ func (f *positionFilter) add(positions *array, first, end, offset uint32) {
 // filter copies those of an array's positions that the set seems to have, until dst is full. It
 // returns their number, and where it stopped.
 func (f *positionFilter) filter(dst []uint32, positions *array, first, end uint32) (n int, next uint32) {
-	width, mask := uint(positions.width), positions.mask
-	data := positions.data[uint(first)*width:]
+	data, width, mask := positions.from(first)
 	for at, stop := uint(0), uint(end-first)*width; at < stop; at += width {
 		position := binary.LittleEndian.Uint32(data[at:at+4:at+4]) & mask
 		if *f.word(position)&(1<<(position%64)) != 0 {

@@ -31,7 +31,11 @@ type forward struct {
 	spanStarts array   // by span, and one more
 	spanFields array   // by span
 	cells      array
+
+	spanOf []uint32 // for each 1<<spanShift positions, the span of the first
 }
+
+const spanShift = 10
 
 type field struct {
 	name   string
@@ -66,6 +70,14 @@ func (f *forward) validForward(docs uint32) bool {
 		return spans == docs
 	}
 	return f.firstSpans.count == docs+1 && f.firstSpans.risesTo(spans) && f.spanStarts.width > 0
+}
+
+// indexSpans fills spanOf, so that a locator need not search.
+func (f *forward) indexSpans() {
+	f.spanOf = make([]uint32, f.cells.count>>spanShift+1)
+	for i := 1; i < len(f.spanOf); i++ {
+		f.spanOf[i] = lastAtMost(&f.spanStarts, f.spanOf[i-1], min(uint32(i)<<spanShift, f.cells.count-1))
+	}
 }
 
 // spans returns the range of a document's spans.
@@ -108,9 +120,12 @@ func (l *locator) seek(position uint32) bool {
 		return false
 	}
 	if position < l.start {
-		l.span, l.doc = 0, 0
+		l.doc = 0
 	}
-	l.span = lastAtMost(&l.spanStarts, l.span, position)
+	l.span = l.spanOf[position>>spanShift]
+	if l.spanStarts.at(l.span+1) <= position {
+		l.span = lastAtMost(&l.spanStarts, l.span+1, position)
+	}
 	l.start, l.end = l.spanStarts.at(l.span), l.spanStarts.at(l.span+1)
 	if l.firstSpans.count == 0 {
 		l.doc = l.span

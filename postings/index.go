@@ -77,6 +77,7 @@ func Open(b []byte, n int) (*Index, error) {
 	case !x.validLists():
 		return nil, malformed("a posting list")
 	}
+	x.indexSpans()
 	return x, nil
 }
 
@@ -134,7 +135,7 @@ func (x *Index) validLists() bool {
 
 // Size returns the bytes of memory that the index takes besides its encoding, once every method has been used.
 func (x *Index) Size() int {
-	return 8*cap(x.runs) + 4*cap(x.firstRun) + 48*cap(x.hapaxes.groups) + hashtable.Size(int(x.terms())) + x.lexicon.size()
+	return 8*cap(x.runs) + 4*cap(x.firstRun) + 4*cap(x.spanOf) + 48*cap(x.hapaxes.groups) + hashtable.Size(int(x.terms())) + x.lexicon.size()
 }
 
 // Length returns the length of a document, and zero if there is none of that number.

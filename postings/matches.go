@@ -231,14 +231,12 @@ func (w *subsetSearch) offerMatches(matches []match) {
 	}
 	part := &w.parts[w.scope]
 	phrases := w.unread[part.firstPhrase:part.endPhrase]
-	for batch := range slices.Chunk(matches, touchedAtOnce) {
+	for first := 0; first < len(matches); first += touchedAtOnce {
 		least := w.least() - w.reward
-		for i := 0; i < len(batch) && len(phrases) > 0; i++ {
-			if batch[i].sum.bound() >= least {
-				w.scratch.touch(w.index, batch[i].doc)
-			}
+		if len(phrases) > 0 {
+			w.prefetchTexts(matches[first:], least)
 		}
-		for _, m := range batch {
+		for _, m := range matches[first:min(first+touchedAtOnce, len(matches))] {
 			if m.sum.bound() < least || len(phrases) > 0 && !hasPhrases(phrases, m.doc, &w.scratch) {
 				continue
 			}
@@ -251,7 +249,20 @@ func (w *subsetSearch) offerMatches(matches []match) {
 	}
 }
 
-// dropDistantSlack takes the slack from the matches that are long and have no pair.
+// prefetchTexts asks for the cells of the first batch of some matches, and for where those of the next are.
+func (w *subsetSearch) prefetchTexts(matches []match, least points) {
+	for i, m := range matches[:min(2*touchedAtOnce, len(matches))] {
+		switch {
+		case m.sum.bound() < least:
+		case i < touchedAtOnce:
+			w.index.prefetchText(m.doc)
+		default:
+			w.index.prefetchExtent(m.doc)
+		}
+	}
+}
+
+// dropDistantSlack lessens the slack of the matches that are long, and have few pairs or none.
 func (w *subsetSearch) dropDistantSlack(matches []match) {
 	firstLong, long := w.index.firstLong, 0
 	if len(w.pairs) == 0 || w.base+chunkDocs <= firstLong {
@@ -267,7 +278,7 @@ func (w *subsetSearch) dropDistantSlack(matches []match) {
 	}
 	for i := range matches {
 		if m := &matches[i]; m.doc >= firstLong {
-			m.sum = w.withoutDistantSlack(m.doc, m.sum)
+			m.sum = w.withSiftedSlack(m.doc, m.sum)
 		}
 	}
 }

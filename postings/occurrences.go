@@ -24,6 +24,22 @@ func (x *Index) textOf(doc uint32) text {
 	return text{start, end, doc >= x.firstLong}
 }
 
+// prefetchExtent asks for what textOf reads first.
+func (x *Index) prefetchExtent(doc uint32) {
+	if x.firstSpans.count == 0 {
+		x.spanStarts.prefetch(doc, doc+2)
+	} else {
+		x.firstSpans.prefetch(doc, doc+2)
+	}
+}
+
+// prefetchText asks for the cells of a short document.
+func (x *Index) prefetchText(doc uint32) {
+	if doc < x.firstLong {
+		x.cells.prefetch(x.extent(doc))
+	}
+}
+
 // appendOccurrences appends, in order, the positions at which a term is a source word of a text.
 // The hint is where the last search ended, which speeds one for a later text.
 func (x *Index) appendOccurrences(dst []uint32, l *lookup, t text, hint *uint32) []uint32 {
@@ -84,8 +100,7 @@ func (x *Index) placesOf(a, b *lookup, t text) (inA, inB uint64) {
 		return inA, inB
 	}
 	firstA, wordsA, firstB, wordsB := a.members[0].firstWord, uint64(a.members[0].words), b.members[0].firstWord, uint64(b.members[0].words)
-	width, mask := uint(x.cells.width), x.cells.mask
-	data := x.cells.data[uint(t.start)*width:]
+	data, width, mask := x.cells.from(t.start)
 	for at, end := uint(0), uint(t.end-t.start)*width; at < end; at += width {
 		cell := binary.LittleEndian.Uint32(data[at:at+4:at+4]) & mask
 		inA = 2*inA + (uint64(cell-firstA)-wordsA)>>63 // no branch to mispredict

@@ -96,7 +96,6 @@ func (p *phrase) in(doc uint32, scratch *scratch) bool {
 	for _, at := range scratch.positions {
 		if p.around(at, &last) {
 			l := locator{forward: &x.forward, doc: doc}
-			l.span, _ = x.spans(doc)
 			if p.inSpan(at, &l) {
 				return true
 			}
@@ -140,7 +139,6 @@ type longMatches struct {
 	locator locator
 	last    miss
 	done    uint32 // the end of the last span that had it
-	touched uint32
 }
 
 func (f *longMatches) try(anchor uint32) {
@@ -179,8 +177,8 @@ func (p *phrase) joinPositions(anchor, second *member, found *longMatches) {
 		for end := positions.search(b, bEnd, uint32(max(last+1, 0))); b < end; {
 			var n int
 			n, b = wanted.filter(agreed[:], positions, b, end)
-			for _, at := range agreed[:n] { // so that the cache misses overlap
-				found.touched += p.index.cell(at)
+			for _, at := range agreed[:n] {
+				p.index.cells.prefetch(min(at, p.index.cells.count), min(at+1, p.index.cells.count))
 			}
 			for _, at := range agreed[:n] {
 				found.try(at - offset)

@@ -78,6 +78,8 @@ func (s *Scorer) require(choice []Condition) bool {
 // costs a little for each occurrence, where reading one document costs a search.
 const longShare = 8
 
+func (x *Index) hasManyLong() bool { return x.n-int(x.firstLong) > x.n/longShare }
+
 // confine returns the set to which the plan confines a scope's candidates, which like them may be
 // nil, and appends the phrases that are left to read. It reports false if nothing can match.
 func (s *Scorer) confine(scope int, candidates *Set, phrases []phrase) (_ *Set, _ []phrase, possible bool) {
@@ -86,7 +88,7 @@ func (s *Scorer) confine(scope int, candidates *Set, phrases []phrase) (_ *Set, 
 		candidates = s.satisfying(scope, &Condition{Op: All, Of: s.rest}, candidates)
 	}
 	for _, c := range s.phrases {
-		if x.n-int(x.firstLong) > x.n/longShare {
+		if x.hasManyLong() {
 			candidates = s.satisfying(scope, c, candidates)
 			continue
 		}

@@ -26,7 +26,6 @@ type scratch struct {
 	positions []uint32
 	ends      []int    // of each scoring term's
 	hints     []uint32 // likewise
-	touched   uint32
 }
 
 // sure returns the points that a document has without proximity or boost.
@@ -133,6 +132,7 @@ func (r *ranking) offer(d unconfirmed) {
 	if d.slack == 0 {
 		r.best.kept = append(r.best.kept, candidate{sure, d.scope, d.doc})
 	} else {
+		r.scopes[d.scope].index.prefetchExtent(d.doc)
 		r.waiting = append(r.waiting, d)
 	}
 }
@@ -169,7 +169,7 @@ func (r *ranking) confirmWaiting() {
 		}
 	}
 	for i := range waiting {
-		r.scratch.touch(r.scopes[waiting[i].scope].index, waiting[i].doc)
+		r.scopes[waiting[i].scope].index.prefetchText(waiting[i].doc)
 	}
 	for _, least := range [...]points{r.best.threshold, 0} {
 		for i := range waiting {
@@ -186,14 +186,6 @@ func (r *ranking) confirmWaiting() {
 
 // touchedAtOnce is about how many cache misses a processor can have under way.
 const touchedAtOnce = 32
-
-// touch reads the start of a short document. Doing that for many in a row lets their cache misses overlap.
-func (s *scratch) touch(x *Index, doc uint32) {
-	if doc < x.firstLong {
-		first, _ := x.spans(doc)
-		s.touched += x.cells.at(x.spanStarts.at(first))
-	}
-}
 
 // finish returns the hits, and lets go of the query.
 func (r *ranking) finish() []Hit {

@@ -49,6 +49,9 @@ const maxPairs = 64
 func NewScorer(scopes []*Scope, q Query) *Scorer {
 	s := &Scorer{query: q, scopes: scopes, lookups: make([]lookup, len(scopes)*len(q.Terms))}
 	members := make([]member, len(s.lookups)) // most terms have one
+	for _, scope := range scopes {
+		scope.index.prefetchTerms(q.Terms)
+	}
 	for i := range s.lookups {
 		scope, place := scopes[i/len(q.Terms)], i%len(q.Terms)
 		s.lookups[i] = scope.resolve(&q.Terms[place], members[i:i:i+1])

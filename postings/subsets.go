@@ -116,7 +116,9 @@ func (w *subsetSearch) readScopes(candidates []*Set) {
 	for i, scope := range w.scopes {
 		var words uint8
 		for j := range w.scoring {
-			c := w.lookup(i, w.scoring[j].place).list.cursor()
+			l := w.lookup(i, w.scoring[j].place)
+			scope.index.prefetchPostings(l, w.scoring[j].paired && scope.index.hasManyLong())
+			c := l.list.cursor()
 			if len(c.directory) > 0 {
 				words |= w.scoring[j].words
 			}

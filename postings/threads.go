@@ -63,13 +63,13 @@ func (n *Neighbourhood) Length() float64 {
 const maxLentTF = 1<<16 - 1
 
 // accumulateLent adds a term to the score of a document, given its own tf and the lent one in twentieths.
-func (s *Scorer) accumulateLent(sum accumulator, t *scoringTerm, n *Neighbourhood, length float64, own uint32, tf uint64) accumulator {
+func (s *Scorer) accumulateLent(sum accumulator, t *scoringTerm, n *Neighbourhood, length float64, own uint32, written bool, tf uint64) accumulator {
 	gain := s.gainOf(s.contribution(t.weight, float64(int64(tf))/ownShare, length), 0)
 	if own == 0 {
 		return sum.plus(gain, 0)
 	}
-	if l := s.lookup(int(n.Scope), t.place); l.isWritten(s.scopes[n.Scope].index, n.Doc) {
-		gain += s.formGain(t, l)
+	if written {
+		gain += s.gainOf(t.formBonus, 0)
 	}
 	if sum != 0 && t.pairSlack > 0 {
 		gain += s.pairGain(t, s.contribution(t.weight, pairTF(own), float64(n.Lengths[Reach])))
@@ -107,7 +107,8 @@ func (s *Scorer) accumulateInThread(scope int, doc uint32) (sum accumulator) {
 			}
 		}
 		if tf := lent(tfs[0], tfs[1], tfs[2], tfs[3], tfs[4]); tf > 0 {
-			sum = s.accumulateLent(sum, t, &n, n.Length(), tfs[Reach], tf)
+			written := s.lookup(scope, t.place).isWritten(s.scopes[scope].index, doc)
+			sum = s.accumulateLent(sum, t, &n, n.Length(), tfs[Reach], written, tf)
 		}
 	}
 	return sum

@@ -55,10 +55,11 @@ func KindOf(err error) error {
 // ErrorClass names the sort of any error, the host's too, in words that come from no input. It is all
 // that logs, spans and metrics say of one.
 func ErrorClass(err error) string {
+	if err == nil {
+		return "ok"
+	}
 	var postgres interface{ SQLState() string }
 	switch {
-	case err == nil:
-		return "ok"
 	case errors.Is(err, context.Canceled):
 		return "cancelled"
 	case errors.Is(err, context.DeadlineExceeded):

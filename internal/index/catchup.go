@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -148,7 +147,11 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 
 // changesSince reads the log from where st left it, or from the start when there is no state.
 func (ix *Index) changesSince(ctx context.Context, from Store, st *state) (store.Changes, error) {
-	changes, err := from.Changes(ctx, ix.name, cmp.Or(st, &state{}).cursor)
+	var cursor store.Cursor
+	if st != nil {
+		cursor = st.cursor
+	}
+	changes, err := from.Changes(ctx, ix.name, cursor)
 	if err != nil {
 		return changes, err
 	}

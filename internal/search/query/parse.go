@@ -38,7 +38,7 @@ type parser struct {
 	*analysis.Tokenizer
 	Options
 	query  Query
-	places map[Term]int // in query.Terms, of each term without its weight
+	places map[Term]int // in query.Terms, of each later term without its weight
 	scans  int          // terms that cost a scan of the index's forms
 
 	items []item // still to be read
@@ -57,8 +57,10 @@ type scope struct {
 }
 
 func (p *parser) readQuery(items []item) Query {
-	p.items, p.size, p.places = items, len(items), map[Term]int{}
-	p.query.Terms, p.query.Words = make([]Term, 0, len(items)), make([]Word, 0, len(items))
+	p.items, p.size = items, len(items)
+	const usualWords = 4 // of a phrase, which is one item
+	size := max(len(items), usualWords)
+	p.query.Terms, p.query.Words = make([]Term, 0, size), make([]Word, 0, size)
 	where, ok := p.either(p.alternatives(scope{}))
 	q := p.query
 	q.Strict = q.Strict || p.AllWords
@@ -177,10 +179,9 @@ func (p *parser) use(t Term, weight float64) Condition {
 
 func (p *parser) weigh(t Term, weight float64) Condition {
 	t.Field = p.field
-	place, known := p.places[t]
+	place, known := p.placeOf(t)
 	if !known {
-		place = len(p.query.Terms)
-		p.places[t], p.query.Terms = place, append(p.query.Terms, t)
+		p.query.Terms = append(p.query.Terms, t)
 		if t.Kind == Suffix || t.Kind == Substring {
 			p.scans++
 		}
@@ -189,6 +190,29 @@ func (p *parser) weigh(t Term, weight float64) Condition {
 		p.query.Terms[place].Weight += weight
 	}
 	return Condition{Op: Has, Term: place}
+}
+
+// placeOf returns the place of a term in the query, or else the one that it must be given. The
+// first few are searched in turn, since a map would cost a short query more than all its parsing.
+func (p *parser) placeOf(t Term) (place int, known bool) {
+	const searched = 8
+	terms := p.query.Terms
+	for i, other := range terms[:min(len(terms), searched)] {
+		other.Weight, other.shown = 0, false
+		if other == t {
+			return i, true
+		}
+	}
+	if place, known := p.places[t]; known {
+		return place, true
+	}
+	if len(terms) >= searched {
+		if p.places == nil {
+			p.places = map[Term]int{}
+		}
+		p.places[t] = len(terms)
+	}
+	return len(terms), false
 }
 
 // addWord notes a word that scores.

@@ -14,8 +14,9 @@ const maxPatternPhrase = 32
 // it is written, and several as a phrase of their stems.
 func (p *parser) appendQuoted(dst []Condition) []Condition {
 	text := strings.TrimSpace(p.item.text)
-	var words, pairs []analysis.Token
-	var mention *analysis.Token
+	var pairs []analysis.Token
+	var mention string
+	words := make([]analysis.Token, 0, 4)
 	for tok := range p.Tokens(text, analysis.Plain) {
 		switch {
 		case tok.Word:
@@ -23,7 +24,7 @@ func (p *parser) appendQuoted(dst []Condition) []Condition {
 		case isUnspaced(tok.Term) && !strings.HasSuffix(tok.Term, "."):
 			pairs = append(pairs, tok) // far rarer than their characters, so they tell more
 		case tok.Span == analysis.Span{End: len(text)} && strings.ContainsAny(tok.Term[:1], "@#"):
-			mention = &tok
+			mention = tok.Term
 		}
 	}
 	if len(words) == 0 {
@@ -32,8 +33,8 @@ func (p *parser) appendQuoted(dst []Condition) []Condition {
 	last := words[len(words)-1]
 	prefix := text[last.End:] == "*" && text[0] != '*' && !isUnspaced(last.Term)
 	switch {
-	case mention != nil:
-		return append(dst, p.pattern(Term{Text: mention.Term}))
+	case mention != "":
+		return append(dst, p.pattern(Term{Text: mention}))
 	case len(words) == 1 && prefix:
 		return append(dst, p.pattern(prefixOf(analysis.Folded(last.Form))))
 	case len(words) == 1:
@@ -63,8 +64,8 @@ func (p *parser) phrase(text string, words []analysis.Token, suffix, prefix bool
 	isStop := func(w analysis.Token) bool { return p.IsStop(w.Of(text)) }
 	onlyStops := !slices.ContainsFunc(words, func(w analysis.Token) bool { return !isStop(w) })
 
-	c := Condition{Op: HasPhrase, Term: len(p.query.Phrases)}
-	sought := Phrase{shown: !p.negated}
+	c := Condition{Op: HasPhrase, Term: len(p.query.Phrases), Of: make([]Condition, 0, len(words))}
+	sought := Phrase{Terms: make([]int, 0, len(words)), shown: !p.negated}
 	for i, w := range words {
 		term, form, weight := Term{Text: w.Term}, w.Form, 1.0
 		switch {

@@ -84,8 +84,9 @@ func (t *target) condition(c query.Condition, wanted bool) postings.Condition {
 		}
 		return has(c.Term)
 	case query.HasPhrase:
-		out.Op = postings.Phrase
-		for _, term := range t.query.Phrases[c.Term].Terms {
+		terms := t.query.Phrases[c.Term].Terms
+		out = postings.Condition{Op: postings.Phrase, Of: make([]postings.Condition, 0, len(terms))}
+		for _, term := range terms {
 			out.Of = append(out.Of, has(term))
 		}
 		return out
