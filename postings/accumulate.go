@@ -53,6 +53,10 @@ func (w *maxScore) shortEnough(docs []uint16, t *termCursor, tf uint32, least po
 
 // add adds a term's contribution to each document, which makes it live.
 func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32) {
+	if w.index.hasShortRuns() && t.formGain == 0 && t.pairSlack == 0 {
+		w.addEach(docs, t, tf)
+		return
+	}
 	var runFirst, runDocs uint32
 	var gain, pairs accumulator
 	n, base, words, written := len(w.live), w.base, t.words, w.writtenAmong(docs, t)
@@ -68,6 +72,29 @@ func (w *maxScore) add(docs []uint16, t *termCursor, tf uint32) {
 		n += isNew
 	}
 	w.live = w.liveBuffer[:n]
+}
+
+// addEach is add for a term with no bonus, where two documents seldom have the same length, so that
+// remembering the last contribution would only cost a mispredicted branch.
+func (w *maxScore) addEach(docs []uint16, t *termCursor, tf uint32) {
+	discounts := w.lengthDiscounts()
+	top, bottom, words, n := t.weight*float64(tf), float64(tf)+w.flat, t.words, len(w.live)
+	for _, low := range docs {
+		before := w.scores[low]
+		w.scores[low], w.liveBuffer[n] = before.plus(accumulator(1+points(top/(bottom+discounts[low])))<<boundShift, words), low
+		n += isNegative(points(before - 1))
+	}
+	w.live = w.liveBuffer[:n]
+}
+
+// lengthDiscounts returns, for each document of the chunk, the part of a contribution's divisor that is for its length.
+func (w *maxScore) lengthDiscounts() []float64 {
+	x := w.index
+	end := min(w.base+chunkDocs, uint32(x.n))
+	for doc := w.base + uint32(len(w.discounts)); doc < end; doc++ {
+		w.discounts = append(w.discounts, w.perWord*float64(x.runOf(doc).length))
+	}
+	return w.discounts
 }
 
 // writtenAmong returns a mask that says which of some documents earn a term's bonus for its form.

@@ -146,6 +146,9 @@ func (x *Index) Length(doc uint32) int {
 	return int(x.runOf(doc).length)
 }
 
+// hasShortRuns reports whether few documents share each length, as in an index of long texts.
+func (x *Index) hasShortRuns() bool { return x.n < 16*len(x.runs) }
+
 func (x *Index) runOf(doc uint32) run {
 	i := x.firstRun[doc>>(x.runShift&31)]
 	for doc >= x.runs[i].end {

@@ -243,7 +243,7 @@ func (w *subsetSearch) offerMatches(matches []match) {
 			bit := part.firstBit + m.doc
 			w.offered[bit/64] |= 1 << (bit % 64)
 			w.offeredBits = append(w.offeredBits, bit)
-			w.offer(w.unconfirmed(w.scope, m.doc, m.sum))
+			w.offerSum(w.scope, m.doc, m.sum)
 		}
 		w.raise()
 	}

@@ -37,7 +37,8 @@ type maxScore struct {
 	written             mask // see writtenAmong
 	writtenFor          *termCursor
 
-	hands []points // see anticipateThreshold
+	discounts []float64 // see lengthDiscounts
+	hands     []points  // see anticipateThreshold
 }
 
 type termCursor struct {
@@ -149,7 +150,7 @@ func (w *maxScore) leaveScope() {
 
 // enterChunk reads the planes of a chunk, and returns the width of its windows.
 func (w *maxScore) enterChunk(chunk uint32, candidates *Set) (width int) {
-	w.base, w.planes = chunk<<chunkBits, w.planes[:0]
+	w.base, w.planes, w.discounts = chunk<<chunkBits, w.planes[:0], w.discounts[:0]
 	postings := 0
 	for i := range w.terms {
 		t, first := &w.terms[i], len(w.planes)

@@ -116,6 +116,17 @@ func (r *ranking) reaches(d *unconfirmed) bool {
 	return r.boostOf(d, d.sure+d.slack) >= r.best.threshold
 }
 
+// offerSum is offer, with a short way for a document whose score is known and that is on this page.
+func (r *ranking) offerSum(scope, doc uint32, sum accumulator) {
+	if sum.slack() > 0 || r.after != nil || r.boost != 1 {
+		r.offer(r.unconfirmed(scope, doc, sum))
+		return
+	}
+	sure := r.sure(sum)
+	r.best.count(sure)
+	r.best.kept = append(r.best.kept, candidate{sure, scope, doc})
+}
+
 // offer takes a document that reaches the threshold. Call raise after some.
 func (r *ranking) offer(d unconfirmed) {
 	sure := r.boostOf(&d, d.sure)

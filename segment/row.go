@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+
+	"github.com/sealdex/sealdex/internal/base/prefetch"
 )
 
 // A row holds all that a hit needs, so that reading one touches one place in memory:
@@ -59,6 +61,13 @@ func (s *Segment) AppendID(b []byte, doc uint32) []byte {
 		return append(b, k.in(s.longIDs)...)
 	default:
 		return append(b, k[:k.form()]...)
+	}
+}
+
+// PrefetchID asks the processor for the ID of a document, if that is too long to lie beside its time.
+func (s *Segment) PrefetchID(doc uint32) {
+	if k := s.row(doc).key(); k.form() == longForm {
+		prefetch.Bytes(k.in(s.longIDs))
 	}
 }
 

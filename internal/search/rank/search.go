@@ -107,6 +107,9 @@ func (v *View) ranked(hits []hit) []search.Ranked {
 	for i, h := range hits {
 		times[i] = parts[h.Scope].Segment.Time(h.Doc)
 	}
+	for _, h := range hits {
+		parts[h.Scope].Segment.PrefetchID(h.Doc)
+	}
 	text, ends := buf.text[:0], buf.ends[:0]
 	for _, h := range hits {
 		text = parts[h.Scope].Segment.AppendID(text, h.Doc)
