@@ -7,6 +7,10 @@
 // row 3. The update then offers row 3 an envelope with the tag of 8, and is refused. The tag is a
 // check against mistakes: anyone can forge one, and the envelope still would not open.
 //
+// Version 1 has no tag. But every key of format 1 is retired by the upgrade, so an envelope under one
+// is old, and a row that does not hold it already is most likely being given another's. That is refused
+// too. A program in another language that writes version 1 under a later key is let through.
+//
 // The whole check is a call in each trigger's WHEN clause, to the function guard of the engine's
 // migrations. Postgres keeps such a clause right when the host renames a column or the table, which
 // it does not do for the body of a function. A CHECK would put the refused row in the server's log.
@@ -34,7 +38,7 @@ type Guard struct {
 	triggers []trigger
 }
 
-type trigger struct{ name, event, condition string }
+type trigger struct{ name, event, condition, arguments string }
 
 // prefix begins the names of an instance's guards. Triggers fire in the order of their names, and
 // these follow the host's and a conversion's, either of which may change the row.
@@ -59,6 +63,7 @@ func New(home pg.Schema, t *catalog.Table, declared schema.Schema, name string) 
 	}
 	read := pg.Distinct(slices.Concat(spec.Key, g.tenant.columns))
 	timing := g.timing(read)
+	read = pg.Distinct(append(read, t.PartitionKey...)) // so that a row is seen before it changes partition
 	for _, sealed := range g.columns {
 		g.add(timing+" INSERT", sealed, g.call(sealed, "NULL, NULL, NULL"))
 		g.add(timing+" UPDATE", sealed, pg.Changed(append([]string{sealed.Into}, read...)...)+" AND "+g.call(sealed, g.former(sealed)))
@@ -80,7 +85,11 @@ func (g *Guard) timing(read []string) string {
 // add names a trigger for its own definition, so that the name tells whether it is up to date.
 func (g *Guard) add(event string, sealed schema.Sealed, condition string) {
 	condition = "NEW." + pg.Quote(sealed.Into) + " IS NOT NULL AND " + condition
-	g.triggers = append(g.triggers, trigger{prefix(g.home) + pg.Digest([]string{event, condition})[:12], event, condition})
+	arguments := pg.Literal(sealed.Into)
+	for _, c := range g.key {
+		arguments += ", " + pg.Literal(c.Name)
+	}
+	g.triggers = append(g.triggers, trigger{prefix(g.home) + pg.Digest([]string{event, condition})[:12], event, condition, arguments})
 }
 
 func (g *Guard) call(sealed schema.Sealed, former string) string {
@@ -138,7 +147,7 @@ func (g *Guard) install() string {
 		statements = append(statements, pg.DropRowTrigger(name))
 	}
 	for _, t := range g.triggers {
-		action := "FOR EACH ROW WHEN (" + t.condition + ") EXECUTE FUNCTION " + g.home.Object("guarded") + "()"
+		action := "FOR EACH ROW WHEN (" + t.condition + ") EXECUTE FUNCTION " + g.home.Object("guarded") + "(" + t.arguments + ")"
 		statements = append(statements, pg.CreateTrigger(pg.ForRows, t.name, t.event, action))
 	}
 	return g.tenant.functionSQL(g.home) + pg.EachMember(g.table.SQL(), statements...)

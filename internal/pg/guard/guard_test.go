@@ -126,6 +126,8 @@ func TestAnEnvelopeOfTheFirstVersionIsCheckedAsFarAsItCanBe(t *testing.T) {
 	h.refused("new key", `UPDATE notes SET id = 2`)
 	h.refused(misplaced, `UPDATE notes SET title_sealed = body_sealed, body_sealed = title_sealed`)
 	h.refused("lengthened or cut", `UPDATE notes SET body_sealed = body_sealed || 'x'::bytea`)
+	h.refused(misplaced, insert+` ON CONFLICT (slug) DO UPDATE SET body_sealed = EXCLUDED.body_sealed`, 2, "1", nil, first(3))
+	h.exec(insert+` ON CONFLICT (id) DO UPDATE SET body_sealed = EXCLUDED.body_sealed`, 1, "1", nil, first(3))
 	h.refused("not an envelope", insert, 2, "2", nil, first(3)[:44])
 	h.refused("key is not in the store", insert, 2, "2", nil, append([]byte{1}, make([]byte, 44)...))
 }

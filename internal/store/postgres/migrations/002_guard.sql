@@ -1,5 +1,9 @@
 -- The functions behind the guard. internal/pg/guard explains it, and makes the triggers.
 
+-- The keys that are here already have sealed only envelopes without a binding tag, and seal no more.
+ALTER TABLE {schema}.content_keys ADD of_format_1 boolean NOT NULL DEFAULT true;
+ALTER TABLE {schema}.content_keys ALTER of_format_1 SET DEFAULT false;
+
 -- Whether the key that an envelope names is in the store. A tenant's root is listed here even when
 -- its secret is kept apart.
 CREATE FUNCTION {schema}.has_key(envelope bytea) RETURNS boolean LANGUAGE plpgsql STABLE
@@ -54,7 +58,8 @@ BEGIN
 END
 $function$;
 
--- A trigger's WHEN clause calls this, and so the trigger never fires: it raises, or returns false.
+-- A trigger's WHEN clause calls this, and it raises or returns false. Only for an envelope of format 1 that
+-- is new to its row does it return true, and leave the decision to guarded.
 -- The last three arguments are an update's: the row's former envelope and key, and the former
 -- envelopes of its other columns.
 --
@@ -102,7 +107,19 @@ DECLARE
     kept boolean := (envelope = old_envelope AND record_key IS NOT DISTINCT FROM old_key) IS TRUE;
     code text := 'check_violation';
     fault text;
+    last_seen text;
+    moved boolean;
 BEGIN
+    -- Version 1 has no tag, so the transaction remembers the key with which the column last met one. An
+    -- upsert offers its envelope to two rows in turn, as does an update that changes a row's partition.
+    IF version = 1 THEN
+        last_seen := 'sealdex.seen_' || left(encode(sha256(convert_to(host::oid || label, 'UTF8')), 'hex'), 16);
+        IF starts_with(current_setting(last_seen, true), encode(substr(envelope, 1, 29), 'hex')) THEN
+            moved := substr(current_setting(last_seen), 59) IS DISTINCT FROM encode(record_key, 'hex');
+        END IF;
+        PERFORM set_config(last_seen, encode(substr(envelope, 1, 29) || record_key, 'hex'), true);
+    END IF;
+
     IF kept THEN
         -- Only the tenant can have changed, and only a root that still exists binds it.
         IF version IS DISTINCT FROM 130 OR whole IS NOT TRUE THEN
@@ -120,14 +137,18 @@ BEGIN
         fault := 'is bound to the row''s key, which is NULL; give the row its key first, and seal the value for that';
     ELSIF envelope = old_envelope AND NOT kept THEN
         fault := 'is bound to the row''s key; seal the value again for the new key, in the same statement';
-    ELSIF version = 1 AND envelope = ANY (old_others) OR version <> 1 AND bound IS NOT TRUE THEN
+    ELSIF version = 1 AND (moved OR envelope = ANY (old_others)) OR version <> 1 AND bound IS NOT TRUE THEN
         fault := CASE WHEN version = 130 THEN 'was given an envelope that was sealed for another tenant, row or column; '
             || 'seal the value with this column''s Field.For(the row''s tenant)'
             ELSE 'was given an envelope that was sealed for another row or column; seal the value with this column''s Field' END
             || ', for the key that the row ends up with. Take a generated ID first, let an upsert return its ID before sealing, '
             || 'open and seal a copy, and write a UUID in lower case';
     ELSIF {schema}.has_key(envelope) THEN
-        RETURN false;
+        -- Under a key of format 1 it cannot have just been sealed, so it comes from some row. Replication
+        -- and pg_dump's scripts, which turn check_function_bodies off, put it back in the same one.
+        RETURN version = 1 AND moved IS NULL AND current_setting('session_replication_role') <> 'replica'
+            AND current_setting('check_function_bodies') = 'on' AND current_setting('sealdex.trust_writes', true) IS DISTINCT FROM 'on'
+            AND EXISTS (SELECT FROM {schema}.content_keys WHERE id = encode(substr(envelope, 2, 16), 'hex')::uuid AND of_format_1);
     -- Replication, and a restore of data into empty tables, bring the keys in their own time.
     ELSIF current_setting('session_replication_role') = 'replica' AND current_setting('sealdex.migrating', true) IS DISTINCT FROM 'on'
         OR current_setting('check_function_bodies') = 'off' AND NOT EXISTS (SELECT FROM {schema}.descriptor) THEN
@@ -148,4 +169,22 @@ END
 $function$;
 GRANT EXECUTE ON FUNCTION {schema}.guard, {schema}.has_key, {schema}.neighbours, {schema}.neighbour_has_key TO PUBLIC;
 
-CREATE FUNCTION {schema}.guarded() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+-- Refuses an envelope of format 1, unless an upsert is bringing it back to the row that has it. The
+-- trigger's arguments are the envelope's column and then those of the key.
+CREATE FUNCTION {schema}.guarded() RETURNS trigger LANGUAGE plpgsql
+AS $function$
+DECLARE
+    held boolean := false;
+BEGIN
+    IF TG_OP = 'INSERT' AND TG_WHEN = 'BEFORE' THEN
+        EXECUTE format('SELECT EXISTS (SELECT FROM %s stored WHERE %s)', TG_RELID::regclass,
+            (SELECT string_agg(format('stored.%1$I = ($1).%1$I', argument), ' AND ') FROM unnest(TG_ARGV) argument)) INTO held USING NEW;
+    END IF;
+    IF held THEN
+        RETURN NEW;
+    END IF;
+    RAISE check_violation USING COLUMN = TG_ARGV[0], MESSAGE = format('sealdex: %s.%s was given an envelope from before the upgrade to format 2, '
+        || 'which does not show what row it is for; open the value and seal it again or, if it is this very row''s, first run '
+        || 'SET LOCAL sealdex.trust_writes = on', TG_RELID::regclass, TG_ARGV[0]);
+END
+$function$;
