@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
@@ -13,9 +15,12 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
+// auditPurpose is what a report lists audit events under.
+const auditPurpose = "sealdex.audit"
+
 // VerifyOptions bound the work of [Engine.Verify].
 type VerifyOptions struct {
-	// Sample, when set, is how many rows of each declared column to open. Indexes are always
+	// Sample, when set, is how many rows of each declared column, and how many audit events, to open. Indexes are always
 	// checked whole.
 	Sample int
 }
@@ -48,14 +53,14 @@ type PurposeReport struct {
 	Locked int `json:"locked,omitempty"`
 }
 
-// Location is a record or segment of an index, or a row of a table.
+// Location is a record or segment of an index, a row of a table, or with neither an audit event.
 type Location struct {
 	Index IndexName `json:"index,omitzero"`
 	Table string    `json:"table,omitempty"`
 	ID    string    `json:"id"`
 }
 
-// Verify opens every record, segment and declared column as it is stored, and checks each index
+// Verify opens every record, segment, declared column and audit event as it is stored, and checks each index
 // against its records. It shows no content, and is safe beside writers. If it finds anything, it
 // returns the report with [ErrCorrupt].
 func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
@@ -80,6 +85,9 @@ func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 		}
 	}
 	if err := e.verifyColumns(ctx, o.Sample, &r); err != nil {
+		return r, err
+	}
+	if err := r.note("the audit trail", e.verifyEvents(ctx, o.Sample, &r)); err != nil {
 		return r, err
 	}
 	return r, r.verdict()
@@ -172,6 +180,34 @@ func (e *Engine) verifyValue(ctx context.Context, column store.Column, value sto
 	return nil
 }
 
+// verifyEvents opens the sealed part of each event of the read trail. Key events have none.
+func (e *Engine) verifyEvents(ctx context.Context, sample int, r *Report) error {
+	var counts PurposeReport
+	examined := 0
+	for event, err := range e.Events(ctx, ReadTrail, time.Time{}) {
+		switch {
+		case event.Unreadable == "erased":
+			counts.Erased++
+		case event.Unreadable == "locked":
+			counts.Locked++
+		case event.Unreadable != "":
+			counts.Corrupt = append(counts.Corrupt, Location{ID: strconv.FormatInt(event.Seq, 10)})
+		case errors.Is(err, base.ErrRecoveryRequired):
+			r.noteLost(err)
+		case err != nil:
+			return err
+		default:
+			counts.Opened++
+		}
+		examined++
+		r.Purposes[auditPurpose] = counts
+		if examined == sample {
+			break
+		}
+	}
+	return nil
+}
+
 func (r *Report) add(purpose string, opened int, corrupt ...Location) {
 	p := r.Purposes[purpose]
 	p.Opened, p.Corrupt = p.Opened+opened, append(p.Corrupt, corrupt...)
@@ -200,7 +236,7 @@ func (r *Report) verdict() error {
 	for purpose, p := range r.Purposes {
 		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
 			derived += len(p.Corrupt)
-		} else {
+		} else if purpose != auditPurpose {
 			values += len(p.Corrupt) - p.KeyMissing - p.OtherTenant
 			keyless, misplaced = keyless+p.KeyMissing, misplaced+p.OtherTenant
 		}
@@ -215,10 +251,21 @@ func (r *Report) verdict() error {
 	add(keyless, "envelopes under keys that this store lacks: %d (keep them: they are another instance's, or need the keys of a later backup)")
 	add(misplaced, "envelopes of a tenant other than their row's: %d (keep them: open each as that tenant's, and seal it for the row's)")
 	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
+	add(len(r.Purposes[auditPurpose].Corrupt), "audit events that were changed after being recorded: %d (compare the trail with a backup, and then prune it)")
+	damaged := findings != nil
 	add(len(r.Drift), "records that an index has wrong: %d (run reindex)")
 	add(len(r.Problems), "problems: %d (the report says what to do about each)")
-	if findings == nil {
+	switch {
+	case findings == nil:
 		return nil
+	case damaged:
+		return base.Errorf(base.ErrCorrupt, "%s", strings.Join(findings, "; "))
 	}
-	return base.Errorf(base.ErrCorrupt, "%s", strings.Join(findings, "; "))
+	return findingsError(strings.Join(findings, "; "))
 }
+
+// findingsError is [ErrCorrupt], as every verdict is, but does not say so of content that all opened.
+type findingsError string
+
+func (e findingsError) Error() string { return string(e) }
+func (findingsError) Unwrap() error   { return base.ErrCorrupt }

@@ -19,7 +19,7 @@ func verifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Open everything that is sealed, and check each index against its records",
-		Long: `Open every record, segment and declared column of the instance, and check each index against
+		Long: `Open every record, segment, declared column and audit event, and check each index against
 its records. It shows no content, and on Postgres it is safe beside a running host. Any finding
 makes the exit status 1.`,
 		Args: cobra.NoArgs,
@@ -78,6 +78,8 @@ func (a *app) printFindings(what string, found []engine.Location) {
 		where := describe(at.Index)
 		if at.Table != "" {
 			where = "table " + oneLine(at.Table)
+		} else if at.Index == (engine.IndexName{}) {
+			where = "the audit trail"
 		}
 		a.printf("%s: %s, ID %s\n", what, where, oneLine(at.ID))
 	}
