@@ -67,6 +67,9 @@ func (c *call) rewrite(sql string, args []any) (*rewritten, error) {
 			r.tables[source] = t
 		}
 	}
+	if err := r.checkViews(); err != nil {
+		return nil, err
+	}
 	if len(r.tables) == 0 {
 		return &r.rewritten, nil
 	}

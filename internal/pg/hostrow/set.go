@@ -30,6 +30,7 @@ type Set struct {
 	store     *postgres.Store
 	converter *convert.Converter
 	cached    map[string]*atomic.Pointer[cachedTable]
+	views     atomic.Pointer[cachedViews]
 }
 
 type cachedTable struct {
@@ -110,6 +111,7 @@ func (s *Set) Table(ctx context.Context, declared string) (*Table, error) {
 
 // Forget makes the next call of Table read the catalogue.
 func (s *Set) Forget() {
+	s.views.Store(nil)
 	for _, slot := range s.cached {
 		slot.Store(nil)
 	}
