@@ -251,9 +251,9 @@ func TestLogicalReplicationOfEveryTable(t *testing.T) {
 	_, err := green.ranked("b", all)
 	wantError(t, err, engine.ErrUnavailable, "subscribes")
 	green.exec(`ALTER SUBSCRIPTION green DISABLE`)
-	green.exec(`SELECT setval(pg_get_serial_sequence('sealdex.' || name, column_name), 1000)
-		FROM (VALUES ('changes', 'seq'), ('events', 'seq'), ('index_segments', 'segment_seq')) sequences (name, column_name)`)
+	green.exec(`INSERT INTO sealdex.changes (namespace, corpus, seq, id) OVERRIDING SYSTEM VALUE VALUES ('a', 'own', 500, 'as if replicated')`)
 	green.want("a", all, "1", "2")
 	green.want("b", all, "3", "4")
+	await(`nextval(pg_get_serial_sequence('sealdex.changes', 'seq')) > max(seq) + 500 FROM sealdex.changes`)
 	green.wantSound()
 }

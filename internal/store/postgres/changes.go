@@ -111,10 +111,11 @@ func (s *Store) settle(ctx context.Context, corpus string) error {
 	return s.tracked.Settle(ctx, s.pool, corpus)
 }
 
-// boot fills the table that a crash empties, unless the database or the role only reads.
+// boot fills the table that a crash empties, unless the database or the role only reads. Logical
+// replication leaves that table empty too, so this is also the first sight of a subscriber.
 func (s *Store) boot(ctx context.Context) error {
 	err := s.write(ctx, s.pool, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, s.schema.SQL(`INSERT INTO {schema}.boot DEFAULT VALUES ON CONFLICT DO NOTHING`))
+		_, err := tx.Exec(ctx, s.schema.SQL(`SELECT {schema}.advance_sequences(); INSERT INTO {schema}.boot DEFAULT VALUES ON CONFLICT DO NOTHING`))
 		return err
 	})
 	if pg.RefusedAs(err, "25006") || pg.RefusedAs(err, "42501") {

@@ -102,7 +102,8 @@ func (s *Store) migrationSQL(after int) string {
 	}
 	name := func(object string) string { return pg.Literal(s.schema.Object(object)) }
 	fill := strings.NewReplacer("{schema}", pg.Quote(s.cfg.Schema), "{schema name}", pg.Literal(pg.Quote(s.cfg.Schema)), "{log_index}", name("changes_pkey"),
-		"{changes}", name("changes"), "{pending}", name("pending"), "{has_key}", name("has_key"), "{last_migration}", name("last_migration"))
+		"{changes}", name("changes"), "{events}", name("events"), "{pending}", name("pending"),
+		"{has_key}", name("has_key"), "{last_migration}", name("last_migration"))
 	script := "DO " + pg.DollarQuoted(fill.Replace(beforeMigrations)) + ";\n"
 	for number := after + 1; number <= len(migrations); number++ {
 		script += fmt.Sprintf("\n-- Migration %d\nDO %s;\n", number, pg.DollarQuoted(fill.Replace(fmt.Sprintf(eachMigration, number, migrations[number-1]))))
