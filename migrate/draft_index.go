@@ -24,8 +24,7 @@ func (d *draft) proposeIndex(t *convert.Target, spec schema.Table) *schema.Index
 	searched, definitions := searchedColumns(t, spec)
 	index := d.indexOf(t, spec, searched)
 	if index == nil {
-		d.offerIndex(t, spec)
-		return nil
+		return d.indexProse(t, spec)
 	}
 	if _, declared := d.Corpora[index.Corpus]; !declared {
 		d.proposeLanguage(index.Corpus, strings.Join(definitions, "\n"))
@@ -33,14 +32,23 @@ func (d *draft) proposeIndex(t *convert.Target, spec schema.Table) *schema.Index
 	return index
 }
 
-// offerIndex is for a table with prose and no search of its own. The catalogue does not show whether
-// the host searches it with LIKE, so the block is left for the reviewer to take up.
-func (d *draft) offerIndex(t *convert.Target, spec schema.Table) {
+// indexProse is for a table with prose and no search of its own. The catalogue does not show whether
+// the host searches it with LIKE, and an index that is never searched costs less than a search that is
+// lost. But one namespace would mix the rows that tenants or policies keep apart, so there the block is
+// left for the reviewer to finish.
+func (d *draft) indexProse(t *convert.Target, spec schema.Table) *schema.Index {
 	prose := sealedWhere(t, spec, func(c *catalog.Column) bool { return c.Category == "S" && proseName.MatchString(snakeCase(c.Name)) })
-	if index := d.indexOf(t, spec, prose); index != nil {
-		d.offered[t.Declared] = index
-		d.note(t, "LIKE will not work on %s; to search the table, uncomment the draft's index block", strings.Join(index.Text, ", "))
+	index := d.indexOf(t, spec, prose)
+	if index == nil {
+		return nil
 	}
+	if d.Tenants.Enabled || t.HasPolicy() {
+		d.offered[t.Declared] = index
+		d.note(t, "LIKE will not work on %s; to search the table, uncomment the draft's index block and choose its namespace", strings.Join(index.Text, ", "))
+		return nil
+	}
+	d.note(t, "LIKE will not work on %s, so the draft has an index block; remove that if the table is never searched", strings.Join(index.Text, ", "))
+	return index
 }
 
 // indexOf returns an index block for those of the searched columns that are sealed, or nil if none is.

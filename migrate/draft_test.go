@@ -115,20 +115,16 @@ func TestTheDraftLosesNoValueAndMeetsNoBlocker(t *testing.T) {
 }
 
 // A notebook's habits: rows are filtered by labels that no index has, and searched with LIKE.
-func TestTheDraftKeepsARowsLabelsAndOffersAnIndex(t *testing.T) {
+func TestTheDraftKeepsARowsLabelsAndIndexesItsProse(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, `
 		CREATE TABLE jottings (id serial PRIMARY KEY, row_status text, visibility text, jotting_kind text, marital_status text, content text);
-		INSERT INTO jottings (content) VALUES ('plant the tomatoes')`, "")
-	draft := must(must(migrate.Cover(t.Context(), s.cfg))(t).DraftTOML())(t)
-	expectMentions(t, draft, `keep = ["row_status", "visibility", "jotting_kind"]`, "seal.marital_status", "# LIKE will not work on content")
-	if must(declare(draft))(t).Tables["public.jottings"].Index != nil {
-		t.Errorf("the draft has an index that nobody asked for:%s", draft)
-	}
-
-	table, block, _ := strings.Cut(draft, "\n\n# [")
-	s.redeclare(table + "\n[" + strings.ReplaceAll(block, "# ", ""))
-	must(s.Run(t.Context(), offline))(t)
+		INSERT INTO jottings (content) VALUES ('plant the tomatoes');
+		CREATE TABLE diaries (id serial PRIMARY KEY, keeper int, content text);
+		ALTER TABLE diaries ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON diaries USING (keeper = current_setting('app.user')::int)`, "")
+	draft, _ := s.adopt()
+	expectMentions(t, draft, `keep = ["row_status", "visibility", "jotting_kind"]`, "seal.marital_status", "# LIKE will not work on content",
+		`# [table."public.diaries".index]`)
 	expectHits(t, s.eng.Index("default", "jottings"), "tomato", "1")
 }
 

@@ -41,6 +41,11 @@ func (t *Target) Unsealable() (column, reason string) {
 
 const policyUse = "policy"
 
+// HasPolicy reports whether row-level security tells the table's rows apart, or would hide them from the engine.
+func (t *Target) HasPolicy() bool {
+	return t.HidesRows || t.ForcesRowSecurity || slices.ContainsFunc(t.Dependents, func(d catalog.Dependent) bool { return d.Kind == policyUse })
+}
+
 // neverNull reports whether the column's type keeps it from being emptied.
 func (c *TreatedColumn) neverNull() bool {
 	return c.Old.DomainFills || c.Old.Category == "C" && !c.Old.Array
