@@ -46,9 +46,9 @@ func TestRowsThatNoSearchWouldFindBlockScrub(t *testing.T) {
 	s := newSite(t, notesDDL+"; ALTER TABLE notes ADD team text DEFAULT 'a'", declared)
 	s.advance(through(migrate.Enforce)...)
 	s.exec("UPDATE notes SET team = CASE WHEN id > 1 THEN '' END WHERE id <= 30")
-	expectError(t, s.try(migrate.Scrub), engine.ErrInvalid, "30 rows of notes")
+	expectError(t, s.try(migrate.Scrub), engine.ErrInvalid, "will find: 30")
 	report, err := s.Verify(t.Context())
-	expectError(t, err, engine.ErrInvalid, "30 rows of notes")
+	expectError(t, err, engine.ErrInvalid, "will find: 30")
 	if report.Indexes[0].Unindexed != 30 {
 		t.Errorf("the report is %+v", report)
 	}

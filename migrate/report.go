@@ -73,7 +73,7 @@ func (r *Report) add(table string, result batch.Result) {
 func (r *Report) err() error {
 	switch {
 	case r.Bad == 0 && r.Locked > 0:
-		return base.Errorf(base.ErrLocked, "%d rows were passed over, since their tenants' KEKs are refused or out of reach; restore access, and run it again", r.Locked)
+		return base.Errorf(base.ErrLocked, "rows passed over: %d, since their tenants' KEKs are refused or out of reach; restore access, and run it again", r.Locked)
 	case r.Bad == 0:
 		return nil
 	}

@@ -1,16 +1,21 @@
 package migrate_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/sealdex/sealdex/custody"
+
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/test/enginetest"
+	"github.com/sealdex/sealdex/internal/test/pgtest"
 	"github.com/sealdex/sealdex/migrate"
 )
 
@@ -140,12 +145,12 @@ func TestALockedOrErasedTenantStopsNoOther(t *testing.T) {
 		t.Errorf("the report is %+v", report)
 	}
 	s.exec("DELETE FROM notes WHERE id = 30")
-	expectError(t, s.try(migrate.Backfill), engine.ErrLocked, "10 rows")
+	expectError(t, s.try(migrate.Backfill), engine.ErrLocked, "passed over: 10")
 
 	own(kek)
 	s.advance(migrate.Backfill)
 	own(enginetest.KEK(t))
-	expectError(t, s.try(migrate.Enforce), engine.ErrLocked, "10 rows")
+	expectError(t, s.try(migrate.Enforce), engine.ErrLocked, "passed over: 10")
 	s.expectNext(migrate.Verify)
 	own(kek)
 	s.advance(migrate.Verify, migrate.Enforce)
@@ -171,6 +176,12 @@ func TestARowChangesHands(t *testing.T) {
 	s, ctx := newSite(t, orgsDDL+"; DELETE FROM notes WHERE org IS NULL; UPDATE notes SET login = NULL WHERE id > 1", ""), t.Context()
 	s.turnTenantsOn(declared)
 	s.advance(through(migrate.Backfill)...)
+	s.exec("UPDATE notes SET body = $1 WHERE id = 4; ALTER TABLE notes ADD CONSTRAINT stays CHECK (id <> 4) NOT VALID", pgx.QueryExecModeSimpleProtocol, canary+"moved")
+	if err := s.MoveRow(ctx, "notes", "globex", "acme", "4"); err == nil || bytes.Contains(must(os.ReadFile(pgtest.Shared(t).LogFile()))(t), []byte(canary+"moved")) {
+		t.Errorf("a move that breaks a check gave %v, or the server's log holds the row", err)
+	}
+	s.exec("ALTER TABLE notes DROP CONSTRAINT stays; UPDATE notes SET body = 'note 4' WHERE id = 4")
+	s.advance(migrate.Backfill)
 	check(t, s.MoveRow(ctx, "notes", "globex", "acme", "4"))
 	must(s.Run(ctx, migrate.RunOptions{Offline: true, Release: releaseN2}))(t)
 

@@ -85,7 +85,7 @@ func (m *Migrator) Verify(ctx context.Context, queries ...string) (Report, error
 func (r IndexReport) err() error {
 	switch {
 	case r.Wrong > 0:
-		return base.Errorf(base.ErrCorrupt, "the index of %s has %d records wrong; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
+		return base.Errorf(base.ErrCorrupt, "records that the index of %s has wrong: %d; sealdex verify lists them, and sealdex reindex mends those that open", r.Table, r.Wrong)
 	case r.Unindexed > 0:
 		return errUnindexed(r.Table, r.Unindexed)
 	case r.Found*100 < r.OldMatches*leastPercentFound && r.OldMatches-r.Found > missesOverlooked:
@@ -96,8 +96,8 @@ func (r IndexReport) err() error {
 }
 
 func errUnindexed(table string, rows int64) error {
-	return base.Errorf(base.ErrInvalid, "%d rows of %s have an empty or overlong namespace, so no search will find them; "+
-		"change the namespace to give them one, or leave them out in the index block's where", rows, table)
+	return base.Errorf(base.ErrInvalid, "rows of %s with an empty or overlong namespace, which no search will find: %d; "+
+		"change the namespace to give them one, or leave them out in the index block's where", table, rows)
 }
 
 // requireIndexed keeps scrub from taking away the only way to search some rows, which may have been

@@ -75,20 +75,20 @@ type move struct {
 	to      string
 }
 
-// fromText is a parameter that holds a column's canonical text, as a value of that column. It goes by
+// fromText is SQL that gives a column's canonical text, as a value of that column. It goes by
 // way of json_to_record, so that a value which is too long is refused and not cut short.
-func fromText(c *catalog.Column, parameter int) string {
+func fromText(c *catalog.Column, text string) string {
 	if c.Is("bytea") {
-		return fmt.Sprintf("decode($%d::text, 'hex')", parameter)
+		return "decode(" + text + ", 'hex')"
 	}
-	return fromBytesSQL(c, fmt.Sprintf("convert_to($%d::text, 'UTF8')", parameter))
+	return fromBytesSQL(c, "convert_to("+text+", 'UTF8')")
 }
 
 func (m move) run(ctx context.Context, tx pgx.Tx) error {
 	args, where := []any{m.to}, []string{}
 	for i, c := range m.keyset.Key {
 		args = append(args, m.key[i])
-		where = append(where, c.SQL(batch.Alias)+" = "+fromText(c, len(args)))
+		where = append(where, c.SQL(batch.Alias)+" = "+fromText(c, fmt.Sprintf("$%d::text", len(args))))
 	}
 	found := strings.Join(where, " AND ")
 	before, after, err := m.read(ctx, tx, found, args)
@@ -102,26 +102,42 @@ func (m move) run(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	set := []string{m.owner.SQL("") + " = " + fromText(m.owner, 1)}
-	for _, c := range m.columns {
-		for _, into := range c.Into() {
-			args = append(args, after.Values[len(set)-1])
-			set = append(set, fmt.Sprintf("%s = $%d::bytea", pg.Quote(into), len(args)))
-		}
-	}
-	updated, err := tx.Exec(ctx, fmt.Sprintf("UPDATE %s %s SET %s WHERE %s", m.table.SQL(), batch.Alias, strings.Join(set, ", "), found), args...)
-	switch {
-	case err != nil:
+	if err := m.write(ctx, tx, after.Values); err != nil {
 		return err
-	case updated.RowsAffected() != 1:
-		return base.Errorf(base.ErrInvalid, "a trigger or rule of %s kept the row from being updated; move it in the host", m.table)
 	}
 	return m.Audit(ctx, store.Event{Action: "move", IDs: []string{ShowKey(before.Key)}})
 }
 
+// write goes through write_batch as a job does, since the row may still have its plaintext. That takes
+// every value as bytes.
+func (m move) write(ctx context.Context, tx pgx.Tx, parts [][]byte) error {
+	var values [][]byte
+	add := func(value []byte) string {
+		values = append(values, value)
+		return fmt.Sprintf("$3[%d]", len(values))
+	}
+	var set, where []string
+	for _, c := range m.columns {
+		for _, into := range c.Into() {
+			set = append(set, pg.Quote(into)+" = "+add(parts[len(set)]))
+		}
+	}
+	text := func(value string) string { return "convert_from(" + add([]byte(value)) + ", 'UTF8')" }
+	set = append(set, m.owner.SQL("")+" = "+fromText(m.owner, text(m.to)))
+	for i, c := range m.keyset.Key {
+		where = append(where, c.SQL(batch.Alias)+" = "+fromText(c, text(m.key[i])))
+	}
+	update := fmt.Sprintf("UPDATE %s %s SET %s WHERE %s RETURNING true", m.table.SQL(), batch.Alias, strings.Join(set, ", "), strings.Join(where, " AND "))
+	updated, err := tx.Exec(ctx, "SELECT FROM "+m.table.home.Object("write_batch")+"($1, NULL, NULL, $2) written(done boolean)", update, values)
+	if err == nil && updated.RowsAffected() != 1 {
+		return base.Errorf(base.ErrInvalid, "a trigger or rule of %s kept the row from being updated; move it in the host", m.table)
+	}
+	return err
+}
+
 // read locks the row, and returns it with the key and tenant that it has, and with those that it will have.
 func (m move) read(ctx context.Context, tx pgx.Tx, found string, args []any) (before, after *batch.Row, err error) {
-	moved := []string{fromText(m.owner, 1) + " AS " + m.owner.SQL("")}
+	moved := []string{fromText(m.owner, "$1::text") + " AS " + m.owner.SQL("")}
 	for _, c := range m.keyset.Key {
 		if c.Name != m.owner.Name {
 			moved = append(moved, c.SQL(batch.Alias))
