@@ -11,12 +11,10 @@ import (
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
+	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
-
-// auditPurpose is what a report lists audit events under.
-const auditPurpose = "sealdex.audit"
 
 // VerifyOptions bound the work of [Engine.Verify].
 type VerifyOptions struct {
@@ -200,7 +198,7 @@ func (e *Engine) verifyEvents(ctx context.Context, sample int, r *Report) error 
 			counts.Opened++
 		}
 		examined++
-		r.Purposes[auditPurpose] = counts
+		r.Purposes[audit.PayloadPurpose] = counts
 		if examined == sample {
 			break
 		}
@@ -236,7 +234,7 @@ func (r *Report) verdict() error {
 	for purpose, p := range r.Purposes {
 		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
 			derived += len(p.Corrupt)
-		} else if purpose != auditPurpose {
+		} else if purpose != audit.PayloadPurpose {
 			values += len(p.Corrupt) - p.KeyMissing - p.OtherTenant
 			keyless, misplaced = keyless+p.KeyMissing, misplaced+p.OtherTenant
 		}
@@ -251,7 +249,7 @@ func (r *Report) verdict() error {
 	add(keyless, "envelopes under keys that this store lacks: %d (keep them: they are another instance's, or need the keys of a later backup)")
 	add(misplaced, "envelopes of a tenant other than their row's: %d (keep them: open each as that tenant's, and seal it for the row's)")
 	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
-	add(len(r.Purposes[auditPurpose].Corrupt), "audit events that were changed after being recorded: %d (compare the trail with a backup, and then prune it)")
+	add(len(r.Purposes[audit.PayloadPurpose].Corrupt), "audit events that were changed after being recorded: %d (compare the trail with a backup, and then prune it)")
 	damaged := findings != nil
 	add(len(r.Drift), "records that an index has wrong: %d (run reindex)")
 	add(len(r.Problems), "problems: %d (the report says what to do about each)")

@@ -254,6 +254,9 @@ func TestLogicalReplicationOfEveryTable(t *testing.T) {
 	green.exec(`INSERT INTO sealdex.changes (namespace, corpus, seq, id) OVERRIDING SYSTEM VALUE VALUES ('a', 'own', 500, 'as if replicated')`)
 	green.want("a", all, "1", "2")
 	green.want("b", all, "3", "4")
+	green.exec(`ALTER TABLE sealdex.events ALTER seq RESTART`)
+	Check(t, green.Keys().Rotate(t.Context()))
+	await(`max(seq) > 500 FROM sealdex.events`)
 	await(`nextval(pg_get_serial_sequence('sealdex.changes', 'seq')) > max(seq) + 500 FROM sealdex.changes`)
 	green.wantSound()
 }

@@ -50,7 +50,7 @@ type StaleError struct {
 }
 
 func (e *StaleError) Error() string {
-	return fmt.Sprintf("%v: %d records changed during the search; try again", base.ErrUnavailable, len(e.IDs))
+	return fmt.Sprintf("%v: records that changed during the search: %d; try again", base.ErrUnavailable, len(e.IDs))
 }
 
 func (e *StaleError) Unwrap() error { return base.ErrUnavailable }

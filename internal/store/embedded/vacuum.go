@@ -74,7 +74,7 @@ func (s *Store) rewrite(ctx context.Context, unsound bool) error {
 	}
 	s.reserve.trim(s.reserveFor(0))
 	if keep {
-		return base.Errorf(base.ErrCorrupt, "the store takes writes again, but %d values could not be read; run verify to see which, "+
+		return base.Errorf(base.ErrCorrupt, "the store takes writes again, but not every value could be read (lost: %d); run verify to see which, "+
 			"then delete %s, which is the old file, and vacuum again", lost, s.path(damagedName))
 	}
 	return nil

@@ -26,7 +26,16 @@ func (s *Store) AppendEvent(ctx context.Context, e store.Event) (err error) {
 
 // appendEvents stores events of one trail, all or none.
 func (s *Store) appendEvents(ctx context.Context, events []store.Event) ([]struct{}, error) {
-	return make([]struct{}, len(events)), s.write(ctx, s.pool, func(tx pgx.Tx) error {
+	err := s.insertEvents(ctx, events)
+	// On a former subscriber that has yet to be searched, the sequence is behind the table.
+	if pg.RefusedAs(err, "23505") && s.boot(ctx) == nil {
+		err = s.insertEvents(ctx, events)
+	}
+	return make([]struct{}, len(events)), err
+}
+
+func (s *Store) insertEvents(ctx context.Context, events []store.Event) error {
+	return s.write(ctx, s.pool, func(tx pgx.Tx) error {
 		var batch pgx.Batch
 		var envelopes [][]byte
 		batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, s.schema.Lock(string(events[0].Trail)))
