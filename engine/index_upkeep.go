@@ -29,10 +29,10 @@ func (e *Engine) Expunge(ctx context.Context) error {
 	return e.instance.Indexes.ExpungeAll(ctx)
 }
 
-// EraseOverdue is [Engine.Expunge] for what was deleted more than [IndexOptions.EraseAfter] ago. A
+// ExpungeOverdue is [Engine.Expunge] for what was deleted more than [IndexOptions.EraseAfter] ago. A
 // running engine does that by itself, so it is for a process that ends before its first sweep. With
 // nothing overdue it makes one query.
-func (e *Engine) EraseOverdue(ctx context.Context) error {
+func (e *Engine) ExpungeOverdue(ctx context.Context) error {
 	if err := e.ready(); err != nil {
 		return err
 	}

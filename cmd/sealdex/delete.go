@@ -33,7 +33,7 @@ func (a *app) erase(ctx context.Context, expunge func(context.Context) error) er
 // eraseOverdue makes erase_after hold for whatever other programs, or the host's SQL, have deleted.
 // It is no part of the command's own work, so its failure is only a note.
 func (a *app) eraseOverdue(ctx context.Context, eng *engine.Engine) {
-	err := eng.EraseOverdue(ctx)
+	err := eng.ExpungeOverdue(ctx)
 	if errors.Is(err, engine.ErrUnavailable) || errors.Is(err, engine.ErrCorrupt) {
 		a.notef("Deleted records that are overdue could not be erased: %s\n", oneLine(err.Error()))
 	}

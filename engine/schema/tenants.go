@@ -21,9 +21,3 @@ func (s Schema) TenantOf(namespace string) string {
 	}
 	return namespace
 }
-
-// Tenanted reports whether each row of a table is sealed under its tenant's key. That is so of a
-// table that declares its tenant, and of one that is tracked, whose rows have a namespace.
-func (s Schema) Tenanted(t Table) bool {
-	return s.Tenants.Enabled && (t.Tenant != "" || t.Index != nil)
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/sealdex/sealdex/internal/instance/audit"
 	"github.com/sealdex/sealdex/internal/keyring"
 	"github.com/sealdex/sealdex/internal/keyring/roots"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
@@ -45,7 +46,7 @@ func (c *Config) tenantConfig() *keyring.TenantConfig {
 		}
 	}
 	for _, table := range c.Schema.Tables {
-		if !c.Schema.Tenanted(table) {
+		if !pg.Tenanted(c.Schema, table) {
 			continue
 		}
 		for _, column := range table.Seal {

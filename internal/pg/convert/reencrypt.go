@@ -74,14 +74,14 @@ func (t *Target) present() (columns []*TreatedColumn) {
 // tenantsToken reports whether the column has tokens that differ from tenant to tenant.
 func (t *Target) tenantsToken(c *TreatedColumn) bool {
 	purposes, _ := t.declaration.AllPurposes() // the engine has validated it
-	return c.Blind != nil && t.declaration.Tenanted(t.Spec) && !purposes[c.Blind.Purpose].AcrossTenants
+	return c.Blind != nil && pg.Tenanted(t.declaration, t.Spec) && !purposes[c.Blind.Purpose].AcrossTenants
 }
 
 // oldKeys returns the retired keys, and the old roots that the table uses. SQL cannot tell which of a
 // tenant's roots is the newest, so the ring is asked about one envelope for each.
 func (v *Converter) oldKeys(ctx context.Context, t *Target, columns []*TreatedColumn) (keyring.KeySet, error) {
 	retired, err := v.Ring.Retired(ctx)
-	if err != nil || !t.declaration.Tenanted(t.Spec) {
+	if err != nil || !pg.Tenanted(t.declaration, t.Spec) {
 		return retired, err
 	}
 	samples, err := v.sampleRoots(ctx, t, columns)

@@ -313,7 +313,7 @@ func (t *Target) checkTenant(name string) error {
 
 // tenantSources returns the declared columns or expressions that say whose a row is.
 func (t *Target) tenantSources() (sources []string) {
-	if !t.declaration.Tenanted(t.Spec) {
+	if !pg.Tenanted(t.declaration, t.Spec) {
 		return nil
 	}
 	if t.Spec.Tenant != "" {

@@ -17,7 +17,7 @@ import (
 // key they are under. With "" it counts those of every tenant that has not been erased.
 func CountTenantValues(ctx context.Context, tx pgx.Tx, home pg.Schema, declared schema.Schema, tenant string) (counts []store.TenantValues, err error) {
 	err = eachTable(ctx, tx, declared, func(name string, t *catalog.Table) error {
-		if !declared.Tenanted(declared.Tables[name]) {
+		if !pg.Tenanted(declared, declared.Tables[name]) {
 			return nil
 		}
 		if err := home.CheckVisible(ctx, tx, t.SQL()); err != nil {

@@ -20,7 +20,7 @@ type tenant struct {
 
 func tenantOf(t *catalog.Table, declared schema.Schema, name string) tenant {
 	n, spec := tenant{table: t, separator: declared.Tenants.Separator}, declared.Tables[name]
-	if !declared.Tenanted(spec) {
+	if !pg.Tenanted(declared, spec) {
 		return n
 	}
 	n.declared = spec.Tenant

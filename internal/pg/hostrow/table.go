@@ -6,6 +6,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/internal/base"
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/convert"
 	"github.com/sealdex/sealdex/internal/pg/plain"
@@ -61,7 +62,7 @@ func (s *Set) Describe(ctx context.Context, declared string) (*Table, error) {
 		t.Treated = append(t.Treated, &Column{
 			Name: c.Name, Type: typeOf(c, record.Originals), Seal: c.Seal, Blind: c.Blind, table: found.Relation,
 			Default:  defaultOf(c, record.Originals),
-			tenanted: s.Declared.Tenanted(t.Spec),
+			tenanted: pg.Tenanted(s.Declared, t.Spec),
 			state:    c.State, vouched: record.Table != "" && (record.Rewritten.IsZero() || record.Reverting),
 		})
 	}

@@ -3,6 +3,7 @@ package hostrow
 import (
 	"context"
 
+	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/catalog"
 	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/pg/plain"
@@ -20,7 +21,7 @@ type Tenant struct {
 }
 
 func (s *Set) tenantOf(t *Table, declared string) *Tenant {
-	if !s.Declared.Tenanted(t.Spec) {
+	if !pg.Tenanted(s.Declared, t.Spec) {
 		return nil
 	}
 	value := t.Spec.Tenant

@@ -44,4 +44,4 @@ CREATE CONSTRAINT TRIGGER %[1]s AFTER UPDATE ON %[2]s INITIALLY DEFERRED FOR EAC
 }
 
 // holdsTenant reports whether the table needs those triggers.
-func (l *layout) holdsTenant() bool { return l.placed && l.whole.Tenanted(l.table) }
+func (l *layout) holdsTenant() bool { return l.placed && pg.Tenanted(l.whole, l.table) }
