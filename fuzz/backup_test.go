@@ -40,9 +40,11 @@ func seedBackup(f *testing.F) []byte {
 	defer s.Close()
 	err = errors.Join(
 		s.Write(ctx, backedUp, []store.Write{{ID: "a", Envelope: []byte("one")}, {ID: "b", Envelope: []byte("two")}}),
+		s.SwapTenant(ctx, 0, store.Tenant{Name: "acme", Revision: 1, Tombstone: &store.Tombstone{At: time.Unix(1, 0)}}),
 		s.Vacuum(ctx),
 		s.Write(ctx, backedUp, []store.Write{{ID: "a"}, {ID: "c", Envelope: []byte("three")}}),
 		s.AppendEvent(ctx, store.Event{Trail: store.ReadTrail, Action: "get", IDs: []string{"c"}}),
+		s.AppendEvent(ctx, store.Event{Trail: store.ReadTrail, Action: "get", Tenant: "acme", Sealed: []byte("four")}),
 	)
 	defer vfs.Intercept(dir, func(vfs.Call) error { return errors.ErrUnsupported })()
 	var backup bytes.Buffer
@@ -77,6 +79,8 @@ func FuzzBackup(f *testing.F) {
 		_, err = s.Changes(ctx, backedUp, store.Cursor{})
 		worked(err)
 		_, err = s.Events(ctx, store.ReadTrail, time.Time{}, 0, 10)
+		worked(err)
+		_, err = s.ScanTenants(ctx, "", 10)
 		worked(err)
 		worked(s.Check(ctx))
 		before, err := s.Scan(ctx, backedUp, "", 100)

@@ -35,6 +35,23 @@ key = ["id"]
 seal.body = { purpose = "messages.body", into = "body_sealed" }
 index = { corpus = "messages", namespace = "agent", text = ["body"], tags = ["room"] }
 `)
+	f.Add(`instance = "acme"
+custody = ["env:KEK"]
+[tenants]
+enabled = true
+separator = "/"
+dir = "keys"
+custody.globex = "env:${PW}"
+[corpus.pages]
+language = ["english", "russian"]
+format = "html"
+author = "by"
+field.title.weight = 2
+[table.notes]
+key = ["id"]
+tenant = "org_id"
+blind.email = { purpose = "notes.email", into = "email_token", across_tenants = true }
+`)
 	f.Add("\uFEFFinstance = 'a'\r\ncustody = ['${PW}']\r\nstore.dir = '${UNSET}'\r\nkeys.max_age = '${PW}'\r\n[[indexes]]\r\n")
 	path := filepath.Join(f.TempDir(), "sealdex.toml")
 	f.Fuzz(func(t *testing.T, document string) {
@@ -51,7 +68,7 @@ index = { corpus = "messages", namespace = "agent", text = ["body"], tags = ["ro
 		if cfg.Instance == "" || len(cfg.Custody) == 0 || cfg.Schema.Validate() != nil || cfg.Dir != "" && cfg.PostgresURL != "" {
 			t.Fatalf("accepted %+v", cfg)
 		}
-		for _, dir := range []string{cfg.Dir, cfg.CacheDir} {
+		for _, dir := range []string{cfg.Dir, cfg.CacheDir, cfg.Tenants.Dir} {
 			if dir != "" && !filepath.IsAbs(dir) {
 				t.Fatalf("%q is relative", dir)
 			}
