@@ -215,3 +215,50 @@ func TestKillsWithTenants(t *testing.T) {
 		expectTenants(t, fmt.Sprint("kill ", kill), tenantConfig(dir, keys), acknowledged)
 	}
 }
+
+// A flipped bit may cost answers. It must not change one, bring back an erased tenant, or get a tenant
+// a new root in place of one that cannot be read.
+func TestFlippedBitsWithTenants(t *testing.T) {
+	t.Parallel()
+	source := createWithTenants(t, "")
+	ok(t, playTenants(tenantConfig(source, ""), func(int) {}))
+	files, want := capture(source), tenantsAfter(len(tenantSteps))
+	data, dir, random, noticed := files[dataName], t.TempDir(), rand.New(rand.NewPCG(7, 6)), 0
+	judge := func() error {
+		e, err := engine.Open(ctx, tenantConfig(files.writeTo(t, dir), ""))
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		// This comes first, since a write is what would mint a root.
+		failed := e.Index("globex", "other").Put(ctx, search.Record{ID: "new"})
+		if status, err := e.Tenant("globex").Status(ctx); err == nil && len(status.Roots) != 2 {
+			t.Fatalf("globex has the roots %v", status.Roots)
+		}
+		for _, tenant := range tenants {
+			got, err := heldBy(e, tenant)
+			if err == nil && !slices.Equal(got, want[tenant]) || err != nil && !errors.Is(err, engine.ErrCorrupt) {
+				t.Fatalf("%s holds %v; want %v: %v", tenant, got, want[tenant], err)
+			}
+			failed = errors.Join(failed, err)
+		}
+		return failed
+	}
+	for range share(8, 1000) {
+		at := random.IntN(len(data) - 8)
+		for [8]byte(data[at:]) == [8]byte{} {
+			at = random.IntN(len(data) - 8)
+		}
+		bit := byte(1) << random.IntN(8)
+		data[at] ^= bit
+		err := judge()
+		data[at] ^= bit
+		if err != nil && !errors.Is(err, engine.ErrCorrupt) {
+			t.Fatalf("byte %d: %v", at, err)
+		}
+		if err != nil {
+			noticed++
+		}
+	}
+	t.Logf("%d flips cost an answer", noticed)
+}

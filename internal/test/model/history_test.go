@@ -66,6 +66,7 @@ var steps = []struct {
 }{
 	{"put", 24, (*play).put},
 	{"delete", 10, (*play).delete},
+	{"mistake", 2, (*play).mistake},
 	{"purge", 1, (*play).purge},
 	{"drop", 1, (*play).drop},
 	{"search", 40, (*play).search},
