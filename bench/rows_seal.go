@@ -29,15 +29,18 @@ func sealRows(b *bench) error {
 	rand.Read(plain)
 	// The peers get associated data of the size that an envelope has, ready made.
 	associated := []byte("mesh.content.v1\x00" + string(make([]byte, 37)) + "bench\x00" + sealPurpose + "\x00" + id)
-	ours, errOurs := b.fieldSealer(plain, engine.Key(id), "")
-	tenants, errTenants := b.fieldSealer(plain, engine.Key(id), "acme")
+	ours, errOurs := b.fieldSealer(plain, engine.Key(id), "", 1)
+	tenants, errTenants := b.fieldSealer(plain, engine.Key(id), "acme", 1)
+	// A tenant's key holds the subkeys of the last four processes whose values it has met, so with eight
+	// in turn it derives one for every value.
+	scattered, errScattered := b.fieldSealer(plain, engine.Key(id), "acme", 8)
 	bare, errBare := bareSealer(plain, associated)
 	tink, errTink := tinkSealer(plain, associated)
-	if err := errors.Join(errOurs, errTenants, errBare, errTink); err != nil {
+	if err := errors.Join(errOurs, errTenants, errScattered, errBare, errTink); err != nil {
 		return err
 	}
 	var seals, opens []func() error
-	for _, s := range []sealer{ours, tenants, bare, tink} {
+	for _, s := range []sealer{ours, bare, tink, tenants, scattered} {
 		if err := s.seal(); err != nil {
 			return err
 		}
@@ -47,14 +50,16 @@ func sealRows(b *bench) error {
 		seals = append(seals, s.seal)
 		opens = append(opens, func() error { _, err := s.open(); return err })
 	}
-	return errors.Join(b.sealingRows("Seal 1 KiB", seals[0], seals[1], seals[2], seals[3]), b.sealingRows("Open 1 KiB", opens[0], opens[1], opens[2], opens[3]))
+	return errors.Join(b.sealingRows("Seal 1 KiB", seals[:4]), b.sealingRows("Open 1 KiB", opens))
 }
 
-func (b *bench) sealingRows(work string, ours, tenants, bare, tink func() error) error {
+// sealingRows takes the calls of ours, bare AES-GCM and Tink, and then those under a tenant's key.
+func (b *bench) sealingRows(work string, contestants []func() error) error {
 	// A round spans several garbage collections, so that each side pays for its own garbage.
 	const rounds, calls = 21, 20_000
-	perCall := func(call func() error) func() (time.Duration, error) {
-		return func() (time.Duration, error) {
+	var timed []func() (time.Duration, error)
+	for _, call := range contestants {
+		timed = append(timed, func() (time.Duration, error) {
 			start := time.Now()
 			for range calls {
 				if err := call(); err != nil {
@@ -62,32 +67,34 @@ func (b *bench) sealingRows(work string, ours, tenants, bare, tink func() error)
 				}
 			}
 			return time.Since(start) / calls, nil
-		}
+		})
 	}
-	took, err := medians(rounds, perCall(ours), perCall(bare), perCall(tink), perCall(tenants))
+	took, err := medians(rounds, timed...)
 	if err != nil {
 		return err
 	}
-	allocations := testing.AllocsPerRun(calls, func() { err = ours() })
+	ours, bare, tink := duration(took[0]), duration(took[1]), duration(took[2])
+	b.add(row{work, "bare AES-GCM", ours, bare, within(1.6), false})
+	for i, tenants := range took[3:] {
+		how := []string{" under a tenant's key", " under a tenant's key, deriving a subkey each time"}[i]
+		b.add(row{work + how, "bare AES-GCM", duration(tenants), bare, within(2.5), false})
+	}
+	allocations := testing.AllocsPerRun(calls, func() { err = contestants[0]() })
 	b.add(
-		row{work, "bare AES-GCM", duration(took[0]), duration(took[1]), within(1.6), false},
-		row{work + " under a tenant's key", "bare AES-GCM", duration(took[3]), duration(took[1]), within(2.5), false},
-		row{work, "Tink", duration(took[0]), duration(took[2]), target{}, false},
+		row{work, "Tink", ours, tink, target{}, false},
 		row{work + ", allocations", "the target", count(allocations), count(1), within(1), false},
 	)
 	return err
 }
 
-func (b *bench) fieldSealer(plain []byte, key engine.RecordKey, tenant string) (sealer, error) {
+// fieldSealer opens in turn one value from each of so many processes, of which it is the last.
+func (b *bench) fieldSealer(plain []byte, key engine.RecordKey, tenant string, processes int) (sealer, error) {
 	in, err := b.newInstance(engine.Config{Schema: sealingSchema(tenant != "")})
 	if err != nil {
 		return sealer{}, err
 	}
-	// A tenant's key keeps the subkeys of the last few processes that sealed under it. Opening the values
-	// of more than that, in turn, measures the worst case: each open derives its subkey.
-	const processes = 8
 	var field *engine.Field
-	var sealed [processes]engine.Ciphertext
+	sealed := make([]engine.Ciphertext, processes)
 	for i := range sealed {
 		if err := in.reopen(); err != nil {
 			return sealer{}, err
@@ -102,10 +109,13 @@ func (b *bench) fieldSealer(plain []byte, key engine.RecordKey, tenant string) (
 			return sealer{}, err
 		}
 	}
-	var turn uint
+	turn := 0
 	return sealer{
 		seal: func() (err error) { sealed[processes-1], err = field.Seal(b.ctx, key, plain); return err },
-		open: func() ([]byte, error) { turn++; return field.Open(b.ctx, key, sealed[turn%processes]) },
+		open: func() ([]byte, error) {
+			turn = (turn + 1) % processes
+			return field.Open(b.ctx, key, sealed[turn])
+		},
 	}, nil
 }
 

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/schema"
 )
@@ -76,8 +80,10 @@ func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error))
 		if err != nil {
 			return err
 		}
-		if err := in.addTenants(n); err != nil {
-			return err
+		if n > 0 {
+			if err := b.addTenants(in, store, n); err != nil {
+				return err
+			}
 		}
 		if err := in.Close(); err != nil {
 			return err
@@ -107,8 +113,73 @@ func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error))
 	return nil
 }
 
-// addTenants seals a value for each of n tenants, which gives it a key.
-func (in *instance) addTenants(n int) error {
+// countedKEK counts the calls that would reach a custodian.
+type countedKEK struct {
+	custody.KeyWrapper
+	calls *atomic.Int64
+}
+
+func (k countedKEK) Wrap(ctx context.Context, secret []byte, b custody.Binding) ([]byte, error) {
+	k.calls.Add(1)
+	return k.KeyWrapper.Wrap(ctx, secret, b)
+}
+
+func (k countedKEK) Unwrap(ctx context.Context, wrapped []byte, b custody.Binding) ([]byte, error) {
+	k.calls.Add(1)
+	return k.KeyWrapper.Unwrap(ctx, wrapped, b)
+}
+
+// addTenants gives n tenants their roots, and then seals again for some that have left memory. It fails
+// if any of that calls the custodian, or if the later seals write to a key store in Postgres.
+func (b *bench) addTenants(in *instance, store string, n int) error {
+	var calls atomic.Int64
+	if err := in.Close(); err != nil {
+		return err
+	}
+	if err := in.start(func(ctx context.Context, config engine.Config) (*engine.Engine, error) {
+		config.Custody = []custody.KeyWrapper{countedKEK{config.Custody[0], &calls}}
+		return engine.Open(ctx, config)
+	}); err != nil {
+		return err
+	}
+	atOpen := calls.Load()
+	took, err := timeOnce("mint", func() error { return in.sealForTenants(n) })
+	if err != nil {
+		return err
+	}
+	before, errBefore := in.keyRowVersions()
+	errSealing := in.sealForTenants(n / 10)
+	after, errAfter := in.keyRowVersions()
+	switch err := errors.Join(errBefore, errSealing, errAfter); {
+	case err != nil:
+		return err
+	case calls.Load() != atOpen:
+		return fmt.Errorf("%d ordinary tenants made %d custodian calls", n, calls.Load()-atOpen)
+	case after != before:
+		return errors.New("sealing for tenants that have roots wrote to the key store")
+	}
+	b.note("Giving %d tenants their roots, %s, took %.1f s and no custodian call.", n, store, took.Seconds())
+	return nil
+}
+
+// keyRowVersions returns a digest that changes with any write to a row of keys in Postgres.
+func (in *instance) keyRowVersions() (digest string, err error) {
+	if in.config.PostgresURL == "" {
+		return "", nil
+	}
+	conn, err := pgx.Connect(in.ctx, in.config.PostgresURL)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(in.ctx)
+	err = conn.QueryRow(in.ctx, `
+		SELECT md5(string_agg(version, ' ' ORDER BY version))
+		FROM (SELECT xmin::text FROM sealdex.tenants UNION ALL SELECT xmin::text FROM sealdex.content_keys) AS r (version)`).Scan(&digest)
+	return digest, err
+}
+
+// sealForTenants seals a value for each of the first n tenants.
+func (in *instance) sealForTenants(n int) error {
 	const writers = 256 // so that they share the syncs
 	field, err := in.Field(sealPurpose)
 	if err != nil {
