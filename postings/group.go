@@ -140,9 +140,12 @@ func (s *Scope) addSomeForms(u *union, list List, e *entry, c *choice) {
 	for p := range list.planes {
 		u.docs = p.appendDocs(u.docs[:0], &u.chosen)
 		for _, doc := range u.docs {
-			if p.tf == 1 && c.field == "" || listSuffices && !u.others.Contains(doc) {
+			switch {
+			case p.tf == 1 && c.field == "" || listSuffices && !u.others.Contains(doc):
 				u.add(doc, p.tf)
-			} else if s.contains(doc) {
+			case p.tf == 2 && listSuffices: // once in another form, and so once in these
+				u.add(doc, 1)
+			case s.contains(doc):
 				u.add(doc, c.frequency(doc))
 			}
 		}

@@ -37,7 +37,7 @@ func (l *lexicon) count(term, form []byte) {
 	}
 }
 
-func (l *lexicon) size() int { return 12*l.strayCount + (12+pairClasses/8)*l.spellingCount }
+func (l *lexicon) size() int { return 12*l.strayCount + (16+pairClasses/8)*l.spellingCount }
 
 func isStray(term, form []byte) bool { return len(form) > 0 && !bytes.HasPrefix(form, term) }
 

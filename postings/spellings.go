@@ -18,6 +18,7 @@ import (
 // classes, and a class has a bit for each form, so that one step tests 64 forms.
 type spellings struct {
 	forms        []formRef // those that may be mistyped, by their number of letters
+	letters      []uint32  // of each form, as a set
 	lengthStarts [maxLetters + 2]int
 	having       [pairClasses][]uint64
 }
@@ -31,11 +32,9 @@ const (
 
 // appendLetters appends the letters of a form's spelling.
 func appendLetters(letters []rune, form []byte) []rune {
-	for _, r := range string(form) {
-		if r == 0 {
-			break
-		}
-		letters = append(letters, r)
+	for len(form) > 0 && form[0] != 0 {
+		r, size := utf8.DecodeRune(form)
+		letters, form = append(letters, r), form[size:]
 	}
 	return letters
 }
@@ -69,6 +68,13 @@ func pairsOf(letters []rune) (classes uint64) {
 	return classes | 1<<class(previous, 0)
 }
 
+func letterSet(letters []rune) (set uint32) {
+	for _, r := range letters {
+		set |= 1 << (r % 32)
+	}
+	return set
+}
+
 func (d *dictionary) indexSpellings() {
 	s := &d.lexicon.spellings
 	forms := d.refs(d.lexicon.spellingCount, func(_, form []byte) bool { return mayBeMistyped(form) })
@@ -79,7 +85,7 @@ func (d *dictionary) indexSpellings() {
 	for n := range maxLetters + 1 {
 		s.lengthStarts[n+1] += s.lengthStarts[n]
 	}
-	s.forms = make([]formRef, len(forms))
+	s.forms, s.letters = make([]formRef, len(forms)), make([]uint32, len(forms))
 	for class := range s.having {
 		s.having[class] = make([]uint64, (len(forms)+63)/64)
 	}
@@ -89,24 +95,27 @@ func (d *dictionary) indexSpellings() {
 		letters = appendLetters(letters[:0], d.form(ref))
 		i := next[len(letters)]
 		next[len(letters)]++
-		s.forms[i] = ref
+		s.forms[i], s.letters[i] = ref, letterSet(letters)
 		for classes := pairsOf(letters); classes != 0; classes &= classes - 1 {
 			s.having[bits.TrailingZeros64(classes)][i/64] |= 1 << (i % 64)
 		}
 	}
 }
 
-// candidates yields the forms whose length and pairs allow them to be within so many edits of a word.
+// candidates yields the forms whose length, pairs and letters allow them to be within so many edits of a word.
 func (s *spellings) candidates(word []rune, edits int) iter.Seq[formRef] {
 	return func(yield func(formRef) bool) {
-		rows := make([][]uint64, 0, 16)
+		rows, letters := make([][]uint64, 0, 16), letterSet(word)
 		for classes := pairsOf(word); classes != 0; classes &= classes - 1 {
 			rows = append(rows, s.having[bits.TrailingZeros64(classes)])
 		}
 		first, end := s.lengthStarts[max(len(word)-edits, 0)], s.lengthStarts[min(len(word)+edits, maxLetters)+1]
 		for block, inRange := range wordsOfRange(uint32(first), uint32(end)) {
 			for near := inRange &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
-				if !yield(s.forms[64*int(block)+bits.TrailingZeros64(near)]) {
+				// An edit brings in at most one letter, and takes out at most one.
+				i := 64*int(block) + bits.TrailingZeros64(near)
+				differing := max(bits.OnesCount32(s.letters[i]&^letters), bits.OnesCount32(letters&^s.letters[i]))
+				if differing <= edits && !yield(s.forms[i]) {
 					return
 				}
 			}

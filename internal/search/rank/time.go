@@ -46,7 +46,7 @@ func (r timeRanking) offerSet(best *selection, part uint32, docs *postings.Set) 
 	}
 	// If the documents are spread evenly in time, the best k are k*size/count steps from the end.
 	if count := docs.Count(); count > max(fewDocuments, best.k) && best.k*size/count < stepsPerRead*count {
-		r.offerInOrder(best, part, docs.Contains, size)
+		r.offerInOrder(best, part, docs, nil, size)
 		return
 	}
 	for doc := range docs.All() {
@@ -54,9 +54,10 @@ func (r timeRanking) offerSet(best *selection, part uint32, docs *postings.Set) 
 	}
 }
 
-// offerInOrder offers those of a part's documents that pass a test, from the best on, until the rest
-// cannot be among the best k. If that takes more than so many steps, it offers none and reports false.
-func (r timeRanking) offerInOrder(best *selection, part uint32, passes func(doc uint32) bool, steps int) bool {
+// offerInOrder offers a part's documents from the best on, until the rest cannot be among the best k:
+// those that are in docs and pass the probe, of which either may be nil. If that takes more than so
+// many steps, it offers none and reports false.
+func (r timeRanking) offerInOrder(best *selection, part uint32, docs *postings.Set, probe *postings.Probe, steps int) bool {
 	order := r.ranker.timeOrder(r.view.parts[part].Segment)
 	nth := func(n int) ref {
 		if !r.view.oldestFirst {
@@ -68,19 +69,20 @@ func (r timeRanking) offerInOrder(best *selection, part uint32, passes func(doc 
 	if after := best.after; after != nil && after.score == 0 {
 		first = sort.Search(len(order), func(n int) bool { return r.view.time(nth(n)) <= after.time })
 	}
-	found := make([]ref, 0, 32)
-	for n := first; n < len(order); n++ {
+	found, latest, end := make([]ref, 0, 32), int64(0), min(first+steps, len(order))
+	n := first
+	for ; n < end; n++ {
 		d := nth(n)
 		// Equal times go by ID, which this order does not know.
-		if len(found) >= best.k && r.view.time(d) != r.view.time(found[len(found)-1]) {
+		if len(found) >= best.k && r.view.time(d) != latest {
 			break
 		}
-		if n-first == steps {
-			return false
+		if (docs == nil || docs.Contains(d.Doc)) && (probe == nil || probe.Has(d.Doc)) && r.view.follows(scored(d, 0), best.after) {
+			found, latest = append(found, d), r.view.time(d)
 		}
-		if passes(d.Doc) && r.view.follows(scored(d, 0), best.after) {
-			found = append(found, d)
-		}
+	}
+	if n == end && end < len(order) {
+		return false
 	}
 	for _, d := range found {
 		best.offer(scored(d, 0))
@@ -125,8 +127,7 @@ func (r anyTermByTime) offerProbed(best *selection, part int) bool {
 	if best.k*size/probe.Postings > affordable {
 		return false
 	}
-	matches := func(doc uint32) bool { return eligible.has(doc) && probe.Has(doc) }
-	return r.byTime(nil).offerInOrder(best, uint32(part), matches, 2*affordable)
+	return r.byTime(nil).offerInOrder(best, uint32(part), eligible.set, probe, 2*affordable)
 }
 
 // timeOrder returns a segment's documents, oldest first. The segment has them by length.
