@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/nanos"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/search/indexer"
@@ -28,31 +29,42 @@ type batch struct {
 	// not stay in memory. With no manifest, they stay.
 	spillUnder store.Head
 
-	builder *indexer.Builder
-	vectors blockWriter
+	builder  *indexer.Builder
+	readable []search.Record // of the page in hand
+	vectors  blockWriter
 }
 
 func (b *batch) add(ctx context.Context, rows []records.Opened) error {
-	m := b.index.manager
-	for _, row := range rows {
-		if row.Err != nil {
+	readable := b.readable[:0]
+	for i := range rows {
+		if row := &rows[i]; row.Err != nil {
 			b.unreadable = append(b.unreadable, rank.Unreadable{ID: row.ID, Known: row.Visible, Time: nanos.Clamp(row.Time), Tags: row.Tags})
-			continue
+		} else {
+			readable = append(readable, row.Record)
 		}
+	}
+	b.readable = readable
+	limit := min(b.index.manager.largeJobBytes(), commitCopies*maxSegmentBytes)
+	for len(readable) > 0 {
 		if b.builder == nil {
 			b.builder = b.index.ranker.NewBuilder()
 		}
-		b.builder.Add(row.Record)
-		if len(row.Vector) > 0 {
-			b.vectors.add(space{row.Model, len(row.Vector)}, row.ID, row.Vector)
-		}
-		if b.building() >= min(m.largeJobBytes(), commitCopies*maxSegmentBytes) {
-			if err := b.cut(ctx); err != nil {
-				return err
+		added := b.builder.AddAll(readable, limit-commitCopies*b.vectors.bytes)
+		for i := range added {
+			if rec := &readable[i]; len(rec.Vector) > 0 {
+				b.vectors.add(space{rec.Model, len(rec.Vector)}, rec.ID, rec.Vector)
 			}
 		}
+		readable = readable[added:]
+		err := b.count()
+		if err == nil && b.building() >= limit {
+			err = b.cut(ctx)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return b.count()
+	return nil
 }
 
 // building is the most memory that it takes to finish the open segment and to store its vectors.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/base/nanos"
-	"github.com/sealdex/sealdex/internal/search/analysis"
 	"github.com/sealdex/sealdex/postings"
 	"github.com/sealdex/sealdex/segment"
 )
@@ -27,42 +26,36 @@ func VectorTag(model string) string { return ReservedTags + "vector:" + model }
 
 // Builder turns records into a segment. Use it from one goroutine at a time.
 type Builder struct {
-	indexer   *Indexer
-	numbering *analysis.Numbering
-	segment   *segment.Builder
-
-	// The record in hand. Its fields are slices of the other two.
-	fields         []postings.Field
-	words, derived []uint32
+	indexer *Indexer
+	segment *segment.Builder
+	lanes   []*lane
+	spare   []*run
 }
 
 // NewBuilder returns an empty builder.
 func (x *Indexer) NewBuilder() *Builder {
-	b := &Builder{indexer: x, segment: segment.NewBuilder(x.analyzer.Name())}
-	b.numbering = x.analyzer.Numbering(b.segment.Number)
-	return b
+	return &Builder{indexer: x, segment: segment.NewBuilder(x.analyzer.Name())}
 }
 
 // Add indexes a record, in place of any earlier one with its ID.
-func (b *Builder) Add(rec search.Record) {
-	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: Version(&rec), Tags: rec.Tags}
+func (b *Builder) Add(rec search.Record) { b.AddAll([]search.Record{rec}, 0) }
+
+func document(rec *search.Record, version uint32, fields []postings.Field) segment.Document {
+	doc := segment.Document{ID: rec.ID, Time: nanos.Clamp(rec.Time), Version: version, Fields: fields, Tags: rec.Tags}
 	if len(rec.Vector) > 0 {
 		doc.Tags = search.Tags{VectorTag(rec.Model): {strconv.Itoa(len(rec.Vector))}}
 		maps.Copy(doc.Tags, rec.Tags)
 	}
-	b.fields, b.words, b.derived = b.fields[:0], b.words[:0], b.derived[:0]
-	for name, text := range rec.Texts() {
-		f, words, derived := b.indexer.field(name), len(b.words), len(b.derived)
-		b.words, b.derived = b.numbering.Append(b.words, b.derived, text, f.format)
-		b.fields = append(b.fields, postings.Field{Name: name, Weight: f.weight, Words: b.words[words:], Derived: b.derived[derived:]})
-	}
-	doc.Fields = b.fields
-	b.segment.Add(doc)
+	return doc
 }
 
 // Size returns about the most bytes that the builder will have held, if it builds now.
 func (b *Builder) Size() int64 {
-	return b.segment.Size() + b.numbering.Size() + 4*int64(cap(b.words)+cap(b.derived))
+	size := b.segment.Size()
+	for _, l := range b.lanes {
+		size += l.memoBytes + 4*int64(cap(l.inSegment))
+	}
+	return size
 }
 
 // Build returns the segment, and ends the builder's use.
