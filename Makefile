@@ -44,9 +44,11 @@ soak-postgres:
 # Each fuzz target in turn. By default Go would spend most of that time shrinking inputs that passed.
 FUZZTIME ?= 2m
 fuzz:
-	@for target in $$(go test -list '^Fuzz' ./fuzz | grep '^Fuzz'); do \
-		echo "$$target"; \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x ./fuzz || exit; \
+	@for package in ./fuzz ./engine/sealgorm/internal/statement; do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package || exit; \
+		done; \
 	done
 
 # The example host, with a throwaway database and KEK.

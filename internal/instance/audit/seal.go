@@ -24,16 +24,14 @@ type Scope interface {
 	Outdated(ctx context.Context) (func(envelope []byte) bool, error)
 }
 
-// PayloadPurpose is that of the sealed part of an event.
-const PayloadPurpose = "sealdex.audit"
-
 // A query's digest beside the IDs of its hits is an entry of a word index, which a reader of the
 // database could fill by making searches. So the store gets both only in an envelope, whose record
 // key is the rest of the event: it cannot be moved to another, nor its actor changed.
 const (
 	// PayloadPurpose is the purpose of that envelope.
-	digestPurpose = "sealdex.audit.query"
-	digestSize    = 12
+	PayloadPurpose = "sealdex.audit"
+	digestPurpose  = "sealdex.audit.query"
+	digestSize     = 12
 )
 
 type payload struct {

@@ -86,7 +86,7 @@ func TestATombstoneThatSealdexDidNotWriteErasesNothing(t *testing.T) {
 		write(t, eng, "globex")
 		must(eng.Tenant("globex").Erase(ctx))(t)
 		var backup bytes.Buffer
-		must(eng.Keys().BackUpTenants(ctx, &backup))(t)
+		must(eng.Keys().BackupTenants(ctx, &backup))(t)
 
 		content := enginetest.Parts(eng).Store
 		copied, row := must(content.Tenant(ctx, "globex"))(t).Tombstone, must(content.Tenant(ctx, "acme"))(t)
