@@ -15,6 +15,7 @@ type Scorer struct {
 	scopes  []*Scope
 	lookups []lookup // for each scope, that of each term
 
+	totals    Statistics    // with no frequencies, which the scoring terms have
 	scoring   []scoringTerm // heaviest first
 	pairs     []scoringPair
 	proximity float64
@@ -28,6 +29,7 @@ type Scorer struct {
 // A scoringTerm is a term that has a weight and that the statistics know.
 type scoringTerm struct {
 	place     int     // in the query
+	df        int     // the documents that are taken to hold it
 	weight    float64 // the points that its contribution tends to as its frequency grows
 	formBonus points
 	pairSlack float64 // the slack of the pairs in which it is the lighter, for each point of its contribution
@@ -65,7 +67,7 @@ func (s *Scorer) lookup(scope, term int) *lookup { return &s.lookups[scope*len(s
 
 // Statistics returns those of the eligible documents, whichever the query is scored by.
 func (s *Scorer) Statistics() Statistics {
-	statistics := s.totals()
+	statistics := s.ownTotals()
 	statistics.Frequencies = make([]int, len(s.query.Terms))
 	for term := range statistics.Frequencies {
 		statistics.Frequencies[term] = s.documentFrequency(term)
@@ -73,7 +75,18 @@ func (s *Scorer) Statistics() Statistics {
 	return statistics
 }
 
-func (s *Scorer) totals() (statistics Statistics) {
+// ScoredBy returns the statistics behind the scores. A query that is given them scores every document
+// as this one does, whatever other documents there are.
+func (s *Scorer) ScoredBy() Statistics {
+	statistics := s.totals
+	statistics.Frequencies = make([]int, len(s.query.Terms))
+	for _, t := range s.scoring {
+		statistics.Frequencies[t.place] = t.df
+	}
+	return statistics
+}
+
+func (s *Scorer) ownTotals() (statistics Statistics) {
 	var totalLength uint64
 	for _, scope := range s.scopes {
 		statistics.Documents += scope.count
@@ -90,33 +103,33 @@ func (s *Scorer) documentFrequency(term int) (df int) {
 	return df
 }
 
-// rarity returns a term's IDF, or zero if it does not score.
-func (s *Scorer) rarity(term, documents int) float64 {
-	var df int
+// rarity returns a term's IDF, or zero if it does not score, and the frequency that gives it.
+func (s *Scorer) rarity(term int) (idf float64, df int) {
 	switch given := s.query.Statistics; {
 	case s.query.NoStatistics:
-		return 1
+		return 1, 0
 	case given == nil:
 		df = s.documentFrequency(term)
 	case term < len(given.Frequencies):
 		df = given.Frequencies[term]
 	}
 	if df <= 0 {
-		return 0
+		return 0, 0
 	}
-	return IDF(df, documents)
+	return IDF(df, s.totals.Documents), df
 }
 
 // weigh chooses the unit of the query's scores, and puts each weight and bonus in those units.
 // Conversions between products and sums forbid fused multiply-adds, as in contribution.
 func (s *Scorer) weigh() {
-	q, statistics := &s.query, s.totals()
+	q, statistics := &s.query, s.ownTotals()
 	if q.Statistics != nil {
 		statistics = *q.Statistics
 	}
 	if q.NoStatistics || !(statistics.AverageLength > 1.0/maxWeight) {
 		statistics.AverageLength = referenceLength
 	}
+	s.totals = Statistics{Documents: statistics.Documents, AverageLength: statistics.AverageLength}
 	k1, b := setting(q.K1, defaultK1, maxK1), setting(q.B, defaultB, 1)
 	formShare := func(t *scoringTerm) float64 {
 		if q.Terms[t.place].Written == "" {
@@ -128,8 +141,8 @@ func (s *Scorer) weigh() {
 	s.scoring = make([]scoringTerm, 0, len(q.Terms))
 	for i := range q.Terms {
 		if term := &q.Terms[i]; term.Weight > 0 {
-			if idf := s.rarity(i, statistics.Documents); idf > 0 {
-				s.scoring = append(s.scoring, scoringTerm{place: i, weight: min(term.Weight, maxWeight) * (k1 + 1) * idf, words: term.Words})
+			if idf, df := s.rarity(i); idf > 0 {
+				s.scoring = append(s.scoring, scoringTerm{place: i, df: df, weight: min(term.Weight, maxWeight) * (k1 + 1) * idf, words: term.Words})
 			}
 		}
 	}

@@ -62,7 +62,7 @@ type Query struct {
 	// Limit is the most hits to return, up to 10,000. Zero means 20.
 	Limit int
 	// After is the Next of the page before, which serves only for the same index and query. Pages
-	// neither repeat nor miss a hit while the eligible records are unchanged.
+	// neither repeat nor miss a hit while other records come and go.
 	After string
 
 	// Snippet asks for each hit's matches, and for an excerpt of about this many characters.

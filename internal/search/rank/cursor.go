@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/sealdex/sealdex/internal/base"
-	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/search/filter"
 )
 
@@ -25,22 +24,25 @@ import (
 //
 //	version     1 byte, 0x02
 //	IV          16 bytes
-//	ciphertext  of skip (uint32) and then, if any hit has been shown, its score (float64), time
-//	            (int64), index (uint16) and ID. Numbers are little-endian.
+//	ciphertext  of skip (uint32), the size (uint32) of the statistics, those, and then, if any hit has been
+//	            shown, its score (float64), time (int64), index (uint16) and ID. Numbers are little-endian.
 //
 // The construction is SIV (Rogaway and Shrimpton, 2006). The IV is HMAC-SHA-256 of the plaintext and
 // the query, and authenticates both. The cipher is AES-256-CTR from that IV. With no nonce there is
 // no budget of seals to record in the store, so a read-only replica can page.
 type cursor struct {
-	shown *position
-	skip  int
+	shown      *position
+	skip       int
+	statistics []byte // of an opened cursor
 }
 
 const (
-	cursorVersion = 2
-	cursorHead    = 1 + aes.BlockSize
-	skipSize      = 4
-	cursorIDStart = skipSize + 8 + 8 + 2
+	cursorVersion   = 2
+	cursorHead      = 1 + aes.BlockSize
+	statisticsStart = 4 + 4
+	positionSize    = 8 + 8 + 2 // before its ID
+	// maxCursor has room for the statistics of the longest query in several corpora.
+	maxCursor = 1 << 20
 
 	cursorPurpose = "sealdex.cursor"
 )
@@ -55,9 +57,11 @@ func (r *run) sealCursor(c cursor) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sealed := make([]byte, cursorHead, 96)
+	sealed := make([]byte, cursorHead+statisticsStart, 128)
+	sealed = r.appendStatistics(sealed)
 	sealed[0] = cursorVersion
-	sealed = binary.LittleEndian.AppendUint32(sealed, uint32(c.skip))
+	binary.LittleEndian.PutUint32(sealed[cursorHead:], uint32(c.skip))
+	binary.LittleEndian.PutUint32(sealed[cursorHead+4:], uint32(len(sealed)-cursorHead-statisticsStart))
 	if p := c.shown; p != nil {
 		sealed = binary.LittleEndian.AppendUint64(sealed, math.Float64bits(p.score))
 		sealed = binary.LittleEndian.AppendUint64(sealed, uint64(p.time))
@@ -83,13 +87,15 @@ func (r *run) openCursor() (cursor, error) {
 	if iv := r.cursorIV(keys, plain); !hmac.Equal(iv[:], sealed[1:cursorHead]) {
 		return cursor{}, errBadCursor
 	}
-	c := cursor{skip: int(binary.LittleEndian.Uint32(plain))}
-	if len(plain) > skipSize {
+	// The IV has shown that sealCursor wrote these bytes.
+	size, rest := binary.LittleEndian.Uint32(plain[4:]), plain[statisticsStart:]
+	c := cursor{skip: int(binary.LittleEndian.Uint32(plain)), statistics: rest[:size]}
+	if p := rest[size:]; len(p) > 0 {
 		c.shown = &position{
-			score: math.Float64frombits(binary.LittleEndian.Uint64(plain[skipSize:])),
-			time:  int64(binary.LittleEndian.Uint64(plain[skipSize+8:])),
-			owner: int(binary.LittleEndian.Uint16(plain[skipSize+16:])),
-			id:    string(plain[cursorIDStart:]),
+			score: math.Float64frombits(binary.LittleEndian.Uint64(p)),
+			time:  int64(binary.LittleEndian.Uint64(p[8:])),
+			owner: int(binary.LittleEndian.Uint16(p[16:])),
+			id:    string(p[positionSize:]),
 		}
 	}
 	return c, nil
@@ -100,11 +106,11 @@ func decodeCursor(text string) ([]byte, error) {
 	if text == "" {
 		return nil, nil
 	}
-	if len(text) > cursorText.EncodedLen(cursorHead+cursorIDStart+limit.ID) {
+	if len(text) > maxCursor {
 		return nil, errBadCursor
 	}
 	b, err := cursorText.DecodeString(text)
-	if size := len(b) - cursorHead; err != nil || size != skipSize && size <= cursorIDStart || b[0] != cursorVersion {
+	if err != nil || len(b) < cursorHead+statisticsStart || b[0] != cursorVersion {
 		return nil, errBadCursor
 	}
 	return b, nil

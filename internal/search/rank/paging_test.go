@@ -1,7 +1,9 @@
 package rank
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -73,4 +75,35 @@ func TestAListingIsNotShiftedByNewRecords(t *testing.T) {
 	ix.put(t, records[5])
 	ix.delete("m003")
 	equalIDs(t, "second page", hitIDs(ix.search(t, search.Query{Limit: 2, After: first.Next}).Hits), "m002 m001")
+}
+
+// Any write changes how rare each word is, and so every score.
+func TestPagesAreNotShiftedByUnrelatedWrites(t *testing.T) {
+	forSeeds(t, 25, func(t *testing.T, d dice) {
+		corpus := d.corpus()
+		ix := newIndex(t, corpus)
+		d.churn(t, ix, 3)
+		for round := range 8 {
+			q := d.queryOf(corpus)
+			q.Filter, q.Limit, q.MaxCandidates = search.Filter{}, idSpace, 0
+			if d.oneIn(2) {
+				q.Check = rejecting(d.rejected())
+			}
+			isNew := func(id string) bool { return strings.HasPrefix(id, "new") }
+			whole := slices.DeleteFunc(hitIDs(ix.search(t, q).Hits), isNew)
+			joined := whole[:0:0]
+			for page := 0; page == 0 || q.After != ""; page++ {
+				if page > 2*idSpace {
+					t.Fatalf("%s: paging makes no progress", describe(q))
+				}
+				q.Limit = 1 + d.IntN(20)
+				res := ix.search(t, q)
+				joined, q.After = append(joined, hitIDs(res.Hits)...), res.Next
+				if page < 3 {
+					ix.put(t, search.Record{ID: fmt.Sprint("new", round, "-", page), Text: strings.Repeat("unrelated ", 1+d.IntN(50))})
+				}
+			}
+			equal(t, describe(q), slices.DeleteFunc(joined, isNew), whole)
+		}
+	})
 }

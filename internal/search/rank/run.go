@@ -22,6 +22,7 @@ type run struct {
 	targets []*target
 	view    *View // the parts of each target in turn
 
+	after   cursor
 	records map[ref]*search.Record // nil unless the hits are wanted as records
 	capped  bool
 }
@@ -38,6 +39,7 @@ type target struct {
 	tokenizer *analysis.Tokenizer
 	query     query.Query
 	plan      postings.Query   // query, in the scorer's terms
+	scorer    *postings.Scorer // of plan, once the text has been ranked
 	counter   *postings.Scorer // of plan before it had statistics, for sets of documents
 	typos     []typo
 	vectors   *vectorRanking
@@ -176,8 +178,7 @@ func (r *run) ranking() (ranking, error) {
 
 // page returns the query's hits, and the cursor for the next page if there may be one.
 func (r *run) page() (hits []hit, next string, err error) {
-	after, err := r.openCursor()
-	if err != nil {
+	if r.after, err = r.openCursor(); err != nil {
 		return nil, "", err
 	}
 	if err := r.prepare(); err != nil {
@@ -191,7 +192,7 @@ func (r *run) page() (hits []hit, next string, err error) {
 		return nil, "", err
 	}
 	from := r.candidates(r.view, final, r.limit)
-	from.from = after
+	from.from = r.after
 	passed := r.checked(from)
 	if r.records != nil {
 		hits, err = r.openPage(passed)

@@ -11,6 +11,9 @@ import (
 // setStatistics gives each target's plan its statistics, wherever those that a scorer would take
 // from the target's own eligible documents will not do.
 func (r *run) setStatistics() error {
+	if len(r.after.statistics) > 0 {
+		return r.restoreStatistics(r.after.statistics)
+	}
 	if r.q.NoStatistics || len(r.targets) == 1 && !r.hasCheck() && !r.q.Typos && !r.hasVector() {
 		return nil
 	}

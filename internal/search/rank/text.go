@@ -56,7 +56,8 @@ func (t *target) ownTextRanking() (ranking, error) {
 		}
 		plan = t.threaded(t.eligible)
 	}
-	ranking := &textRanking{scorer: postings.NewScorer(t.eligible.scopes(), plan)}
+	t.scorer = postings.NewScorer(t.eligible.scopes(), plan)
+	ranking := &textRanking{scorer: t.scorer}
 	if wordless {
 		ranking.unscored = t.unscored()
 	}
