@@ -28,6 +28,8 @@ type Tenant struct {
 	// Sealed is an envelope that holds the roots. It is nil beside the content when they are kept apart.
 	Sealed    []byte     `json:"sealed,omitempty"`
 	Tombstone *Tombstone `json:"tombstone,omitempty"`
+	// Rewraps, beside the content, is how often the roots that are kept apart have been given another KEK.
+	Rewraps int64 `json:"rewraps,omitempty"`
 }
 
 // Tombstone is what is left of an erased tenant. It needs no data key to read, so no restore can hide it.

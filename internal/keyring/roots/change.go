@@ -90,9 +90,14 @@ func (m *Manager) Rewrap(ctx context.Context, tenant string, to Source) error {
 	if err != nil {
 		return err
 	}
-	return m.change(ctx, tenant, func(row store.Tenant, s state) error {
-		s.Chosen = true
+	var rewraps int64
+	err = m.change(ctx, tenant, func(row store.Tenant, s state) error {
+		listed, err := m.Content.Tenant(ctx, tenant)
+		rewraps = max(s.Rewraps, listed.Rewraps) + 1
+		s.Chosen, s.Rewraps = true, rewraps
 		switch {
+		case err != nil:
+			return err
 		case len(s.Roots) > 0:
 			return m.rewrap(ctx, row, s, kek)
 		case kek == nil:
@@ -100,6 +105,17 @@ func (m *Manager) Rewrap(ctx context.Context, tenant string, to Source) error {
 		}
 		s.KEK = kek.describe()
 		return m.addRoot(ctx, row, s, kek)
+	})
+	if err != nil || m.KeyStore == nil {
+		return err
+	}
+	return store.RetryConflicts(ctx, func() error {
+		row, listed, err := m.read(ctx, tenant)
+		if err != nil || row.Tombstone != nil {
+			return err
+		}
+		listed.Rewraps = max(listed.Rewraps, rewraps)
+		return m.register(ctx, row, listed)
 	})
 }
 

@@ -40,7 +40,7 @@ func (m *Manager) load(ctx context.Context, tenant string, need Need) (k *Keys, 
 			k.secrets = old.secrets
 			return nil
 		}
-		k.secrets, err = m.open(ctx, row)
+		k.secrets, err = m.open(ctx, row, listed)
 		return err
 	})
 	if errors.Is(err, base.ErrLocked) {
@@ -57,10 +57,14 @@ func (m *Manager) load(ctx context.Context, tenant string, need Need) (k *Keys, 
 // again has the rows read again after a write that succeeded.
 func again(err error) error { return cmp.Or(err, store.ErrConflict) }
 
-func (m *Manager) open(ctx context.Context, row store.Tenant) (*secrets, error) {
+func (m *Manager) open(ctx context.Context, row, listed store.Tenant) (*secrets, error) {
 	s, err := m.unseal(ctx, row)
 	if err != nil {
 		return nil, err
+	}
+	if s.Rewraps < listed.Rewraps {
+		return nil, base.Errorf(base.ErrRecoveryRequired, "the key store has the roots of the tenant %q as they were before its KEK last changed; "+
+			"restore a later backup of the key store, or run `sealdex tenant rewrap` for it again", row.Name)
 	}
 	if s.KEK.ID == "" && !s.Chosen {
 		// A KEK that was configured after the tenant's first write must not be silently ignored.
@@ -145,7 +149,7 @@ func (m *Manager) register(ctx context.Context, row, listed store.Tenant) error 
 			all = append(all, id)
 		}
 	}
-	return swap(ctx, m.Content, listed, store.Tenant{Roots: all})
+	return swap(ctx, m.Content, listed, store.Tenant{Roots: all, Rewraps: listed.Rewraps})
 }
 
 func subset(some, all []uuid.UUID) bool {

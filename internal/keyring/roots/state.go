@@ -25,6 +25,9 @@ type state struct {
 	KEK   ownKEK `json:"kek,omitzero"`
 	// Chosen says that an operator has set or removed the KEK, so the configuration's is not applied.
 	Chosen bool `json:"chosen,omitempty"`
+	// Rewraps counts those choices. When the roots are kept apart the content's store has the count too, so
+	// that restoring an older key store cannot take away a tenant's KEK unnoticed.
+	Rewraps int64 `json:"rewraps,omitempty"`
 }
 
 type root struct {

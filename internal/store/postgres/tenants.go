@@ -14,7 +14,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-const tenantColumns = `SELECT name, revision, roots, sealed, tombstone FROM {schema}.tenants `
+const tenantColumns = `SELECT name, revision, roots, sealed, tombstone, rewraps FROM {schema}.tenants `
 
 // Tenant implements store.Tenants. Rows share the keys' connections, since a seal may need one.
 func (s *Store) Tenant(ctx context.Context, name string) (store.Tenant, error) {
@@ -43,7 +43,7 @@ func (s *Store) ScanTenants(ctx context.Context, after string, limit int) ([]sto
 func (s *Store) tenants(ctx context.Context, clause string, args ...any) (rows []store.Tenant, err error) {
 	err = s.read(ctx, s.keyPool, func() (err error) {
 		rows, err = pg.Collect(ctx, s.keyPool, func(row pgx.CollectableRow) (t store.Tenant, err error) {
-			err = row.Scan(&t.Name, &t.Revision, &t.Roots, &t.Sealed, &t.Tombstone)
+			err = row.Scan(&t.Name, &t.Revision, &t.Roots, &t.Sealed, &t.Tombstone, &t.Rewraps)
 			if len(t.Roots) == 0 {
 				t.Roots = nil
 			}
@@ -63,13 +63,13 @@ func (s *Store) SwapTenant(ctx context.Context, revision int64, next store.Tenan
 		}
 		return err
 	}
-	const statement = `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, tombstone = $5 WHERE name = $1 AND revision = $6`
+	const statement = `UPDATE {schema}.tenants SET revision = $2, roots = $3, sealed = $4, tombstone = $5, rewraps = $6 WHERE name = $1 AND revision = $7`
 	roots := append([]uuid.UUID{}, next.Roots...)
 	return restoring(s.write(ctx, s.keyPool, func(tx pgx.Tx) error {
 		if err := s.requireKeysOf(ctx, tx, next); err != nil {
 			return err
 		}
-		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Tombstone, revision); err != nil {
+		if err := s.swap(ctx, tx, statement, next.Name, next.Revision, roots, next.Sealed, next.Tombstone, next.Rewraps, revision); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, s.schema.SQL(`
@@ -114,8 +114,8 @@ func (s *Store) addTenants(ctx context.Context, rows []store.Tenant) ([]bool, er
 		names, err = pg.Collect(ctx, tx, pgx.RowTo[string], s.schema.SQL(`
 			WITH added AS (
 				INSERT INTO {schema}.tenants
-				SELECT name, revision, coalesce(roots, '{}'), decode(sealed, 'base64'), tombstone
-				FROM jsonb_to_recordset($1::text::jsonb) AS r (name text, revision bigint, roots uuid[], sealed text, tombstone jsonb)
+				SELECT name, revision, coalesce(roots, '{}'), decode(sealed, 'base64'), tombstone, coalesce(rewraps, 0)
+				FROM jsonb_to_recordset($1::text::jsonb) AS r (name text, revision bigint, roots uuid[], sealed text, tombstone jsonb, rewraps bigint)
 				ORDER BY name ON CONFLICT (name) DO NOTHING RETURNING name, roots),
 			listed AS (INSERT INTO {schema}.tenant_roots SELECT unnest(roots), name FROM added ON CONFLICT DO NOTHING)
 			SELECT name FROM added`), string(text))

@@ -44,7 +44,7 @@ func Tenants(t *testing.T, s store.Tenants) {
 		if ok(err); missing.Name != name || missing.Revision != 0 {
 			t.Fatalf("a missing row is %+v", missing)
 		}
-		swap(0, store.Tenant{Name: name, Revision: 1, Roots: []uuid.UUID{uuid.New(), uuid.New()}, Sealed: []byte{0, 1, 2}})
+		swap(0, store.Tenant{Name: name, Revision: 1, Roots: []uuid.UUID{uuid.New(), uuid.New()}, Sealed: []byte{0, 1, 2}, Rewraps: 2})
 	}
 	swap(1, store.Tenant{Name: "acme", Revision: 7, Tombstone: &store.Tombstone{At: epoch, KEK: "theirs", MAC: []byte{3}}})
 

@@ -168,3 +168,30 @@ func TestOneTenantsStuckCustodianDelaysNoOther(t *testing.T) {
 	delete(keks, "acme")
 	acme.fails(t, enginetest.Open(t, cfg), engine.ErrLocked)
 }
+
+// Otherwise an ordinary recovery would take away, without a word, the customer's power to cut off access.
+func TestAnOlderKeyStoreDoesNotUndoARewrap(t *testing.T) {
+	t.Parallel()
+	withKeysApart(t, func(t *testing.T, cfg engine.Config) {
+		ctx, eng, key := t.Context(), enginetest.Create(t, cfg), kmstest.Vault(t)
+		acme, globex := write(t, eng, "acme"), write(t, eng, "globex")
+		var older bytes.Buffer
+		must(eng.Keys().BackupTenants(ctx, &older))(t)
+		restoreContent := backUp(t, eng, cfg)
+		check(t, eng.Tenant("acme").RewrapURL(ctx, key.URL))
+		check(t, eng.Close())
+		acme.isWhole(t, enginetest.Open(t, restoreContent())) // older content is no reason to refuse
+
+		cfg = apart(t, cfg)
+		must(engine.RestoreTenants(ctx, cfg, &older))(t)
+		eng = enginetest.Open(t, cfg)
+		check(t, eng.Tenant("acme").Rotate(ctx))
+		acme.fails(t, eng, engine.ErrRecoveryRequired)
+		globex.isWhole(t, eng)
+		if report, _ := eng.Verify(ctx, engine.VerifyOptions{}); len(report.Problems) != 1 || !strings.Contains(report.Problems[0], `"acme"`) {
+			t.Errorf("the tenant is not named once in %+v", report)
+		}
+		check(t, eng.Tenant("acme").RewrapURL(ctx, key.URL))
+		acme.isWhole(t, eng)
+	})
+}

@@ -4,7 +4,8 @@ CREATE TABLE {schema}.tenants (
     revision  bigint NOT NULL,
     roots     uuid[] NOT NULL,
     sealed    bytea,
-    tombstone jsonb
+    tombstone jsonb,
+    rewraps   bigint NOT NULL DEFAULT 0
 );
 
 -- The roots of tenants, by ID. With content_keys, these are the keys that an envelope may name.
