@@ -118,7 +118,7 @@ var kinds = map[string][]sample{
 		{"it will do", "will", "willing"},
 	},
 	"machine text": {
-		{"GET /users/123e4567-e89b-12d3-a456-426614174000/orders", "123e4567e89b12d3a456426614174000 | 123e4567 | 123e4567-e89b | 123e4567-e89b-12d3-a456-4266* | orders | users/123e4567-e89b-12d3-a456-426614174000",
+		{"GET /users/123e4567-e89b-12d3-a456-426614174000/orders", "123e4567e89b12d3a456426614174000 | 123e4567 | 426614174000 | 123e4567-e89b | 123e4567-e89b-12d3-a456-4266* | orders | users/123e4567-e89b-12d3-a456-426614174000",
 			"123e4568 | users/00000000-e89b-12d3-a456-426614174000"},
 		{"sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08", "sha256 | 9f86d08 | 9f86d081884c | 9F86D081884C7D659A2FEAA0C55AD015A3BF4F1B2B0B822CD15D6C15B0F00A08 | *0a08", "9f86d09"},
 		{"key=n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== set", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgg== | key | n4bQgY*", "n4bQgYhMfWWaL+qgxVrQFa/TxsrC4Is0V1sFbDwCgh=="},

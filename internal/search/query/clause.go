@@ -228,7 +228,11 @@ func (p *parser) phone() Condition {
 		}
 	}
 	if !p.Literal && text == spellings[0] && len(text) < shortestDigest { // one short hash in 27 has no letter
-		wholes = append(wholes, p.alsoFor(firstWord, p.use(Term{Kind: Written, Text: text, inDigest: true}, 1)))
+		inDigest := Term{Kind: Written, Text: text, inDigest: true}
+		if len(text) > shortHash && p.scans < maxScans { // and one UUID in 280 none in its last group
+			inDigest.Kind = Substring
+		}
+		wholes = append(wholes, p.alsoFor(firstWord, p.use(inDigest, 1)))
 	}
 	if len(groups) > 0 {
 		onlySpaces := !strings.ContainsAny(text, "+(-") // such as two years

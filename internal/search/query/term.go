@@ -45,8 +45,10 @@ type Term struct {
 func (t *Term) Accepts(form string) bool {
 	folded := analysis.Folded(form)
 	switch {
-	case t.Kind == Written && t.inDigest:
-		return len(folded) >= shortestDigest && strings.HasPrefix(folded, t.Text) && strings.ContainsAny(folded, "abcdef")
+	case t.inDigest && (len(folded) < shortestDigest || !strings.ContainsAny(folded, "abcdef")):
+		return false
+	case t.inDigest && (t.Kind == Written || len(t.Text) == shortHash): // so few digits would turn up inside some other digest
+		return strings.HasPrefix(folded, t.Text)
 	case t.Kind == Written && t.spelling != "":
 		return form == t.spelling
 	case t.Kind == Written:
@@ -55,10 +57,6 @@ func (t *Term) Accepts(form string) bool {
 		return strings.HasPrefix(folded, t.Text)
 	case t.Kind == Suffix:
 		return strings.HasSuffix(folded, t.Text) && !analysis.IsShortened(form)
-	case t.inDigest && len(folded) < shortestDigest:
-		return false
-	case t.inDigest && len(t.Text) == shortHash: // so few digits would turn up inside some other digest
-		return strings.HasPrefix(folded, t.Text)
 	case t.stemmer != nil:
 		return t.isPartOf(folded)
 	}
