@@ -28,6 +28,8 @@ const (
 	maxLetters  = 64
 	maxEdits    = 2
 	pairClasses = 64
+	// maxEnding is the most letters that may follow the part of a form which [Scope.BeginningNear] compares.
+	maxEnding = 4
 )
 
 // appendLetters appends the letters of a form's spelling.
@@ -54,18 +56,19 @@ func mayBeMistyped(form []byte) bool {
 	return letters > 0 && letters <= maxLetters
 }
 
+func pairClass(a, b rune) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15 // Fibonacci hashing
+	return (uint64(min(a, b))*257 + uint64(max(a, b))) * goldenRatio >> 58
+}
+
 // pairsOf returns the classes of a word's pairs, as a set.
 func pairsOf(letters []rune) (classes uint64) {
-	class := func(a, b rune) uint64 {
-		const goldenRatio = 0x9e3779b97f4a7c15 // Fibonacci hashing
-		return (uint64(min(a, b))*257 + uint64(max(a, b))) * goldenRatio >> 58
-	}
 	var previous rune
 	for _, r := range letters {
-		classes |= 1 << class(previous, r)
+		classes |= 1 << pairClass(previous, r)
 		previous = r
 	}
-	return classes | 1<<class(previous, 0)
+	return classes | 1<<pairClass(previous, 0)
 }
 
 func letterSet(letters []rune) (set uint32) {
@@ -123,6 +126,31 @@ func (s *spellings) candidates(word []rune, edits int) iter.Seq[formRef] {
 	}
 }
 
+// beginningNear yields the forms whose first letter, length and pairs allow them to begin within so many
+// edits of a word, and to end soon after.
+func (s *spellings) beginningNear(word []rune, edits int) iter.Seq[formRef] {
+	return func(yield func(formRef) bool) {
+		rows, initial := make([][]uint64, 0, 16), s.having[pairClass(0, word[0])]
+		var classes uint64
+		for i := 1; i < len(word); i++ {
+			classes |= 1 << pairClass(word[i-1], word[i])
+		}
+		for ; classes != 0; classes &= classes - 1 {
+			rows = append(rows, s.having[bits.TrailingZeros64(classes)])
+		}
+		letters := letterSet(word)
+		first, end := s.lengthStarts[max(len(word)-edits, 0)], s.lengthStarts[min(len(word)+edits+maxEnding, maxLetters)+1]
+		for block, inRange := range wordsOfRange(uint32(first), uint32(end)) {
+			for near := inRange & initial[block] &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
+				i := 64*int(block) + bits.TrailingZeros64(near)
+				if bits.OnesCount32(letters&^s.letters[i]) <= edits && !yield(s.forms[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // lackingTooMany returns the forms of a block that are missing from more than 2×edits of the rows.
 func lackingTooMany(rows [][]uint64, block uint32, edits int) uint64 {
 	var one, two, three, four, five uint64 // the forms that are missing from at least so many
@@ -156,6 +184,28 @@ func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
 			distance := editDistance(wanted, appendLetters(other, d.form(ref)), edits)
 			if distance <= edits && !yield(Form{string(d.text(ref.term)), string(d.form(ref))}, distance) {
 				return
+			}
+		}
+	}
+}
+
+// BeginningNear yields each form, with each of its beginnings that is within so many edits of a word and
+// leaves at most four letters over. The first letter must be right, or there would be too many to look at.
+func (s *Scope) BeginningNear(word string, edits int) iter.Seq2[Form, string] {
+	return func(yield func(Form, string) bool) {
+		d, l := &s.index.dictionary, &s.index.lexicon
+		wanted, other := appendLetters(make([]rune, 0, maxLetters), []byte(word)), make([]rune, 0, maxLetters)
+		edits := min(edits, maxEdits)
+		if edits < 0 || len(wanted) == 0 || len(wanted) > maxLetters {
+			return
+		}
+		l.spellingsOnce.Do(d.indexSpellings)
+		for ref := range l.spellings.beginningNear(wanted, edits) {
+			form := appendLetters(other, d.form(ref))
+			for n := max(1, len(wanted)-edits, len(form)-maxEnding); n <= min(len(form), len(wanted)+edits) && form[0] == wanted[0]; n++ {
+				if editDistance(wanted, form[:n], edits) <= edits && !yield(Form{string(d.text(ref.term)), string(d.form(ref))}, string(form[:n])) {
+					return
+				}
 			}
 		}
 	}

@@ -312,6 +312,10 @@ func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
 		scope, sought, limit := s.Scope(s.FindAll([]string{"shown"})), spellings.Draw(t, "sought"), rapid.IntRange(0, 2).Draw(t, "edits")
 		beginning, containing, near := slices.Collect(scope.Beginning(sought)), slices.Collect(scope.Containing(sought)), maps.Collect(scope.Near(sought, limit))
 		wantNear, wantBeginning, wantContaining := map[token]int{}, map[token]bool{}, map[token]bool{}
+		starts, wantStarts := map[[3]string]bool{}, map[[3]string]bool{}
+		for f, start := range scope.BeginningNear(sought, limit) {
+			starts[[3]string{f.Term, f.Written, start}] = true
+		}
 		for _, f := range slices.Concat(all, hidden) {
 			if f.Written == "" {
 				continue
@@ -320,6 +324,12 @@ func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
 			if spelling != "" && !strings.Contains(spelling, "1") {
 				if n := edits([]rune(sought), []rune(spelling)); n <= limit {
 					wantNear[f] = n
+				}
+				letters, word := []rune(spelling), []rune(sought)
+				for n := max(1, len(letters)-4); n <= len(letters) && len(word) > 0 && word[0] == letters[0]; n++ {
+					if edits(word, letters[:n]) <= limit {
+						wantStarts[[3]string{f.Term, f.Written, string(letters[:n])}] = true
+					}
 				}
 			}
 			if strings.HasPrefix(f.Written, sought) {
@@ -331,6 +341,9 @@ func TestFormsAreFoundByPrefixPieceAndTypo(t *testing.T) {
 			if (scope.CountForm(f) == 1) != slices.Contains(all, f) {
 				t.Fatalf("%q is counted in %d documents", f, scope.CountForm(f))
 			}
+		}
+		if !maps.Equal(starts, wantStarts) {
+			t.Fatalf("starts %v, want %v", starts, wantStarts)
 		}
 		same := func(got []token, want map[token]bool) bool {
 			return len(got) == len(want) && !slices.ContainsFunc(got, func(f token) bool { return !want[f] })

@@ -79,8 +79,21 @@ func (o oracle) has(rec search.Record, q query.Query, place int, typos bool) boo
 			return false
 		}
 		typed := []rune(q.Words[word].Form)
-		return len(typed) >= 4 && edits(typed, []rune(token.Form)) <= min(len(typed)/4, 2)
+		return len(typed) >= 4 && o.corrects(typed, []rune(term.Text), token)
 	})
+}
+
+// corrects tries the token's spelling, and then each way to put its start before the typed word's ending.
+func (o oracle) corrects(typed, stem []rune, token analysis.Token) bool {
+	form, allowed, root := []rune(token.Form), min(len(typed)/4, 2), 0
+	for root < min(len(typed), len(stem)) && typed[root] == stem[root] {
+		root++
+	}
+	found := edits(typed, form) <= allowed
+	for cut := max(1, len(form)-4); cut <= len(form) && root >= 4 && form[0] == typed[0]; cut++ {
+		found = found || edits(typed[:root], form[:cut]) <= allowed && o.tokenizer.Term(string(form[:cut])+string(typed[root:])) == token.Term
+	}
+	return found
 }
 
 func (o oracle) hasPhrase(rec search.Record, q query.Query, phrase []int) bool {

@@ -128,3 +128,10 @@ func TestPeriodsBeginByTheLocalCalendar(t *testing.T) {
 	}
 	equal(t, "half an hour from UTC", startOf(search.Hour, noon.In(kolkata)).In(kolkata).Format(time.TimeOnly), "21:00:00")
 }
+
+func TestACorrectionFindsTheOtherInflectionsOfItsWord(t *testing.T) {
+	ix := newIndex(t, plain, messages("the invoices arrived", "two restaurants", "an error", "an invoiceless sale", "still installing")...)
+	for text, want := range map[string]string{"invoise": "m000", "invocie": "m000", "restaraunt": "m001", "erors": "m002", "insatlled": "m004"} {
+		equalIDs(t, text, hitIDs(ix.search(t, search.Query{Text: text, Typos: true}).Hits), want)
+	}
+}

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -40,17 +41,41 @@ func (t *target) addTypos() {
 		if letters >= twoEditsFrom {
 			edits = 2
 		}
+		root := rootOf(spelling, typed.Text)
 		near := t.forms(func(scope *postings.Scope, add func(postings.Form)) {
-			for form := range scope.Near(spelling, edits) {
+			consider := func(form postings.Form) {
 				// "#release" is no spelling of "release".
 				if form.Term != typed.Text && analysis.Folded(form.Written) != spelling && unicode.IsLetter(analysis.FirstRune(form.Written)) {
 					add(form)
+				}
+			}
+			for form := range scope.Near(spelling, edits) {
+				consider(form)
+			}
+			if utf8.RuneCountInString(root) < oneEditFrom {
+				return
+			}
+			// The word that was meant may be here only in other inflections. So the root is corrected from the
+			// start of a form, and keeps its own ending: "invoic" of "invoices" turns "invoise" into "invoice".
+			for form, corrected := range scope.BeginningNear(root, edits) {
+				if form.Term != typed.Text && t.tokenizer.Term(corrected+spelling[len(root):]) == form.Term {
+					consider(form)
 				}
 			}
 		})
 		t.typos = append(t.typos, typo{w, len(t.plan.Terms)})
 		t.plan.Terms = append(t.plan.Terms, postings.Term{Forms: near, Field: typed.Field, Weight: typoWeight * typed.Weight})
 	}
+}
+
+// rootOf returns the letters with which both a word and its stem begin.
+func rootOf(word, stem string) string {
+	for i, letter := range word {
+		if !strings.HasPrefix(stem[i:], string(letter)) {
+			return word[:i]
+		}
+	}
+	return word
 }
 
 // discountTypos keeps a misspelling, which is rare, from weighing more than the word itself.
