@@ -1,7 +1,6 @@
 package postings
 
 import (
-	"encoding/binary"
 	"slices"
 )
 
@@ -84,7 +83,6 @@ func (e *listEncoder) finish(b []byte) []byte {
 	if e.count == 0 {
 		return b
 	}
-	b = slices.Grow(b, 2*binary.MaxVarintLen32+len(e.directory)+len(e.containers))
 	b = appendUvarints(b, uint32(e.count), uint32(len(e.directory)))
 	b = append(append(b, e.directory...), e.containers...)
 	e.directory, e.containers, e.count = e.directory[:0], e.containers[:0], 0

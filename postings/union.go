@@ -3,6 +3,7 @@ package postings
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sync"
 )
 
@@ -10,7 +11,7 @@ import (
 // it one bit. Between uses it is all zeros.
 type union struct {
 	seen, repeated []uint64 // their capacity is whole chunks
-	touched        []uint64 // a bit for each word of seen that is not zero, so that a sparse sum is quick to read
+	chunks         []unionChunk
 	repeats        []uint32 // by document: its frequency less one
 	encoder        listEncoder
 	// The first list waits, since if it is all then it is the sum.
@@ -21,7 +22,12 @@ type union struct {
 	chosen, others Set
 	docs           []uint32
 	again          [maxArray]uint16
-	occupied       [chunkWords]uint16
+}
+
+// A unionChunk spares the reading of a chunk that has few documents, or few repeats.
+type unionChunk struct {
+	count     int                     // of its documents
+	hasRepeat [chunkWords / 64]uint64 // a bit for each word of repeated that is not zero
 }
 
 // maxUnionArray is far below maxArray, since a union has its documents as a bitmap already.
@@ -35,7 +41,7 @@ func borrowUnion(n int) *union {
 	if len(u.repeats) < 64*words {
 		whole := (words + chunkWords - 1) / chunkWords * chunkWords
 		u.seen, u.repeated, u.repeats = make([]uint64, whole), make([]uint64, whole), make([]uint32, 64*words)
-		u.touched = make([]uint64, whole/64)
+		u.chunks = make([]unionChunk, whole/chunkWords)
 	}
 	u.seen, u.repeated = u.seen[:words], u.repeated[:words]
 	return u
@@ -46,12 +52,18 @@ func (u *union) add(doc, tf uint32) {
 		return
 	}
 	word, bit := &u.seen[doc/64], uint64(1)<<(doc%64)
-	if repeats := tf - uint32(^*word>>(doc%64)&1); repeats > 0 {
-		u.repeats[doc] += repeats
-		u.repeated[doc/64] |= bit
-	}
+	fresh := uint32(^*word >> (doc % 64) & 1)
 	*word |= bit
-	u.touched[doc/64/64] |= 1 << (doc / 64 % 64)
+	u.chunks[doc>>chunkBits].count += int(fresh)
+	if tf > fresh {
+		u.repeat(doc, tf-fresh)
+	}
+}
+
+func (u *union) repeat(doc, times uint32) {
+	u.repeats[doc] += times
+	u.repeated[doc/64] |= 1 << (doc % 64)
+	u.chunks[doc>>chunkBits].hasRepeat[doc/64%chunkWords/64] |= 1 << (doc / 64 % 64)
 }
 
 func (u *union) addList(l List) {
@@ -64,45 +76,53 @@ func (u *union) addList(l List) {
 }
 
 func (u *union) addPlanes(l List) {
-	for c := l.cursor(); len(c.directory) > 0; {
-		p := c.next()
+	for planes := l.cursor(); len(planes.directory) > 0; {
+		p := planes.next()
 		base := p.chunk << chunkBits
-		seen, touched := (*mask)(u.seen[base/64:][:chunkWords]), u.touchedIn(p.chunk)
+		seen, c := (*mask)(u.seen[base/64:][:chunkWords]), &u.chunks[p.chunk]
 		switch {
-		case p.tf > 1:
+		case p.dense && p.tf > 1:
 			for doc := range p.each {
 				u.add(doc, p.tf)
 			}
-		case !p.dense:
-			for _, low := range markArray(seen, touched, p.data, &u.again) {
-				u.add(base|uint32(low), 1)
+		case p.tf > 1:
+			repeated, repeats := (*mask)(u.repeated[base/64:][:chunkWords]), u.repeats[base:]
+			for i := 0; i+1 < len(p.data); i += 2 {
+				low := uint16(p.data[i]) | uint16(p.data[i+1])<<8
+				bit, fresh := uint64(1)<<(low%64), uint32(^seen[low/64]>>(low%64)&1)
+				seen[low/64] |= bit
+				repeated[low/64] |= bit
+				repeats[low] += p.tf - fresh
+				c.hasRepeat[low/64/64] |= 1 << (low / 64 % 64)
+				c.count += int(fresh)
 			}
-		default:
+		case p.dense:
 			for i := range min(len(u.seen)-int(base/64), chunkWords) {
 				word := wordAt(p.bitmap(), i)
-				for again := word & seen[i]; again != 0; again &= again - 1 {
-					u.add(base|uint32(i*64+bits.TrailingZeros64(again)), 1)
+				for twice := word & seen[i]; twice != 0; twice &= twice - 1 {
+					u.repeat(base|uint32(i*64+bits.TrailingZeros64(twice)), 1)
 				}
+				c.count += bits.OnesCount64(word &^ seen[i])
 				seen[i] |= word
-				touched[i/64] |= min(word, 1) << (i % 64)
 			}
+		default:
+			again := markArray(seen, p.data, &u.again)
+			for _, low := range again {
+				u.repeat(base|uint32(low), 1)
+			}
+			c.count += int(p.count) - len(again)
 		}
 	}
 }
 
-func (u *union) touchedIn(chunk uint32) *[chunkWords / 64]uint64 {
-	return (*[chunkWords / 64]uint64)(u.touched[chunk*(chunkWords/64):])
-}
-
 // markArray adds an array's documents to seen, and returns those that it had already. It has no
 // branch to mispredict.
-func markArray(seen *mask, touched *[chunkWords / 64]uint64, array []byte, again *[maxArray]uint16) []uint16 {
+func markArray(seen *mask, array []byte, again *[maxArray]uint16) []uint16 {
 	var n uint64
 	for i := 0; i+1 < len(array); i += 2 {
 		low := uint16(array[i]) | uint16(array[i+1])<<8
 		word := seen[low/64]
 		seen[low/64] = word | 1<<(low%64)
-		touched[low/64/64] |= 1 << (low / 64 % 64)
 		again[n%maxArray] = low
 		n += word >> (low % 64) & 1
 	}
@@ -129,43 +149,36 @@ func (u *union) drain() List {
 }
 
 func (u *union) drainChunk(chunk uint32, once, repeated *mask) {
-	e, repeats, touched := &u.encoder, u.repeats[chunk<<chunkBits:], u.touchedIn(chunk)
-	// The words that have any documents, and those that have repeats, are listed without a branch.
-	var occupied, again uint64
-	count := 0
-	for i, words := range touched {
+	e, repeats, c := &u.encoder, u.repeats[chunk<<chunkBits:], &u.chunks[chunk]
+	for i, words := range c.hasRepeat {
 		for ; words != 0; words &= words - 1 {
-			at := uint(i*64+bits.TrailingZeros64(words)) % chunkWords
-			u.occupied[occupied%chunkWords], u.again[again%chunkWords] = uint16(at), uint16(at)
-			occupied, again = occupied+1, again+(repeated[at]|-repeated[at])>>63
-			once[at] &^= repeated[at]
-			count += bits.OnesCount64(once[at])
-		}
-	}
-	clear(touched[:])
-	for _, at := range u.again[:again] {
-		for word := repeated[at]; word != 0; word &= word - 1 {
-			low := at*64 + uint16(bits.TrailingZeros64(word))
-			e.add(low, max(2, 1+repeats[low]))
-			repeats[low] = 0
-		}
-		repeated[at] = 0
-	}
-	if count > maxUnionArray {
-		e.beginPlane(chunk, 1, count)
-		e.containers = append(e.containers, make([]byte, bitmapBytes)...)
-		bitmap := e.containers[len(e.containers)-bitmapBytes:]
-		for _, at := range u.occupied[:occupied] {
-			binary.LittleEndian.PutUint64(bitmap[8*at:], once[at])
-			once[at] = 0
-		}
-	} else {
-		for _, at := range u.occupied[:occupied] {
-			for word := once[at]; word != 0; word &= word - 1 {
-				e.add(at*64+uint16(bits.TrailingZeros64(word)), 1)
+			at := uint16(i*64+bits.TrailingZeros64(words)) % chunkWords
+			for word := repeated[at]; word != 0; word &= word - 1 {
+				low := at*64 + uint16(bits.TrailingZeros64(word))
+				e.add(low, max(2, 1+repeats[low]))
+				repeats[low] = 0
 			}
-			once[at] = 0
+			c.count -= bits.OnesCount64(repeated[at])
+			once[at] &^= repeated[at]
+			repeated[at] = 0
 		}
 	}
+	if c.count > maxUnionArray {
+		e.beginPlane(chunk, 1, c.count)
+		e.containers = slices.Grow(e.containers, bitmapBytes)[:len(e.containers)+bitmapBytes]
+		bitmap := (*[bitmapBytes]byte)(e.containers[len(e.containers)-bitmapBytes:])
+		for i, word := range once {
+			binary.LittleEndian.PutUint64(bitmap[8*i:], word)
+		}
+		clear(once[:])
+	} else {
+		for at, left := 0, c.count; left > 0 && at < chunkWords; at++ {
+			for ; once[at] != 0; once[at] &= once[at] - 1 {
+				e.add(uint16(at*64+bits.TrailingZeros64(once[at])), 1)
+				left--
+			}
+		}
+	}
+	*c = unionChunk{}
 	e.endChunk(chunk, maxUnionArray)
 }
