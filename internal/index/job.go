@@ -89,7 +89,7 @@ func collectGarbage() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(samples)
 	live, held, withPointers := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
-	if held > live+max(minGarbageBytes, live/8) && withPointers < live/2 {
+	if held > live+max(minGarbageBytes, min(live/8, 2*withPointers)) && withPointers < live/2 {
 		runtime.GC()
 	}
 }
