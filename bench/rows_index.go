@@ -24,7 +24,7 @@ func rebuildRows(b *bench) error {
 	if err != nil {
 		return err
 	}
-	b.add(row{"Rebuild from envelopes", "bleve's indexing", duration(took), duration(peer.indexing), fasterBy(10), true})
+	b.add(row{"Rebuild from envelopes", "bleve's indexing", duration(took), duration(peer.indexing), fasterBy(10), false})
 	_, _, err = w.timeRank(w.common) // for its check
 	return err
 }

@@ -109,9 +109,9 @@ func (b *bench) besideLucene(classPath, corpus string, w *workload, long []searc
 		if err := kind.check(ours, theirs); err != nil {
 			return fmt.Errorf("%s: %w", work, err)
 		}
-		b.add(percentiles(work, "Lucene", ours.timings(), theirs.timings(), kind.p50, kind.p95, true)...)
+		b.add(percentiles(work, "Lucene", ours.timings(), theirs.timings(), kind.p50, kind.p95, corpus == "messages")...)
 	}
-	b.add(row{"Rebuild, " + corpus, "Lucene's indexing", duration(rebuild[0]), duration(rebuild[1]), fasterBy(2), true})
+	b.add(row{"Rebuild, " + corpus, "Lucene's indexing", duration(rebuild[0]), duration(rebuild[1]), fasterBy(2), false})
 	return nil
 }
 

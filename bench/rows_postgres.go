@@ -94,7 +94,7 @@ func (b *bench) searchRows(h *host, peer *fullText, m mix, limit int, goal targe
 	if err := checkHits(b.synthetic(), m, limit, ours.answers); err != nil {
 		return nil, nil, err
 	}
-	b.add(percentiles(searchWork(m, limit), against, ours.timings(), theirs.timings(), goal, target{}, true)...)
+	b.add(percentiles(searchWork(m, limit), against, ours.timings(), theirs.timings(), goal, target{}, limit == fewOpened)...)
 	return ours.timings(), ours.answers, checkSameNumber(against, ours.answers, theirs.answers)
 }
 

@@ -210,7 +210,7 @@ func (s *scaleOut) processorRow(f *fleet) error {
 		return nil
 	}
 	searches := time.Duration(replicaRounds * len(s.searches))
-	s.add(row{work: "Processor time of such a search, in the replica", against: "in Postgres", ours: duration(replica / searches), theirs: duration(database / searches)})
+	s.add(row{work: "Processor time of such a search, in the replica", against: "that in Postgres", ours: duration(replica / searches), theirs: duration(database / searches)})
 	return nil
 }
 
