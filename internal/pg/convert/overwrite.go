@@ -33,6 +33,9 @@ import (
 //	SET title = to_jsonb(notes) ->> $1                    refused: the whole row holds body
 //	SELECT retitle(1)                                     refused: the text does not show the write
 //
+// The same goes for a NULL that replaces an envelope or a token, which is what
+// SET body_sealed = convert_to(body, 'UTF8') comes to.
+//
 // A trigger of the host's that assigns to the column is held to the second test. A host that knows
 // better says so with trustSetting.
 //
@@ -44,7 +47,16 @@ var judgement string
 
 const trustSetting = "sealdex.trust_writes"
 
+//go:embed lexer.sql
+var lexer string
+
 var commentLines = regexp.MustCompile(`(?m)^\s*-- .*\n`)
+
+// fill puts the lexer into a block, and then each of the pairs' second strings in place of its first.
+func fill(block string, pairs ...string) string {
+	block = strings.Replace(block, "{lex}", "\n"+lexer, 1)
+	return strings.NewReplacer(pairs...).Replace(strings.TrimSpace(commentLines.ReplaceAllString(block, "")))
+}
 
 // refuseComputed returns the rules above. They come before any that changes NEW.
 func (t *Target) refuseComputed() []string {
@@ -60,6 +72,11 @@ func (t *Target) refuseComputed() []string {
 			findWritten = append(findWritten, when(changed,
 				note("written", c.Name), "IF "+named(c.Name)+" THEN "+note("named", c.Name)+" END IF;")...)
 		}
+		for _, cleared := range c.Into() {
+			lost := fmt.Sprintf("NOT %s AND %s AND NOT %s", isSet(cleared), pg.Changed(cleared), isNew(c.Name))
+			findWritten = append(findWritten, when(lost,
+				note("written", cleared), "IF "+named(cleared)+" THEN "+note("named", cleared)+" END IF;")...)
+		}
 		findEmptied = append(findEmptied, when(isEmptied(c),
 			note("emptied", c.Name),
 			fmt.Sprintf("IF %s THEN %s END IF;", isSet(c.Name), note("replaced", c.Name)),
@@ -67,10 +84,6 @@ func (t *Target) refuseComputed() []string {
 	}
 	if findWritten == nil {
 		return nil
-	}
-	copies := make([]string, len(t.Spec.Drop))
-	for i, name := range t.Spec.Drop {
-		copies[i] = pg.Literal(name)
 	}
 
 	// A batch has a long text and many rows, so the cases that have passed are kept until the next statement.
@@ -92,7 +105,7 @@ func (t *Target) refuseComputed() []string {
 		"  sealdex_emptied text[] := '{}';   -- columns that had only an envelope",
 		"  sealdex_replaced text[] := '{}';  -- those of them that now have plaintext",
 		"  sealdex_untouched text[] := '{}'; -- those of them that the statement may have left NULL",
-		"  sealdex_copies text[] := ARRAY[" + strings.Join(copies, ", ") + "]::text[];",
+		"  sealdex_copies text[] := " + arraySQL(t.Spec.Drop) + "::text[];",
 		"  sealdex_statement text; sealdex_nested boolean; sealdex_passed text;",
 		"BEGIN",
 	}, findWritten, when("sealdex_written <> '{}'", findEmptied...),
@@ -104,11 +117,11 @@ func (t *Target) judgementSQL() []string {
 		return fmt.Sprintf("RAISE check_violation USING MESSAGE = format(%s, %s, %s, column_name);",
 			pg.Literal("sealdex: this row of %s has %s only in its envelope, "+message), pg.Literal(t.String()), emptied)
 	}
-	return strings.Split(strings.NewReplacer(
+	return strings.Split(fill(judgement,
 		"{refuse a read}", refuse("so a statement or trigger that reads it to write %s finds NULL; open the value in the host, and write all of it", "blank"),
 		"{refuse the unknown}", refuse("and the new %s may have been computed from that NULL, by a function, trigger, view, operator, cast or whole row; "+
 			"pass the value as a parameter of a plain UPDATE or, if nothing reads %2$s, first run SET LOCAL "+trustSetting+" = on", "array_to_string(sealdex_emptied, ', ')"),
-	).Replace(strings.TrimSpace(commentLines.ReplaceAllString(judgement, ""))), "\n")
+	), "\n")
 }
 
 // refuseZero stops an ORM from saving the zero value that it loaded from an emptied column.

@@ -64,18 +64,22 @@ func (t *Target) triggerSQL() []string {
 	}
 	body := fmt.Sprintf(functionBody, pg.Migrating(1), indent("    ", onInsert), indent("    ", onUpdate), indent("  ", append(always, "RETURN NEW;")))
 	name := functionPrefix + tag(t.SQL()+body)
+	readFunction, readTriggers := t.readTriggers()
 	inPlace := 0
 	for _, g := range t.Triggers {
-		if g.Function == name && g.Enabled {
+		if (g.Function == name || g.Function == readTriggers[0].Function) && g.Enabled {
 			inPlace++
 		}
 	}
-	if inPlace == len(watched)+1 {
+	if inPlace == len(watched)+1+len(readTriggers) {
 		return nil
 	}
 
 	function := t.home.Object(name)
-	sql := append(t.dropTriggerSQL(), createFunction(function, body))
+	sql := append(t.dropTriggerSQL(), createFunction(function, body), readFunction)
+	for _, g := range readTriggers {
+		t.Triggers, sql = append(t.Triggers, g), append(sql, g.Definition)
+	}
 	t.Triggers = append(t.Triggers, catalog.Trigger{Name: actTrigger, On: t.Relation, Function: name, Enabled: true})
 	for _, column := range watched {
 		note := catalog.Trigger{Name: notePrefix + tag(column), On: t.Relation, Function: name, Enabled: true}
@@ -113,7 +117,7 @@ func (t *Target) holdSQL(columns []*TreatedColumn) []string {
 func (t *Target) holdFunction() string { return "hold_" + tag(t.SQL()) }
 
 func isConverting(g catalog.Trigger) bool {
-	return strings.HasPrefix(g.Name, notePrefix) || g.Name == actTrigger || isHold(g)
+	return strings.HasPrefix(g.Name, notePrefix) || strings.HasPrefix(g.Name, readPrefix) || g.Name == actTrigger || isHold(g)
 }
 
 func isHold(g catalog.Trigger) bool { return g.Name == holdTrigger }
