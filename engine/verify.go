@@ -12,6 +12,10 @@ import (
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/index"
 	"github.com/sealdex/sealdex/internal/instance/audit"
+	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/convert"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 	"github.com/sealdex/sealdex/internal/records"
 	"github.com/sealdex/sealdex/internal/store"
 )
@@ -43,6 +47,9 @@ type PurposeReport struct {
 	KeyMissing int `json:"key_missing,omitempty"`
 	// OtherTenant counts those of Corrupt that are under the key of a tenant other than their row's.
 	OtherTenant int `json:"other_tenant,omitempty"`
+	// OtherRow counts those of Corrupt that were sealed for another record key or column, as when a
+	// row's key is changed where there is no guard.
+	OtherRow int `json:"other_row,omitempty"`
 	// OtherInstance counts the envelopes of another instance that shares the table. They are no fault.
 	OtherInstance int `json:"other_instance,omitempty"`
 	// Erased and Locked count the envelopes of tenants that have been erased, and whose own KEK
@@ -83,6 +90,9 @@ func (e *Engine) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 		}
 	}
 	if err := e.verifyColumns(ctx, o.Sample, &r); err != nil {
+		return r, err
+	}
+	if err := e.verifyTokens(ctx, o.Sample, &r); err != nil {
 		return r, err
 	}
 	if err := r.note("the audit trail", e.verifyEvents(ctx, o.Sample, &r)); err != nil {
@@ -167,13 +177,44 @@ func (e *Engine) verifyValue(ctx context.Context, column store.Column, value sto
 		counts.Locked++
 	case errors.Is(err, base.ErrCorrupt):
 		counts.Corrupt = append(counts.Corrupt, Location{Table: column.Table, ID: RecordKey{text: value.RecordKey}.String()})
-		if value.KeyMissing {
+		switch {
+		case value.KeyMissing:
 			counts.KeyMissing++
-		} else if value.OtherTenant {
+		case value.OtherTenant:
 			counts.OtherTenant++
+		case guard.Misbound(value.Envelope, value.Tenant, column.Purpose, value.RecordKey):
+			counts.OtherRow++
 		}
 	default:
 		return err
+	}
+	return nil
+}
+
+// verifyTokens compares each token with the envelope beside it.
+func (e *Engine) verifyTokens(ctx context.Context, sample int, r *Report) error {
+	database, ok := e.instance.Database()
+	if !ok {
+		return nil
+	}
+	declared := e.instance.Declared()
+	var names []string
+	for _, column := range e.instance.Store.Columns() {
+		if _, blinded := declared.Tables[column.Table].Blind[column.Name]; blinded {
+			names = append(names, column.Table)
+		}
+	}
+	tables, err := convert.Load(ctx, database.Pool(), pg.Schema(database.Config().Schema), declared, slices.Compact(names))
+	if err != nil {
+		return err
+	}
+	converter := convert.Converter{Ring: e.instance.Keys(), Store: database, Runner: batch.Runner{Pool: database.Pool()}}
+	for _, t := range tables {
+		problems, err := converter.TokenProblems(ctx, t, sample)
+		if err != nil {
+			return err
+		}
+		r.Problems = append(r.Problems, problems...)
 	}
 	return nil
 }
@@ -230,13 +271,13 @@ func (r *Report) noteLost(err error) {
 
 // verdict names each sort of finding that there is, with its own remedy.
 func (r *Report) verdict() error {
-	var values, keyless, misplaced, derived int
+	var values, keyless, misplaced, misbound, derived int
 	for purpose, p := range r.Purposes {
 		if purpose == index.ManifestPurpose || purpose == index.SegmentPurpose {
 			derived += len(p.Corrupt)
 		} else if purpose != audit.PayloadPurpose {
-			values += len(p.Corrupt) - p.KeyMissing - p.OtherTenant
-			keyless, misplaced = keyless+p.KeyMissing, misplaced+p.OtherTenant
+			values += len(p.Corrupt) - p.KeyMissing - p.OtherTenant - p.OtherRow
+			keyless, misplaced, misbound = keyless+p.KeyMissing, misplaced+p.OtherTenant, misbound+p.OtherRow
 		}
 	}
 	var findings []string
@@ -248,6 +289,7 @@ func (r *Report) verdict() error {
 	add(values, "envelopes that do not open: %d (restore them from a backup, write them again or delete them)")
 	add(keyless, "envelopes under keys that this store lacks: %d (keep them: they are another instance's, or need the keys of a later backup)")
 	add(misplaced, "envelopes of a tenant other than their row's: %d (keep them: open each as that tenant's, and seal it for the row's)")
+	add(misbound, "envelopes sealed for another row or column: %d (keep them: put the row's key back to what it was, or move each back to its place)")
 	add(derived, "damaged parts of indexes: %d (the next use of an index rebuilds it, as does reindex)")
 	add(len(r.Purposes[audit.PayloadPurpose].Corrupt), "audit events that were changed after being recorded: %d (compare the trail with a backup, and then prune it)")
 	damaged := findings != nil

@@ -107,6 +107,13 @@ type work struct {
 func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Target) (w work, err error) {
 	v, how := m.converter, rules[stage]
 	for _, t := range tables {
+		if needsUniqueKeys(stage, t) {
+			shared, err := v.Duplicates(ctx, t)
+			if err != nil {
+				return w, err
+			}
+			w.Blockers = append(w.Blockers, under(stage, shared)...)
+		}
 		if how.advise != nil {
 			advice := how.advise(t)
 			w.Blockers, w.Warnings = append(w.Blockers, under(stage, advice.Blockers)...), append(w.Warnings, under(stage, advice.Warnings)...)
@@ -127,6 +134,12 @@ func (m *Migrator) work(ctx context.Context, stage Stage, tables []*convert.Targ
 		}
 	}
 	return w, nil
+}
+
+// needsUniqueKeys leaves a later expand free, since that is how a table is made writable again.
+func needsUniqueKeys(stage Stage, t *convert.Target) bool {
+	return stage == Verify || stage == Expand && t.State() == convert.Plain ||
+		stage == Enforce && t.State() == convert.Expanded || stage == Scrub && t.State() == convert.Enforced
 }
 
 func (m *Migrator) add(w *work, stage Stage, steps []convert.Step) error {

@@ -81,7 +81,7 @@ func (r *Report) err() error {
 	if r.damaged {
 		sort = base.ErrCorrupt
 	}
-	return base.Errorf(sort, "bad rows: %d, such as %q of %s (%s); backfill those that lack an envelope, and write the others again or delete them",
+	return base.Errorf(sort, "bad rows: %d, such as %q of %s (%s); backfill those that lack an envelope or have a wrong token, put back a key that was changed, and write the others again or delete them",
 		r.Bad, first.Key, first.Table, first.Reason)
 }
 

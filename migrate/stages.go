@@ -40,7 +40,8 @@ func (m *Migrator) expand(ctx context.Context, asked request) error {
 
 // Backfill seals every plaintext value that has no envelope, and opens it again before the batch
 // commits. It goes on from where an earlier call stopped. While plaintext is still being written,
-// the report has some Remaining; that is no error, and bad rows are one.
+// the report has some Remaining; that is no error, and bad rows are one. It also makes again each
+// token that is not that of the envelope beside it.
 //
 // recoveryPoint names a backup from which the database can be restored, and is recorded. It may be
 // empty once one has been.
@@ -62,7 +63,17 @@ func (m *Migrator) Backfill(ctx context.Context, recoveryPoint string) (Report, 
 			return Report{}, err
 		}
 	}
-	return m.run(ctx, Backfill, tables)
+	var left int64
+	for _, t := range tables {
+		rows, err := m.converter.FindWrongTokens(ctx, t)
+		if err != nil {
+			return Report{}, err
+		}
+		left += rows
+	}
+	report, err := m.run(ctx, Backfill, tables)
+	report.Remaining += left
+	return report, err
 }
 
 // Enforce checks every row again, and then makes the tables refuse plaintext. A bad row blocks its

@@ -217,6 +217,13 @@ func (t *Table) UniqueKeys() [][]string {
 	return keys
 }
 
+// Identifies reports whether an index keeps two rows from agreeing in all of the columns.
+func (t *Table) Identifies(columns []string) bool {
+	return slices.ContainsFunc(t.UniqueKeys(), func(key []string) bool {
+		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(columns, name) })
+	})
+}
+
 // Size returns the table's estimated rows, and its bytes on disk.
 func (t *Table) Size() (rows, bytes int64) {
 	for _, heap := range t.Heaps {

@@ -53,11 +53,8 @@ func (t *Target) AdviseExpand() Advice {
 			a.block("its index block reads %s, which backfill has yet to fill; run expand and backfill without the block, then add it and run expand again", c.Seal.ClearInto)
 		}
 	}
-	identifies := func(key []string) bool {
-		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(t.Spec.Key, name) })
-	}
-	if !slices.ContainsFunc(t.UniqueKeys(), identifies) {
-		a.warn("no index makes the record key (%s) unique; rows that share a key could have their envelopes swapped unnoticed", strings.Join(t.Spec.Key, ", "))
+	if !t.Identifies(t.Spec.Key) {
+		a.warn("no index makes the record key (%s) unique; the host must, and only verify finds rows that come to share one", strings.Join(t.Spec.Key, ", "))
 	}
 	switch {
 	case t.ForcesRowSecurity && (t.HidesRows || t.Spec.Index != nil && !t.exempt):

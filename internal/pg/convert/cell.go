@@ -13,6 +13,7 @@ import (
 	"github.com/sealdex/sealdex/internal/keyring/envelope"
 	"github.com/sealdex/sealdex/internal/pg"
 	"github.com/sealdex/sealdex/internal/pg/batch"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 )
 
 // cell is what a row holds for one treated column. Each part is nil for NULL.
@@ -92,6 +93,9 @@ func (c cell) plain() ([]byte, error) {
 
 func (v *Converter) open(ctx context.Context, row *batch.Row, c cell) ([]byte, error) {
 	opened, err := v.Ring.For(row.Tenant).Open(ctx, c.Seal.Purpose, row.Key, c.envelope)
+	if errors.Is(err, base.ErrCorrupt) && guard.Misbound(c.envelope, row.Tenant, c.Seal.Purpose, row.Key) {
+		return nil, damage(c.Seal.Purpose, "its envelope does not open, being another key's or tenant's; keep it, and put the row's back")
+	}
 	if errors.Is(err, base.ErrCorrupt) || errors.Is(err, base.ErrNewerFormat) {
 		return nil, damage(c.Seal.Purpose, "its envelope does not open")
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sealdex/sealdex/internal/pg"
+	"github.com/sealdex/sealdex/internal/pg/guard"
 )
 
 // Count says where the values of one purpose are.
@@ -61,6 +62,23 @@ func (v *Converter) CountSealed(ctx context.Context, t *Target) (rows int64, err
 		return tx.QueryRow(ctx, "SELECT count(*) FROM "+t.SQL()+" WHERE "+hasEnvelope(t.reversible())).Scan(&rows)
 	})
 	return rows, err
+}
+
+// Duplicates returns the blocker of a table in which rows share a record key, if it is one.
+func (v *Converter) Duplicates(ctx context.Context, t *Target) ([]string, error) {
+	if t.keysChecked || t.Identifies(t.Spec.Key) {
+		return nil, nil
+	}
+	t.keysChecked = true
+	a := Advice{table: t}
+	err := v.read(ctx, func(tx pgx.Tx) error {
+		shared, err := guard.Duplicates(ctx, tx, t.Table, t.Spec.Key)
+		if shared != "" {
+			a.block("it has %s", shared)
+		}
+		return err
+	})
+	return a.Blockers, err
 }
 
 func (v *Converter) read(ctx context.Context, work func(pgx.Tx) error) error {

@@ -44,13 +44,19 @@ func tokenless(columns []*TreatedColumn) string {
 
 func (v *Converter) fillTokens(t *Target) *batch.Job {
 	columns := t.mayLackTokens()
-	job := v.verify(columns)
+	job := v.makeTokens(columns, func(c cell) bool { return c.token == nil })
 	job.Cursor, job.Where = t.cursorName("tokens"), tokenless(columns)
+	return job
+}
+
+// makeTokens returns a job that gives the wanted cells the tokens of their envelopes.
+func (v *Converter) makeTokens(columns []*TreatedColumn, wanted func(cell) bool) *batch.Job {
+	job := v.verify(columns)
 	fillAll(job, columns)
 	job.Visit = func(ctx context.Context, row *batch.Row) error {
 		return setValues(row, columns, func(c cell) (cell, error) {
 			made := cell{TreatedColumn: c.TreatedColumn}
-			if c.envelope == nil || c.token != nil {
+			if c.envelope == nil || !wanted(c) {
 				return made, nil
 			}
 			value, err := v.open(ctx, row, c)

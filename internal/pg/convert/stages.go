@@ -74,6 +74,13 @@ func (v *Converter) Backfill(ctx context.Context, t *Target) (steps []Step, err 
 	if columns := t.within(Expanded, Expanded); len(columns) > 0 {
 		steps = append(steps, t.job("seal each plaintext value, and open it again", v.backfill(t, columns)))
 	}
+	for _, wrong := range t.wrongTokens {
+		job, err := v.mendTokens(t, wrong)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, t.job("make each wrong token again from its envelope", job))
+	}
 	lacks, err := v.LacksTokens(ctx, t)
 	if lacks {
 		steps = append(steps, t.job("make each missing token from its envelope", v.fillTokens(t)))

@@ -49,10 +49,12 @@ type Target struct {
 	Record Record
 
 	declaration   schema.Schema
-	copiesDropped bool      // by a step that has been planned
-	exempt        bool      // the role has been let past row security on purpose, and not as a superuser
-	hadPlaintext  bool      // when it was loaded
-	home          pg.Schema // the engine's schema, which holds the trigger functions
+	copiesDropped bool          // by a step that has been planned
+	keysChecked   bool          // for duplicates, which a plan of several stages need do only once
+	wrongTokens   []wrongTokens // those that Backfill is to make again
+	exempt        bool          // the role has been let past row security on purpose, and not as a superuser
+	hadPlaintext  bool          // when it was loaded
+	home          pg.Schema     // the engine's schema, which holds the trigger functions
 }
 
 // TreatedColumn is a plaintext column that is sealed, blinded or both.

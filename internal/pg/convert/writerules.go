@@ -63,7 +63,18 @@ func (t *Target) followKey(c *TreatedColumn) []string {
 	if c.State == Expanded {
 		action = fmt.Sprintf("IF %s THEN %s ELSE %s END IF;", isSet(c.Name), unset(c.Seal.Into), action)
 	}
-	return when(fmt.Sprintf("%s AND %s AND NOT %s", pg.Changed(key...), isSet(c.Seal.Into), pg.Changed(c.Seal.Into)), action)
+	// A key that was changed where there was no guard may be put back.
+	unbound := fmt.Sprintf("%s OR (%s) IS NOT TRUE", isVersion1(c), t.fitsSQL(c))
+	return when(fmt.Sprintf("%s AND %s AND NOT %s", pg.Changed(key...), isSet(c.Seal.Into), pg.Changed(c.Seal.Into)), when(unbound, action)...)
+}
+
+// fitsSQL is the condition that the new row's envelope is not bound to another.
+func (t *Target) fitsSQL(c *TreatedColumn) string {
+	guarded, err := t.guard()
+	if err != nil {
+		return "true" // of a key that nothing can be sealed for, which blocks expand
+	}
+	return guarded.FitsSQL(c.Name, "NEW")
 }
 
 // followTenant lets a release that writes only plaintext give a row to another tenant. Backfill then
@@ -97,14 +108,10 @@ func (t *Target) stored(columns []string) (stored []string) {
 // is bound to this row is kept beside the plaintext, as when the row is restored or changes partition,
 // and verify compares them. An envelope of version 1 does not show what it is bound to.
 func (t *Target) insertOneColumn(c *TreatedColumn) []string {
-	fits := "true" // of a key that nothing can be sealed for, which blocks expand
-	if guarded, err := t.guard(); err == nil {
-		fits = guarded.FitsSQL(c.Name, "NEW")
-	}
 	return when(isSet(c.Name)+" AND "+isSet(c.Seal.Into), slices.Concat(findFiller(c), []string{
 		"IF sealdex_filled THEN " + unset(c.Name),
 		"ELSIF " + isVersion1(c) + " THEN " + raise("%s.%s was given together with an old envelope, which may be another row's; leave %s out, or run sealdex keys reencrypt", t, c.Name, c.Seal.Into),
-		"ELSIF NOT (" + fits + ") THEN " + unset(c.Seal.Into),
+		"ELSIF NOT (" + t.fitsSQL(c) + ") THEN " + unset(c.Seal.Into),
 		"END IF;",
 	})...)
 }

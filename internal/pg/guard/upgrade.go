@@ -79,6 +79,13 @@ func Problems(ctx context.Context, tx pgx.Tx, home pg.Schema, declared schema.Sc
 			problems = append(problems, err.Error())
 			return nil
 		}
+		shared, err := Duplicates(ctx, tx, t, declared.Tables[name].Key)
+		if err != nil {
+			return err
+		}
+		if shared != "" {
+			problems = append(problems, fmt.Sprintf("table %s has %s", name, shared))
+		}
 		missing, err := pg.MissingTriggers(ctx, tx, t.SQL(), g.names())
 		if len(missing) > 0 {
 			problems = append(problems, fmt.Sprintf("table %s is not guarded, so it would take envelopes that never open; run sealdex upgrade", name))

@@ -135,7 +135,8 @@ BEGIN
         fault := 'was given its own envelope, lengthened or cut; open the value, change it, and seal it again';
     ELSIF record_key IS NULL THEN
         fault := 'is bound to the row''s key, which is NULL; give the row its key first, and seal the value for that';
-    ELSIF envelope = old_envelope AND NOT kept THEN
+    -- A key that was changed where there was no guard may be put back.
+    ELSIF envelope = old_envelope AND NOT kept AND bound IS NOT TRUE THEN
         fault := 'is bound to the row''s key; seal the value again for the new key, in the same statement';
     ELSIF version = 1 AND (moved OR envelope = ANY (old_others)) OR version <> 1 AND bound IS NOT TRUE THEN
         fault := CASE WHEN version = 130 THEN 'was given an envelope that was sealed for another tenant, row or column; '
