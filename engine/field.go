@@ -36,6 +36,7 @@ func (f *Field) For(tenant string) *Field {
 }
 
 // Seal encrypts a value of up to 64 MiB for one row. A nil value is NULL; an empty one is sealed.
+// It refuses a value that is already this field's envelope for that row.
 func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Ciphertext, error) {
 	keys, err := f.mayUse(f.owner, f.purpose, toSeal)
 	if err != nil {
@@ -46,6 +47,10 @@ func (f *Field) Seal(ctx context.Context, key RecordKey, plain []byte) (Cipherte
 	}
 	if err := limit.CheckSize("value", len(plain), limit.SealedValue); err != nil {
 		return Ciphertext{}, err
+	}
+	if keys.AlreadySealed(f.purpose, key.text, plain) {
+		return Ciphertext{}, base.Errorf(base.ErrInvalid,
+			"the value for %s of record %q is already its envelope; scan the column into an engine.Ciphertext, and open it or store it as it is", f.purpose, key.String())
 	}
 	f.instance.Indexes.Touch() // the row may be a tracked table's
 	envelope, err := keys.Seal(ctx, f.class, f.purpose, key.text, plain)

@@ -155,3 +155,19 @@ func TestBlindTokensDependOnValuePurposeAndInstanceOnly(t *testing.T) {
 		wantKind(t, failure(eng.Field(purpose)), engine.ErrInvalid)
 	}
 }
+
+func TestAnEnvelopeIsNotSealedAgainForItsOwnRow(t *testing.T) {
+	cfg := withPurposes(enginetest.Embedded(t))
+	cfg.Schema.Tenants.Enabled = true
+	eng := enginetest.Create(t, cfg)
+	body, title := must(eng.Field("notes.body"))(t), must(eng.Field("notes.title"))(t)
+	// The first is a row from before its table had tenants.
+	for _, sealedBy := range []*engine.Field{body, body.For("acme")} {
+		column := must(must(sealedBy.Seal(t.Context(), engine.Key(1), []byte("value")))(t).Value())(t).([]byte)
+		wantKind(t, failure(sealedBy.Seal(t.Context(), engine.Key(1), column)), engine.ErrInvalid)
+		wantKind(t, failure(body.For("acme").Seal(t.Context(), engine.Key(1), column)), engine.ErrInvalid)
+		// Anywhere else it is ordinary content, as in a queue of rows.
+		must(sealedBy.Seal(t.Context(), engine.Key(2), column))(t)
+		must(title.Seal(t.Context(), engine.Key(1), column))(t)
+	}
+}

@@ -83,6 +83,24 @@ func (s Scope) Seal(ctx context.Context, class, purpose, recordKey string, plain
 	return keys.Sealing().Seal(purpose, recordKey, plain)
 }
 
+// AlreadySealed reports whether a value is itself an envelope for this place. One of version 1 has no
+// binding tag, so it is opened, but only with a key that is in memory.
+func (s Scope) AlreadySealed(purpose, recordKey string, value []byte) bool {
+	id, ok := envelope.KeyID(value)
+	if !ok {
+		return false
+	}
+	if value[0] != envelope.Version1 {
+		return envelope.Tagged(value, s.tenant, purpose, recordKey)
+	}
+	key := s.ring.held(id)
+	if key == nil || key.cipher == nil {
+		return false
+	}
+	_, err := key.cipher.Open(purpose, recordKey, value)
+	return err == nil
+}
+
 // Open returns an envelope's value, which is never nil.
 func (s Scope) Open(ctx context.Context, purpose, recordKey string, sealed []byte) ([]byte, error) {
 	return s.open(ctx, purpose, recordKey, sealed, (*envelope.Key).Open)

@@ -88,6 +88,21 @@ func Malformed(envelope []byte) error {
 		"the value, of %d bytes, is not a whole envelope; restore it from a backup, or upgrade Sealdex if a later release wrote it", len(envelope))
 }
 
+// Tagged reports whether value has the form of an envelope, and the binding tag of this place. The
+// tenant counts only for a tenant's envelope. It needs no key, and authenticates nothing.
+func Tagged(value []byte, tenant, purpose, recordKey string) bool {
+	if _, ok := headerSize(value); !ok || value[0] == Version1 {
+		return false
+	}
+	var place Key
+	if value[0] == VersionTenant {
+		place.tenant = tenant
+	}
+	buffer := scratch.Get().(*scratchBuffer)
+	defer scratch.Put(buffer)
+	return place.bindingTag(buffer, purpose, recordKey) == [bindingTagSize]byte(value[keyIDEnd:])
+}
+
 // Key is a data key of one instance, or one version of a tenant's root. It is safe for concurrent use.
 type Key struct {
 	id               uuid.UUID
@@ -141,10 +156,10 @@ func (k *Key) Seal(purpose, recordKey string, plain []byte) ([]byte, error) {
 
 	buffer := scratch.Get().(*scratchBuffer)
 	defer scratch.Put(buffer)
-	tag := sha256.Sum256(k.appendPlace(append(buffer[:0], "sealdex.tag.v2\x00"...), purpose, recordKey))
+	tag := k.bindingTag(buffer, purpose, recordKey)
 	header[0] = version
 	copy(header[1:], k.id[:])
-	copy(header[keyIDEnd:], tag[:bindingTagSize])
+	copy(header[keyIDEnd:], tag[:])
 	aead, nonce := k.gcm, header[size-gcmNonceSize:]
 	if k.xaes != nil {
 		sub := k.xaes.forSeal(buffer.key())
@@ -220,6 +235,11 @@ var scratch = sync.Pool{New: func() any { return new(scratchBuffer) }}
 type scratchBuffer [512]byte
 
 func (b *scratchBuffer) key() *[KeySize]byte { return (*[KeySize]byte)(b[:]) }
+
+func (k *Key) bindingTag(buffer *scratchBuffer, purpose, recordKey string) [bindingTagSize]byte {
+	sum := sha256.Sum256(k.appendPlace(append(buffer[:0], "sealdex.tag.v2\x00"...), purpose, recordKey))
+	return [bindingTagSize]byte(sum[:])
+}
 
 func (k *Key) associated(b, header []byte, purpose, recordKey string) []byte {
 	if header[0] == Version1 {
