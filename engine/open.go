@@ -22,6 +22,9 @@ func Create(ctx context.Context, cfg Config) (*Engine, error) {
 
 // Open opens an instance. It never creates one, or a KEK. With another instance's store, or
 // without the current KEK, it fails with [ErrRecoveryRequired] and changes nothing.
+//
+// It migrates an earlier release's store, which that release then refuses, and logs a warning to say
+// so. A Postgres database needs [Upgrade] first, and is [ErrNotInitialised] until then.
 func Open(ctx context.Context, cfg Config) (*Engine, error) { return start(ctx, &cfg, instance.Open) }
 
 func start(ctx context.Context, c *Config, open func(context.Context, instance.Config) (*instance.Instance, error)) (*Engine, error) {

@@ -21,7 +21,7 @@ func Untrack(corpora ...string) UpgradeOption { return UpgradeOption{untrack: co
 
 // Upgrade brings a Postgres database up to this release's tables, and the triggers that guard and
 // track the host's tables up to what cfg declares. It needs the right to change both, which running
-// does not, and no KEK. It is idempotent. An embedded store needs none.
+// does not, and no KEK. It is idempotent. It leaves an embedded store alone, since [Open] migrates that.
 //
 // It refuses a configuration that leaves out a tracked table, unless [Untrack] names its corpus.
 func Upgrade(ctx context.Context, cfg Config, options ...UpgradeOption) error {
@@ -31,7 +31,8 @@ func Upgrade(ctx context.Context, cfg Config, options ...UpgradeOption) error {
 	return postgres.Upgrade(ctx, cfg.upgrading(options))
 }
 
-// UpgradeSQL returns what [Upgrade] would run, for the host's own migration tool.
+// UpgradeSQL returns what [Upgrade] would run, for the host's own migration tool. It is one
+// statement, which is all or nothing within a transaction or without one.
 func UpgradeSQL(ctx context.Context, cfg Config, options ...UpgradeOption) (string, error) {
 	if !cfg.onPostgres() {
 		return "", base.Errorf(base.ErrInvalid, "only a Postgres store has SQL; name a database")

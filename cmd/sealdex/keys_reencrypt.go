@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
 
 	"github.com/sealdex/sealdex/engine"
@@ -17,7 +20,7 @@ func keysReencrypt(a *app) *cobra.Command {
 		Short: "Move what is sealed under retired data keys to active ones",
 		Long: `Reencrypt reseals records, segments and the declared columns of the host's tables.
 It is safe beside writers, and resumes where it was stopped. Rotate first, and wait
-a minute for running replicas to follow.`,
+a minute for running replicas to follow. With declared columns, run it as their tables' owner.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Limit < 0 || o.RowsPerSecond < 0 {
@@ -39,9 +42,19 @@ func (a *app) reencrypt(ctx context.Context, eng *engine.Engine, o migrate.Reenc
 	done, err := migrate.ReencryptAll(ctx, eng, o)
 	meter.finish()
 	if err != nil && done.Columns.Bad+done.Columns.Locked == 0 && len(done.Corrupt) == 0 {
-		return err
+		return needsOwner(err)
 	}
 	return errors.Join(a.printReencryption(done), err)
+}
+
+// needsOwner corrects the advice in a refusal, since the running role's grants allow no write to the
+// host's tables. A refusal by row-level security has its own advice, and stays as it is.
+func needsOwner(err error) error {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || refused.Code != "42501" || strings.Contains(refused.Message, "row-level security") {
+		return err
+	}
+	return fmt.Errorf("%w: Postgres: %w; run this as the role that owns the engine's schema and the declared tables", engine.ErrDenied, refused)
 }
 
 func (a *app) printReencryption(done migrate.Reencryption) error {

@@ -16,8 +16,8 @@ func upgradeCommand(a *app) *cobra.Command {
 		Short: "Bring the Postgres tables and triggers up to date",
 		Long: `Apply this release's migrations to the engine's tables in Postgres, and install the triggers
 that guard and track the tables that the configuration declares. Run it after installing a new
-release, or changing a [table] block. It needs the right to change tables, and no KEK. Running
-it again changes nothing.`,
+release, or changing a [table] block. It needs the role that owns those tables, and no KEK.
+Running it again changes nothing.`,
 		Example: "  sealdex upgrade --sql > migrations/0042_sealdex.sql",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -31,7 +31,8 @@ it again changes nothing.`,
 				a.printf("%s", sql)
 				return err
 			case cfg.Dir != "":
-				a.printf("An embedded store needs no upgrade.\n")
+				a.printf("Nothing was changed. An embedded store migrates itself when this release first opens it, even for\n" +
+					"`status` or `backup`. The earlier release then refuses it, so back it up with that release first.\n")
 				return nil
 			}
 			if err := engine.Upgrade(ctx, cfg, engine.Untrack(untrack...)); err != nil {

@@ -154,6 +154,10 @@ func Open(ctx context.Context, keys store.Keys, cfg Config, activate func(ctx co
 	if err := activate(ctx, integrityKey); err != nil {
 		return nil, err
 	}
+	if from := state.Descriptor.Format; from < store.Format {
+		cfg.Log.WarnContext(ctx, "migrating the store to this release's format; the earlier release can no longer open it, or a backup made from now on",
+			"from", from, "to", store.Format)
+	}
 	r.event(ctx, "unwrap", state.Descriptor.KEK, unwrapped...)
 
 	lifetime, stop := context.WithCancel(context.Background())

@@ -111,7 +111,7 @@ func (s *Store) checkInstance(ctx context.Context) error {
 	case version == 0:
 		return s.errNoInstance()
 	case version < len(migrations):
-		return base.Errorf(base.ErrInvalid, "schema %q is at migration %d and this release needs %d; run sealdex upgrade",
+		return base.Errorf(base.ErrNotInitialised, "schema %q is at migration %d and this release needs %d; run sealdex upgrade",
 			s.cfg.Schema, version, len(migrations))
 	}
 	_, err = s.KeyState(ctx)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sealdex/sealdex/internal/base"
 	"github.com/sealdex/sealdex/internal/pg"
@@ -135,7 +136,7 @@ func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, 
 		return err
 	}
 	defer s.Close()
-	return s.failure(ctx, pgx.BeginTxFunc(ctx, s.pool, durable, func(tx pgx.Tx) error {
+	err = pgx.BeginTxFunc(ctx, s.pool, durable, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, fmt.Sprintf("%s SELECT pg_advisory_xact_lock(%d); %s", pg.NoTimeouts, s.schema.Lock("upgrade"), lockTimeout)); err != nil {
 			return err
 		}
@@ -144,7 +145,8 @@ func administer(ctx context.Context, cfg Config, work func(s *Store, tx pgx.Tx, 
 			return err
 		}
 		return work(s, tx, version)
-	}))
+	})
+	return needsOwner(s.failure(ctx, err))
 }
 
 // migrate runs only the DDL that is needed, so a role without the right to any passes when none is.
@@ -183,6 +185,9 @@ func Upgrade(ctx context.Context, cfg Config) error {
 
 // SQL returns Upgrade as a script, and changes nothing. The script suits a database at any earlier
 // migration that has the same tables, and may be run again.
+//
+// It is a single statement, so it is all or nothing whether or not a transaction surrounds it. A
+// COMMIT of its own would end a migration tool's transaction early.
 func SQL(ctx context.Context, cfg Config) (script string, err error) {
 	s, err := connect(cfg)
 	if err != nil {
@@ -203,21 +208,31 @@ func SQL(ctx context.Context, cfg Config) (script string, err error) {
 		}
 		return nil
 	}); err != nil {
-		return "", s.failure(ctx, err)
+		return "", needsOwner(s.failure(ctx, err))
 	}
-	return "-- Run this in one transaction.\n" + lockTimeout + ";\n" + s.migrationSQL(0) + script, nil
+	script = lockTimeout + ";\n" + s.migrationSQL(0) + script
+	return "-- This is one statement, which takes effect wholly or not at all.\n" +
+		"DO " + pg.DollarQuoted("BEGIN EXECUTE "+pg.DollarQuoted(script)+"; END") + ";\n", nil
+}
+
+// needsOwner corrects the advice in a refusal of work that no grant to the running role allows.
+// A refusal by row-level security has its own advice, and stays as it is.
+func needsOwner(err error) error {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || refused.Code != "42501" || strings.Contains(refused.Message, "row-level security") {
+		return err
+	}
+	return base.Errorf(base.ErrDenied, "Postgres: %w; run this as the role that owns the engine's schema and the declared tables", refused)
 }
 
 // Create makes an instance, and whatever Upgrade would, all or nothing.
 func Create(ctx context.Context, cfg Config, state store.KeyState) error {
 	return administer(ctx, cfg, func(s *Store, tx pgx.Tx, version int) error {
-		if version > 0 {
-			switch _, err := s.readKeys(ctx, tx, ""); {
-			case err == nil:
-				return base.Errorf(base.ErrAlreadyExists, "schema %q already holds an instance; open it, or choose another schema", s.cfg.Schema)
-			case !errors.Is(err, base.ErrNotInitialised):
-				return err
-			}
+		switch held, err := s.holdsInstance(ctx, tx, version); {
+		case err != nil:
+			return err
+		case held:
+			return base.Errorf(base.ErrAlreadyExists, "schema %q already holds an instance; open it, or choose another schema", s.cfg.Schema)
 		}
 		if err := pg.CheckEncoding(ctx, tx); err != nil {
 			return err
@@ -236,6 +251,21 @@ func Create(ctx context.Context, cfg Config, state store.KeyState) error {
 		}
 		return s.writeKeys(ctx, tx, state, nil)
 	})
+}
+
+func (s *Store) holdsInstance(ctx context.Context, tx pgx.Tx, version int) (held bool, err error) {
+	switch {
+	case version == 0:
+		return false, nil
+	case version < len(migrations): // its descriptor has other columns than readKeys asks for
+		err = tx.QueryRow(ctx, s.schema.SQL(`SELECT EXISTS (SELECT FROM {schema}.descriptor)`)).Scan(&held)
+		return held, err
+	}
+	_, err = s.readKeys(ctx, tx, "")
+	if errors.Is(err, base.ErrNotInitialised) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // checkEmpty refuses a schema that has kept some of another instance, as a partial restore might.

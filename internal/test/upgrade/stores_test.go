@@ -124,7 +124,7 @@ func TestPostgresOpensWholeAndItsConversionsGoOn(t *testing.T) {
 			s := original.clone(t, server, "by_script")
 			s.database = server.Database(t)
 			pgtest.Restore(t, s.database, pgtest.Dump(t, original.database))
-			pgtest.Restore(t, s.database, []byte("BEGIN;\n"+s.sealdex(t, current, "upgrade", "--sql")+"\nCOMMIT;"))
+			pgtest.Restore(t, s.database, []byte(s.sealdex(t, current, "upgrade", "--sql")))
 			return s
 		},
 	} {
