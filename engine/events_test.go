@@ -136,3 +136,15 @@ func TestGetAllOpensWhatTheGrantAdmitsInOneEvent(t *testing.T) {
 		t.Errorf("the trail is %+v", events)
 	}
 }
+
+func TestARouteIsStoredWithoutItsQueryString(t *testing.T) {
+	eng := enginetest.Create(t, enginetest.Embedded(t))
+	view := eng.As(engine.Reader{Actor: "ada", Route: "GET /search?q=invoice", Grants: []engine.Grant{{AllNamespaces: true}}})
+	must(view.Index("a", "notes").Search(t.Context(), words("invoice")))(t)
+	var routes []string
+	for event, err := range eng.Events(t.Context(), engine.ReadTrail, time.Time{}) {
+		check(t, err)
+		routes = append(routes, event.Route)
+	}
+	wantIDs(t, routes, "GET /search")
+}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sealdex/sealdex/engine/search"
@@ -13,7 +14,7 @@ import (
 type Reader struct {
 	// Actor, TokenID and Route are what the audit records: who, with which credential, and through
 	// which entry point. Actor is required. None may hold a secret or content, so Route is a
-	// pattern, not a URL.
+	// pattern, not a URL. All three are stored in the clear, and Route only up to any "?".
 	Actor, TokenID, Route string
 	// Grants add up. With none, there is no access.
 	Grants []Grant
@@ -43,6 +44,7 @@ type View struct{ handle }
 // As returns a view for one caller. It is cheap enough to make for each request, and needs no
 // closing.
 func (e *Engine) As(r Reader) *View {
+	r.Route, _, _ = strings.Cut(r.Route, "?") // a query string may hold what was searched for
 	r.Grants = slices.Clone(r.Grants)
 	for i := range r.Grants {
 		r.Grants[i].Namespaces = slices.Clone(r.Grants[i].Namespaces)
