@@ -119,6 +119,10 @@ func explain(path string, document []byte, err error) string {
 		return fmt.Sprintf("%s, line %d: %q has a value of the wrong type; give it %s",
 			path, line, strings.Join(fault.Key(), "."), cmp.Or(spellings[m[1]], "a table of settings"))
 	}
+	if repeated.MatchString(message) {
+		return fmt.Sprintf("%s, line %d: %s; TOML defines each table and key once, and a line such as a.b = 1 defines [a], "+
+			"so merge this with the earlier one, or remove either", path, line, message)
+	}
 	if slip := pastingSlip(document, line, column); slip != "" {
 		return fmt.Sprintf("%s, line %d, column %d: %s", path, line, column, slip)
 	}
@@ -148,6 +152,7 @@ func pastingSlip(document []byte, line, column int) string {
 
 var (
 	wrongType   = regexp.MustCompile(`^cannot (?:decode|store) .* (\S+)$`)
+	repeated    = regexp.MustCompile(`^(?:table|key) .* (?:already exists|is already defined)`)
 	quotedInput = regexp.MustCompile(`(?s)(:| but got)? (U\+|strconv).*`)
 
 	spellings = map[string]string{

@@ -20,6 +20,9 @@ func TestASlipInTypingOrPastingIsNamed(t *testing.T) {
 		head + "[store]\ndir\u00a0= 'data'":            "no-break",
 		head + "[store]\n" + `dir = "C:\temp\new"`:     "single quotes",
 		head + "[store]\n" + `backup_retention = "6m"`: "minutes",
+		head + "store.dir = 'a'\n[store]":              "line 4: table store already exists as defined by a dotted key; TOML defines each",
+		head + "[table.a]\n[table.a]":                  "merge this with the earlier one",
+		head + "instance = 'b'":                        "merge this with the earlier one",
 	} {
 		_, err := config.Load(t.Context(), write(t, document), custody.Mux{"env": env.Open})
 		if !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), want) {
