@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -91,7 +93,7 @@ func escrowVerify(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printVerified(label, !labelOnly)
+		return a.printVerified(label, !labelOnly, record)
 	}
 	return cmd
 }
@@ -108,18 +110,22 @@ func (o *escrowOpening) compare(ctx context.Context, label escrow.Label, url str
 	return err
 }
 
-func (a *app) printVerified(label escrow.Label, opened bool) error {
+func (a *app) printVerified(label escrow.Label, opened, recorded bool) error {
 	if a.json {
 		return a.printJSON(struct {
 			escrow.Label
-			Opened bool `json:"opened"`
-		}{label, opened})
+			Opened   bool `json:"opened"`
+			Recorded bool `json:"recorded,omitempty"`
+		}{label, opened, recorded})
 	}
 	verdict := "The copy opens, and holds"
 	if !opened {
 		verdict = "The copy was not opened. Its label says that it holds"
 	}
 	a.printf("%s the KEK of the instance %q: %s.\n", verdict, label.Instance, escrowText(escrowOf(label)))
+	if recorded {
+		a.printf("Recorded the copy in the instance.\n")
+	}
 	return nil
 }
 
@@ -132,6 +138,7 @@ func escrowRecover(a *app) *cobra.Command {
 	}
 	o := newEscrowOpening(a, cmd)
 	outputFlag(cmd, &path)
+	cmd.Flag("output").Usage += ", or to a file:PATH as custody has it"
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !o.hasKey() {
 			return usagef("give --identity or --recovery-key to open the copy")
@@ -144,7 +151,11 @@ func escrowRecover(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		field, err := a.deliver(path, base64.StdEncoding.EncodeToString(secret)+"\n")
+		file, err := a.kekFile(path)
+		if err != nil {
+			return err
+		}
+		field, err := a.deliver(file, base64.StdEncoding.EncodeToString(secret)+"\n")
 		if err != nil {
 			return err
 		}
@@ -158,4 +169,23 @@ func escrowRecover(a *app) *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// kekFile returns the path that --output names. A value pasted from custody means what it does in the
+// configuration, and its folder is made, since a new machine will lack it.
+func (a *app) kekFile(output string) (string, error) {
+	if strings.HasPrefix(output, "env:") {
+		return "", usagef("--output names a variable, which only your shell can set; leave it out, and export what is printed")
+	}
+	path, pasted := strings.CutPrefix(output, "file:")
+	if !pasted {
+		return output, nil
+	}
+	if path == "" || strings.Contains(path, "${") {
+		return "", usagef("--output needs a path after file:, with the value of any variable in place of its name")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(a.configPath), path)
+	}
+	return path, os.MkdirAll(filepath.Dir(path), 0o700)
 }

@@ -56,6 +56,9 @@ importing a file again changes nothing. A record takes the place of a different 
 	flags.StringVar(&job.options.Model, "model", "", "label the embeddings with this `NAME`")
 	flags.BoolVar(&job.options.Replace, "replace", false, "overwrite a record that has the same ID and other content")
 	flags.BoolVar(&job.skipBad, "skip-bad", false, "report bad lines and go on; the exit status is still 1")
+	for _, saved := range []string{"thread", "author"} {
+		flags.Lookup(saved).Usage += "; saved in the configuration"
+	}
 	return cmd
 }
 
@@ -69,8 +72,8 @@ func (job *importJob) bindFields(cmd *cobra.Command) {
 	flags.StringVar(&o.Time, "time", "", "the `FIELD` that holds the time (default time, timestamp, date or the like)")
 	flags.BoolVar(&o.NoTime, "no-time", false, "give every record the present time")
 	flags.StringArrayVar(&o.Tags, "tag", nil, "a `FIELD` to filter by; repeat it for more")
-	flags.StringVar(&job.thread, "thread", "", "the `FIELD` that groups records into conversations; saved in the configuration")
-	flags.StringVar(&job.author, "author", "", "the `FIELD` that says who wrote a record, for queries that name a person; saved in the configuration")
+	flags.StringVar(&job.thread, "thread", "", "the `FIELD` that groups records into conversations")
+	flags.StringVar(&job.author, "author", "", "the `FIELD` that says who wrote a record, for queries that name a person")
 	flags.StringVar(&o.JQ, "jq", "", "take as records the results of this jq `EXPRESSION`, such as '.messages[]'")
 	flags.Var(choice(&o.Format, importer.JSON, importer.CSV, importer.TSV, importer.Copy, importer.WhatsApp, importer.Lines),
 		"format", "the `FORMAT`, if the name does not tell: json, csv, tsv, copy, whatsapp or lines")

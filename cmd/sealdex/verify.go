@@ -27,7 +27,7 @@ makes the exit status 1.`,
 			return a.printVerification(eng.Verify(ctx, options))
 		}),
 	}
-	cmd.Flags().IntVar(&options.Sample, "sample", 0, "open only `N` rows of each declared column")
+	cmd.Flags().IntVar(&options.Sample, "sample", 0, "open only `N` rows of each declared column, and as many audit events")
 	a.jsonFlag(cmd)
 	return cmd
 }
