@@ -47,3 +47,18 @@ func ExampleEngine_PruneEvents() {
 	// older than a year: 0
 	// support delete [2]
 }
+
+func ExampleEngine_Events() {
+	ctx := context.Background()
+	eng, remove := throwaway(ctx)
+	defer remove()
+	view := eng.As(engine.Reader{Actor: "support", Route: "GET /messages/{id}", Grants: []engine.Grant{{AllNamespaces: true}}})
+	if _, err := view.Index("agent-7", "messages").Get(ctx, "1"); err != nil {
+		log.Fatal(err)
+	}
+
+	for event, err := range eng.Events(ctx, engine.ReadTrail, time.Now().Add(-time.Hour)) {
+		fmt.Println(event.Actor, event.Route, event.IDs, err)
+	}
+	// Output: support GET /messages/{id} [1] <nil>
+}

@@ -98,6 +98,20 @@ func ExampleField() {
 	// corrupt in another row: true
 }
 
+// During a conversion, a row has an envelope or only its old plaintext.
+func ExampleField_OpenOr() {
+	ctx := context.Background()
+	eng, remove := throwaway(ctx)
+	defer remove()
+
+	body, _ := eng.Field("prompts.body")
+	sealed, _ := body.Seal(ctx, engine.Key(1), []byte("converted"))
+	first, _ := body.OpenOr(ctx, engine.Key(1), sealed, nil)
+	second, err := body.OpenOr(ctx, engine.Key(2), engine.Ciphertext{}, []byte("not yet"))
+	fmt.Printf("%s, %s, %v\n", first, second, err)
+	// Output: converted, not yet, <nil>
+}
+
 func ExampleEngine_Blind() {
 	ctx := context.Background()
 	eng, remove := throwaway(ctx)

@@ -8,7 +8,7 @@ import (
 	"github.com/sealdex/sealdex/internal/store"
 )
 
-// Cell is one column of one row.
+// Cell is one column of one row, for [OpenCells].
 type Cell struct {
 	Field  *Field
 	Key    RecordKey
@@ -18,7 +18,8 @@ type Cell struct {
 }
 
 // OpenCells is [Field.OpenAll] across columns and tables. It opens every cell or none, and makes one
-// audit record for each reader and tenant, which names all the purposes and rows.
+// audit record for each reader and tenant, which names all the purposes and rows. Packages
+// sealrow and sealgorm are built on it, and a host needs it only to map rows in some other way.
 func OpenCells(ctx context.Context, cells []Cell) ([][]byte, error) {
 	values := make([][]byte, len(cells))
 	var reads []*cellRead

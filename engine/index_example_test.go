@@ -5,7 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sealdex/sealdex/custody"
+	"github.com/sealdex/sealdex/custody/env"
+	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
 )
 
@@ -25,4 +32,30 @@ func ExampleIndex_Expunge() {
 	status, err := ix.Status(ctx)
 	fmt.Println(status.Records, status.Tombstones, err)
 	// Output: 1 0 <nil>
+}
+
+// The record and the host's own row commit together. This needs an instance at $DATABASE_URL.
+func ExampleIndex_PutTx() {
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+	kek, _ := env.Parse(os.Getenv("SEALDEX_KEK"))
+	eng, err := engine.Open(ctx, engine.Config{Instance: "acme", Custody: []custody.KeyWrapper{kek}, Postgres: pool})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer eng.Close()
+
+	err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `UPDATE conversations SET replies = replies + 1 WHERE id = 12`); err != nil {
+			return err
+		}
+		return eng.Index("agent-7", "messages").PutTx(ctx, tx, search.Record{ID: "m2", Text: "Refunded"})
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
 }

@@ -54,7 +54,8 @@ func (k *Keys) Merge(ctx context.Context, export io.Reader) (KeyCounts, error) {
 }
 
 // RestoreTenants merges what [Keys.BackupTenants] wrote into the key store that cfg names, which may
-// be empty, when [Open] would refuse it.
+// be empty. It is not a method of [Keys] because [Open] refuses an empty key store, so there is no
+// engine yet. Restore the content first, if that was lost too.
 func RestoreTenants(ctx context.Context, cfg Config, backup io.Reader) (KeyCounts, error) {
 	e, err := start(ctx, &cfg, func(ctx context.Context, cfg instance.Config) (*instance.Instance, error) {
 		cfg.Tenants.Restoring = true

@@ -42,7 +42,7 @@ func started(ctx context.Context, cfg engine.Config) *engine.Engine {
 	return eng
 }
 
-func ExampleRestoreAndVerify() {
+func ExampleEngine_Backup() {
 	ctx := context.Background()
 	cfg, remove := scratch()
 	defer remove()

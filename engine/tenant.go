@@ -150,7 +150,8 @@ func (t *Tenant) Rotate(ctx context.Context) error {
 }
 
 // Rewrap puts the tenant's roots under a KEK of its own, or under another, and touches no content.
-// [TenantOptions.KEKs] must list it, and until this returns any KEK that it replaces.
+// It is for a KEK that the host's code makes: [TenantOptions.KEKs] must list it on every replica, and
+// until this returns any KEK that it replaces. For one that has a URL, use [Tenant.RewrapURL].
 func (t *Tenant) Rewrap(ctx context.Context, to custody.KeyWrapper) error {
 	return t.rewrap(ctx, roots.Source{Wrapper: to})
 }

@@ -24,12 +24,14 @@ type TenantOptions struct {
 	Dir             string
 	BackupRetention time.Duration
 
-	// Custody names, by URL, the KEKs of tenants that bring their own. Open opens those, and any that
+	// A tenant's own KEK is named by a URL, as a configuration file must, or else made by the host's code.
+	//
+	// Custody has the URLs, by tenant. Open opens those, and any that
 	// [Tenant.RewrapURL] has named: give it a custody.Mux's Open.
 	Custody map[string]string
 	Open    custody.Opener
-	// KEKs, when set, lists the KEKs that a tenant may use, or none. The first is for a tenant that
-	// has none yet. The host closes them.
+	// KEKs is for those that no URL can name, such as one with the host's own client. It lists the KEKs
+	// that a tenant may use, or none. The first is for a tenant that has none yet. The host closes them.
 	KEKs func(ctx context.Context, tenant string) ([]custody.KeyWrapper, error)
 }
 

@@ -1,11 +1,13 @@
 package engine_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/sealdex/sealdex/custody"
 	"github.com/sealdex/sealdex/custody/env"
@@ -15,7 +17,7 @@ import (
 )
 
 // Each customer has a key of its own, so one can be erased without touching the others.
-func ExampleTenant() {
+func ExampleTenant_Erase() {
 	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "sealdex")
 	defer os.RemoveAll(dir)
@@ -89,4 +91,39 @@ func ExampleEngine_MoveNamespace() {
 	record, err := eng.Index("globex/agent-7", "messages").Get(ctx, "m1")
 	fmt.Println(moved, record.Text, err)
 	// Output: 1 The invoice is due <nil>
+}
+
+func ExampleField_For() {
+	ctx := context.Background()
+	cfg, remove := scratch()
+	defer remove()
+	cfg.Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+	eng := started(ctx, cfg)
+	defer eng.Close()
+
+	payload, _ := eng.Field("jobs.payload")
+	sealed, err := payload.For("acme").Seal(ctx, engine.Key(1), []byte("Summarise the contract"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	plain, _ := payload.For("acme").Open(ctx, engine.Key(1), sealed)
+	_, err = payload.For("globex").Open(ctx, engine.Key(1), sealed)
+	fmt.Printf("%s; refused to another tenant: %t\n", plain, err != nil)
+	// Output: Summarise the contract; refused to another tenant: true
+}
+
+// Store the result of Blind, and look it up with WHERE email_token = ANY ($1).
+func ExampleTenant_Tokens() {
+	ctx := context.Background()
+	cfg, remove := scratch()
+	defer remove()
+	cfg.Schema.Tenants = schema.Tenants{Enabled: true, Separator: "/"}
+	cfg.Schema.Purposes["users.email"] = schema.Purpose{Blind: true}
+	eng := started(ctx, cfg)
+	defer eng.Close()
+
+	stored, _ := eng.Tenant("acme").Blind(ctx, "users.email", []byte("ann@example.com"))
+	sought, err := eng.Tenant("acme").Tokens(ctx, "users.email", []byte("ann@example.com"))
+	fmt.Println(slices.ContainsFunc(sought, func(token []byte) bool { return bytes.Equal(token, stored) }), err)
+	// Output: true <nil>
 }

@@ -11,7 +11,8 @@ type Tenants struct {
 	Separator string
 }
 
-// TenantOf returns the tenant of a namespace, or "" when there are no tenants.
+// TenantOf returns the tenant of a namespace, or "" when there are no tenants. It is the name to
+// give Field.For for a row of a tracked table.
 func (s Schema) TenantOf(namespace string) string {
 	if !s.Tenants.Enabled {
 		return ""

@@ -126,7 +126,8 @@ func WithView(ctx context.Context, view *engine.View) context.Context {
 }
 
 // WithTenant returns a context under which a lookup by a blind column is among one tenant's rows. A
-// statement that has a condition such as org_id = ? on the tenant's column needs none.
+// statement that has a condition such as org_id = ? on the tenant's column needs none. It is Field.For
+// in the form of a context, since that is what GORM carries to a statement.
 func WithTenant(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, tenantKey{}, name)
 }

@@ -42,7 +42,7 @@ func (t *table) identify(ctx context.Context, described *hostrow.Table, rows []r
 func (t *table) tenants(ctx context.Context, described *hostrow.Table, rows []reflect.Value) ([]string, error) {
 	switch {
 	case described.Tenant == nil && t.tenant != "" && t.set.Declared.Tenants.Enabled:
-		return nil, base.Errorf(base.ErrInvalid, "the rows of %s belong to no tenant; declare its tenant, or leave out ForTenant", t.declared)
+		return nil, base.Errorf(base.ErrInvalid, "the rows of %s belong to no tenant; declare its tenant, or leave out Table.For", t.declared)
 	case described.Tenant == nil || len(rows) == 0:
 		return nil, nil
 	case t.tenant != "":

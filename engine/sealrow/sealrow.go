@@ -69,9 +69,9 @@ func (t *Table[T]) As(view *engine.View) *Table[T] {
 	return &scoped
 }
 
-// ForTenant returns the table for rows that are known to be one tenant's. The struct then needs none
+// For returns the table for rows that are known to be one tenant's. The struct then needs none
 // of the columns that the tenant comes from, and no query is made to work it out.
-func (t *Table[T]) ForTenant(name string) *Table[T] {
+func (t *Table[T]) For(name string) *Table[T] {
 	scoped := *t
 	scoped.tenant = name
 	return &scoped
@@ -109,7 +109,7 @@ func (t *Table[T]) Tokens(ctx context.Context, column string, value any) ([][]by
 		return nil, base.Errorf(base.ErrInvalid, "table %s has no blind column %q; declare it under blind", t.declared, column)
 	}
 	if c.TokensNeedTenant() && t.tenant == "" {
-		return nil, base.Errorf(base.ErrInvalid, "each tenant has its own tokens of %s; name one with ForTenant", c)
+		return nil, base.Errorf(base.ErrInvalid, "each tenant has its own tokens of %s; name one with Table.For", c)
 	}
 	encoded, err := c.Type.Encode(value)
 	if err != nil {

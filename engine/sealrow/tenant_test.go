@@ -48,9 +48,9 @@ func TestRowsFollowTheirTenantAndTheReadersGrants(t *testing.T) {
 			enginetest.Must(host.Pool.Exec(ctx, "INSERT INTO "+c.name+" VALUES ($1, $2, $3, $4)", row.ID, row.Owner, row.Body, row.BodyToken))(t)
 		}
 		wantRefusal(t, table.Seal(ctx, &owned{Body: sealrow.Of("walrus")}), "this row has none")
-		wantRefusal(t, failure(table.Tokens(ctx, "body", "walrus")), "ForTenant")
+		wantRefusal(t, failure(table.Tokens(ctx, "body", "walrus")), "Table.For")
 
-		tokens := enginetest.Must(table.As(acme).ForTenant("acme").Tokens(ctx, "body", "walrus"))(t)
+		tokens := enginetest.Must(table.As(acme).For("acme").Tokens(ctx, "body", "walrus"))(t)
 		found := read(t, host, table.As(acme), "SELECT * FROM "+c.name+" WHERE body_token = ANY ($1)", tokens)
 		if len(found) != 1 || found[0].Owner != c.acme || found[0].Body.String() != "walrus" {
 			t.Errorf("%s: found %v", c.name, found)
@@ -61,7 +61,7 @@ func TestRowsFollowTheirTenantAndTheReadersGrants(t *testing.T) {
 		if err := table.As(acme).Open(ctx, &theirs); !errors.Is(err, engine.ErrDenied) {
 			t.Errorf("%s: another's row gave %v", c.name, err)
 		}
-		if err := table.As(acme).ForTenant("acme").Open(ctx, &theirs); !errors.Is(err, engine.ErrCorrupt) {
+		if err := table.As(acme).For("acme").Open(ctx, &theirs); !errors.Is(err, engine.ErrCorrupt) {
 			t.Errorf("%s: another's row, passed off as acme's, gave %v", c.name, err)
 		}
 	}
