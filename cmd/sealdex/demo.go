@@ -93,7 +93,9 @@ func (d *demo) fillAndSearch(ctx context.Context, dir, path, name string) (err e
 		return err
 	}
 	cfg := engine.Config{Instance: "demo", Custody: []custody.KeyWrapper{kek}, Dir: dir}
-	d.applyCorpus(&cfg)
+	if _, err := d.declare(&cfg.Schema); err != nil {
+		return err
+	}
 	eng, err := engine.Create(ctx, cfg)
 	if err != nil {
 		return err

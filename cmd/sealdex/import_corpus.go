@@ -15,120 +15,137 @@ import (
 	"github.com/sealdex/sealdex/engine/schema"
 )
 
-// A corpusFlag names a tag, and is saved as the setting of the same name in the corpus's declaration.
-type corpusFlag struct {
-	name, tag string
-	says      string // how a message puts it, between the corpus and the tag
-	setting   func(*schema.Corpus) *string
+// A corpusSetting is what one of import's flags adds to the corpus's declaration.
+type corpusSetting struct {
+	flag  string
+	says  string   // how a message puts it, after "this corpus"
+	table []string // the path of its TOML table
+	line  string   // its key and value, as TOML
+	isSet func(schema.Corpus) bool
 }
 
-func (job *importJob) corpusFlags() []corpusFlag {
-	all := []corpusFlag{
+// declare applies --thread, --author and --field to the corpus, and returns the settings that are new.
+func (job *importJob) declare(in *schema.Schema) (added []corpusSetting, err error) {
+	corpus := in.Corpora[job.corpus]
+	for _, f := range []struct {
+		flag, tag, says string
+		setting         func(*schema.Corpus) *string
+	}{
 		{"thread", job.thread, "is threaded by", func(c *schema.Corpus) *string { return &c.Thread }},
 		{"author", job.author, "has its author in", func(c *schema.Corpus) *string { return &c.Author }},
+	} {
+		current := f.setting(&corpus)
+		if f.tag == "" || f.tag == *current {
+			continue
+		}
+		if *current != "" {
+			return nil, usagef("corpus %q %s %q; use that field, choose another corpus with -c, or change %s in %s",
+				job.corpus, f.says, *current, f.flag, job.configPath)
+		}
+		*current = f.tag
+		line, err := toml.Marshal(map[string]string{f.flag: f.tag})
+		if err != nil {
+			return nil, err
+		}
+		added = append(added, corpusSetting{f.flag, fmt.Sprintf("%s %q", f.says, f.tag), []string{"corpus", job.corpus},
+			strings.TrimSpace(string(line)), func(c schema.Corpus) bool { return *f.setting(&c) == f.tag }})
 	}
-	return slices.DeleteFunc(all, func(f corpusFlag) bool { return f.tag == "" })
+	for _, name := range job.options.Fields {
+		declared := func(c schema.Corpus) bool { _, ok := c.Fields[name]; return ok }
+		if declared(corpus) {
+			continue
+		}
+		if corpus.Fields == nil {
+			corpus.Fields = map[string]schema.Field{}
+		}
+		corpus.Fields[name] = schema.Field{Weight: 1}
+		added = append(added, corpusSetting{"field", fmt.Sprintf("has the field %q", name), []string{"corpus", job.corpus, "field", name}, "weight = 1", declared})
+	}
+	if added != nil {
+		if in.Corpora == nil {
+			in.Corpora = map[string]schema.Corpus{}
+		}
+		in.Corpora[job.corpus] = corpus
+	}
+	return added, nil
 }
 
-// corpusEdit is the configuration file as it should become, and the flags that have changed it.
+// corpusEdit is the configuration file as it should become, and the settings that have changed it.
 type corpusEdit struct {
 	document string
-	flags    []corpusFlag
+	settings []corpusSetting
 }
 
-// planCorpus applies --thread and --author to cfg. It returns nil if the file needs no change.
+// planCorpus applies the flags to cfg. It returns nil if the file needs no change.
 func (job *importJob) planCorpus(cfg *engine.Config) (*corpusEdit, error) {
-	declared := cfg.Schema.Corpora[job.corpus]
-	var edit corpusEdit
-	for _, f := range job.corpusFlags() {
-		switch current := *f.setting(&declared); current {
-		case f.tag:
-		case "":
-			edit.flags = append(edit.flags, f)
-		default:
-			return nil, usagef("corpus %q %s %q; use that field, choose another corpus with -c, or change %s in %s",
-				job.corpus, f.says, current, f.name, job.configPath)
-		}
-	}
-	if edit.flags == nil {
-		return nil, nil
+	added, err := job.declare(&cfg.Schema)
+	if added == nil {
+		return nil, err
 	}
 	document, err := os.ReadFile(job.configPath)
 	if err != nil {
 		return nil, err
 	}
-	edit.document = string(document)
-	for _, f := range edit.flags {
-		edit.document = f.setIn(edit.document, job.corpus)
+	edit := corpusEdit{string(document), added}
+	for _, s := range added {
+		edit.document = s.setIn(edit.document, job.corpus)
 		if edit.document == "" {
-			return nil, job.saveByHand(f, errors.New("its layout leaves no place for the setting"))
+			return nil, job.saveByHand(s, errors.New("its layout leaves no place for the setting"))
 		}
 	}
-	job.applyCorpus(cfg)
 	return &edit, nil
 }
 
-func (job *importJob) applyCorpus(cfg *engine.Config) {
-	if cfg.Schema.Corpora == nil {
-		cfg.Schema.Corpora = map[string]schema.Corpus{}
-	}
-	corpus := cfg.Schema.Corpora[job.corpus]
-	for _, f := range job.corpusFlags() {
-		*f.setting(&corpus) = f.tag
-	}
-	cfg.Schema.Corpora[job.corpus] = corpus
+func (job *importJob) saveByHand(s corpusSetting, cause error) error {
+	return fmt.Errorf("--%s cannot be saved in %s (%w); add %s to %s there", s.flag, job.configPath, cause, s.line, s.header())
 }
 
-func (job *importJob) saveByHand(f corpusFlag, cause error) error {
-	return fmt.Errorf("--%s cannot be saved in %s (%w); add %[1]s = %[4]q to [corpus.%[5]s] there", f.name, job.configPath, cause, f.tag, job.corpus)
+// header returns the line that opens the setting's table. The encoder decides which keys need quotes.
+func (s corpusSetting) header() string {
+	var keys []string
+	for _, key := range s.table {
+		line, _ := toml.Marshal(map[string]int{key: 0}) // any string can be a key
+		keys = append(keys, strings.TrimSuffix(string(line), " = 0\n"))
+	}
+	return "[" + strings.Join(keys, ".") + "]"
 }
 
 // setIn returns the document with the setting added and every line kept, comments included, or ""
 // if it finds no way. It tries a new table at the end, then a key under each header, and lets the
 // parser judge.
-func (f corpusFlag) setIn(document, corpus string) string {
+func (s corpusSetting) setIn(document, corpus string) string {
 	lineEnd := "\n"
 	if strings.Contains(document, "\r\n") {
 		lineEnd = "\r\n"
 	}
-	table, err := toml.Marshal(map[string]map[string]map[string]string{"corpus": {corpus: {f.name: f.tag}}})
-	if err != nil {
-		return ""
-	}
-	parts := strings.Split(strings.TrimSpace(string(table)), "\n")
-	header, setting := parts[len(parts)-2]+lineEnd, parts[len(parts)-1]+lineEnd
-
 	lines := strings.SplitAfter(strings.TrimRight(document, "\r\n")+lineEnd, "\n")
-	if edited := strings.Join(lines, "") + lineEnd + header + setting; f.isSetIn(edited, corpus) {
+	if edited := strings.Join(lines, "") + lineEnd + s.header() + lineEnd + s.line + lineEnd; s.isSetIn(edited, corpus) {
 		return edited
 	}
 	for i, line := range lines {
 		if !strings.HasPrefix(strings.TrimSpace(line), "[") {
 			continue
 		}
-		if edited := strings.Join(slices.Insert(slices.Clone(lines), i+1, setting), ""); f.isSetIn(edited, corpus) {
+		if edited := strings.Join(slices.Insert(slices.Clone(lines), i+1, s.line+lineEnd), ""); s.isSetIn(edited, corpus) {
 			return edited
 		}
 	}
 	return ""
 }
 
-func (f corpusFlag) isSetIn(document, corpus string) bool {
+func (s corpusSetting) isSetIn(document, corpus string) bool {
 	var declared schema.Schema
-	if toml.Unmarshal([]byte(strings.TrimPrefix(document, "\uFEFF")), &declared) != nil {
-		return false
-	}
-	return *f.setting(new(declared.Corpora[corpus])) == f.tag
+	return toml.Unmarshal([]byte(strings.TrimPrefix(document, "\uFEFF")), &declared) == nil && s.isSet(declared.Corpora[corpus])
 }
 
 func (job *importJob) saveCorpus(edit *corpusEdit) error {
 	var faults []error
 	err := replaceFile(job.configPath, []byte(edit.document))
-	for _, f := range edit.flags {
+	for _, s := range edit.settings {
 		if err != nil {
-			faults = append(faults, job.saveByHand(f, err))
+			faults = append(faults, job.saveByHand(s, err))
 		} else {
-			job.notef("  Saved in %s that this corpus %s %q.\n", oneLine(job.configPath), f.says, f.tag)
+			job.notef("  Saved in %s that this corpus %s.\n", oneLine(job.configPath), s.says)
 		}
 	}
 	return errors.Join(faults...)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sealdex/sealdex/engine/schema"
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/test/enginetest"
 )
 
 // sealdex runs a command line in this process.
@@ -93,12 +95,14 @@ func TestHighlightsAreTheOnlyEscapes(t *testing.T) {
 }
 
 func TestThreadIsAddedToAnyLayout(t *testing.T) {
+	job := &importJob{app: &app{corpus: "my chat"}, thread: "room"}
+	thread := enginetest.Must(job.declare(&schema.Schema{}))(t)[0]
 	for document, want := range map[string]string{
 		"a = 1":                                  "a = 1\n\n[corpus.'my chat']\nthread = 'room'\n",
 		"[store]\r\n[corpus.\"my chat\"]\r\n":    "[store]\r\n[corpus.\"my chat\"]\r\nthread = 'room'\r\n",
 		"corpus = { 'my chat' = { class='x' } }": "",
 	} {
-		if got := (&importJob{thread: "room"}).corpusFlags()[0].setIn(document, "my chat"); got != want {
+		if got := thread.setIn(document, "my chat"); got != want {
 			t.Errorf("%q became %q", document, got)
 		}
 	}
