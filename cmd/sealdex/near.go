@@ -16,20 +16,26 @@ import (
 	"github.com/sealdex/sealdex/engine"
 )
 
-// noteIfAbsent says so if the store has no such index, names those near it, and reports whether it
-// did. An empty part of name stands for any. It lists every index, so it is for when a command has
-// found nothing.
-func (a *app) noteIfAbsent(ctx context.Context, eng *engine.Engine, name engine.IndexName) bool {
+// noteIfAbsent says which of these indexes the store lacks, names those near each, and reports whether
+// there were any. An empty part of a name stands for any. It lists every index, so it is for when a
+// command has reason to doubt a name.
+func (a *app) noteIfAbsent(ctx context.Context, eng *engine.Engine, names ...engine.IndexName) (absent bool) {
 	all, err := eng.Indexes(ctx)
-	note := cmp.Or(a.describeUnsearched(name.Corpus, all), describeAbsent(name, all))
-	if err != nil || note == "" { // this is only advice
+	if err != nil { // this is only advice
 		return false
 	}
-	if erased := errIfErased(ctx, eng, name.Namespace); erased != nil {
-		note = oneLine(erased.Error())
+	for _, name := range names {
+		note := cmp.Or(a.describeUnsearched(name.Corpus, all), describeAbsent(name, all))
+		if note == "" {
+			continue
+		}
+		if erased := errIfErased(ctx, eng, name.Namespace); erased != nil {
+			note = oneLine(erased.Error())
+		}
+		a.notef("%s\n", note)
+		absent = true
 	}
-	a.notef("%s\n", note)
-	return true
+	return absent
 }
 
 // errIfErased is for a namespace that has no index, which must not pass for empty if its tenant was erased.

@@ -91,9 +91,7 @@ func (job *searchJob) run(cmd *cobra.Command, words []string) error {
 			if err != nil {
 				return err
 			}
-			if counts.Total == 0 {
-				job.explainNoHits(ctx, eng)
-			}
+			job.explainHits(ctx, eng, counts.Total > 0)
 			return job.printCounts(counts)
 		default:
 			return job.search(ctx, eng, q)
@@ -166,9 +164,8 @@ func (job *searchJob) search(ctx context.Context, eng *engine.Engine, q search.Q
 	for _, c := range res.Corrections {
 		job.notef("Also found %q for %q.\n", c.Found, c.Typed)
 	}
-	if len(res.Hits) == 0 {
-		job.explainNoHits(ctx, eng)
-	} else if res.Next != "" && !job.json {
+	job.explainHits(ctx, eng, len(res.Hits) > 0)
+	if len(res.Hits) > 0 && res.Next != "" && !job.json {
 		job.notef("\nFor more, add --after %s\n", res.Next)
 	}
 	if len(res.Corrupt) > 0 && job.elsewhere() {
@@ -198,14 +195,18 @@ func (job *searchJob) vector() ([]float32, error) {
 	return vector, nil
 }
 
-// explainNoHits tells a query that matches nothing from a search in the wrong place.
-func (job *searchJob) explainNoHits(ctx context.Context, eng *engine.Engine) {
-	absent := false
+// explainHits tells a query that matches nothing from a search in the wrong place. Among several
+// places, hits in one would hide that another is misspelt.
+func (job *searchJob) explainHits(ctx context.Context, eng *engine.Engine, found bool) {
+	var names []engine.IndexName
 	for _, t := range job.targets() {
-		absent = job.noteIfAbsent(ctx, eng, engine.IndexName{Namespace: t.Namespace, Corpus: t.Corpus}) || absent
+		names = append(names, engine.IndexName{Namespace: t.Namespace, Corpus: t.Corpus})
 	}
-	switch {
-	case absent:
+	if found && len(names) == 1 {
+		return
+	}
+	switch absent := job.noteIfAbsent(ctx, eng, names...); {
+	case absent || found:
 	case job.vectorPath != "":
 		job.notef("No hits. Only embeddings that were imported with the same --model are searched.\n")
 	case !job.json && !job.counts():
