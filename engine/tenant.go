@@ -206,7 +206,7 @@ func (h handle) moveNamespace(ctx context.Context, from, to string) (moved int, 
 	case from == to:
 		return 0, base.Errorf(base.ErrInvalid, "the two namespaces are the same; name another")
 	case len(names) == 0:
-		return 0, cmp.Or(h.instance.Sealer(from).Confirm(ctx), base.Errorf(base.ErrNotFound, "the namespace holds nothing; check its name"))
+		return 0, cmp.Or(h.instance.Sealer(from).Confirm(ctx), base.Errorf(base.ErrNotFound, "the namespace holds nothing; give its whole name, as `sealdex status` shows it"))
 	}
 	own := slices.DeleteFunc(slices.Clone(names), h.instance.Tracked)
 	for _, name := range own {

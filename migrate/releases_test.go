@@ -201,7 +201,7 @@ func TestAChangedHashNeverKeepsItsOldToken(t *testing.T) {
 
 	// A token cannot be reversed, so the way out stays shut until the host has put the hash back.
 	s.advance(migrate.Verify, migrate.Scrub, migrate.Revert)
-	expectError(t, s.try(migrate.FinishRevert), engine.ErrInvalid, "fill in any hash")
+	expectError(t, s.try(migrate.FinishRevert), engine.ErrInvalid, "what scrub removed from digest")
 	s.exec("UPDATE goals SET digest = 'second'")
 	s.advance(migrate.FinishRevert)
 	s.expectRefusal("23505", "INSERT INTO goals (objective, digest) VALUES ('two', 'second')")

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sealdex/sealdex/internal/base"
@@ -147,6 +148,10 @@ func releaseAllowed(t *convert.Target, r request) error {
 }
 
 func releaseDeployed(t *convert.Target, r request) error {
+	others := "no release has"
+	if len(r.deployed) > 0 {
+		others = fmt.Sprint("these have: ", r.deployed)
+	}
 	return refuseIf(t.Converting() && !r.offline && !slices.Contains(r.deployed, r.release),
-		"release %d has never opened the instance (these have: %v); deploy it first, with Config.Release set", r.release, r.deployed)
+		"release %d has never opened the instance (%s); deploy it first, with Config.Release set", r.release, others)
 }

@@ -87,7 +87,11 @@ It removes no root, and never brings back a tenant that the content's store know
 			if err != nil {
 				return err
 			}
-			return a.mergeKeys(args[0], func(r io.Reader) (engine.KeyCounts, error) { return engine.RestoreTenants(cmd.Context(), cfg, r) })
+			err = a.mergeKeys(args[0], func(r io.Reader) (engine.KeyCounts, error) { return engine.RestoreTenants(cmd.Context(), cfg, r) })
+			if err == nil {
+				a.notef("Run `sealdex verify`, which names any tenant whose keys are newer than this backup.\n")
+			}
+			return err
 		},
 	}
 }

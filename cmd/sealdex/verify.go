@@ -60,7 +60,11 @@ func (a *app) printVerification(report engine.Report, verdict error) error {
 	for _, problem := range report.Problems {
 		a.printf("problem: %s\n", oneLine(problem))
 	}
-	if verdict == nil {
+	switch {
+	case verdict != nil:
+	case len(report.Skipped) > 0:
+		a.printf("OK: nothing that was opened is damaged, and every other index agrees with its records.\n")
+	default:
 		a.printf("OK: nothing is damaged, and every index agrees with its records.\n")
 	}
 	return verdict

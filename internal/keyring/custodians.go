@@ -70,7 +70,7 @@ func (c *custodians) find(ctx context.Context, id string) (*kek, error) {
 	case ctx.Err() != nil:
 		return nil, base.Errorf(base.ErrUnavailable, "the KEK %q was not reached (%s): %w", id, heard, ctx.Err())
 	case met(base.ErrUnavailable):
-		return nil, base.Errorf(base.ErrUnavailable, "the KEK %q was not reached (%s); try again", id, heard)
+		return nil, base.Errorf(base.ErrUnavailable, "the KEK %q was not reached (%s)", id, heard)
 	case met(base.ErrDenied):
 		return nil, base.Errorf(base.ErrDenied, "the KEK %q was not granted (%s)", id, heard)
 	}

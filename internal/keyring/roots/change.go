@@ -66,7 +66,8 @@ func (m *Manager) current(ctx context.Context, tenant string) (row store.Tenant,
 }
 
 func errNoTenant(tenant string) error {
-	return base.Errorf(base.ErrNotFound, "the tenant %q has no keys; check its name against `sealdex tenant list`", tenant)
+	return base.Errorf(base.ErrNotFound, "the tenant %q has no keys; check its name against `sealdex tenant list`, "+
+		"or run `sealdex keys reencrypt` if its content is from before tenants", tenant)
 }
 
 // Rotate gives a tenant a new root to seal with. The old ones go on opening.

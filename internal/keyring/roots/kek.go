@@ -83,7 +83,7 @@ func failure(tenant string, err error) error {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, base.ErrUnavailable):
-		return fmt.Errorf("%w, that of %q (%s); try again", base.ErrTenantOutage, tenant, err.Error())
+		return fmt.Errorf("%w, that of %q (%s)", base.ErrTenantOutage, tenant, err.Error())
 	}
 	return base.Errorf(base.ErrLocked, "the tenant %q is locked until its KEK can be used (%s)", tenant, err.Error())
 }

@@ -125,7 +125,7 @@ func (t *Target) restoreIndexes() (steps []Step) {
 
 // Finish removes every trace of a conversion that has been reverted.
 func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
-	var added, conditions, required, changes []string
+	var added, conditions, required, changes, unsealed []string
 	for _, c := range t.reversible() {
 		added = append(added, c.Added()...)
 		if c.Seal != nil {
@@ -134,6 +134,9 @@ func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
 		}
 		if c.Blind != nil {
 			conditions = append(conditions, fmt.Sprintf("(%s IS NOT NULL OR %s IS NULL)", pg.Quote(c.Name), pg.Quote(c.Blind.Into)))
+		}
+		if c.Blind != nil && c.Seal == nil {
+			unsealed = append(unsealed, c.Name)
 		}
 		if t.constraint(presentCheck, c.Name) != nil {
 			required = append(required, c.Name)
@@ -145,7 +148,7 @@ func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
 	}
 	for _, name := range t.Spec.Drop {
 		if saved := t.Record.Originals.column(name); saved != nil && saved.NotNull && t.Column(name) != nil {
-			required = append(required, name)
+			required, unsealed = append(required, name), append(unsealed, name)
 		}
 	}
 	for _, name := range required {
@@ -154,8 +157,11 @@ func (v *Converter) Finish(_ context.Context, t *Target) ([]Step, error) {
 	}
 	sql := append(t.dropTriggerSQL(), guard.RemoveSQL(t.home, t.Table), v.Store.UntrackSQL(t.Declared))
 	sql = append(sql, t.alterSQL(changes...), t.alterSQL(dropTemporaryCheck, pg.Each(added, "DROP COLUMN IF EXISTS %", ", ")))
-	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.withCheck("every value is in plaintext", strings.Join(conditions, " AND "),
-		"some values are still in envelopes, or only in tokens; roll back the releases that write those, run revert, and fill in any hash or copy that scrub removed",
+	advice := "some values are still in envelopes, or only in tokens; roll back the releases that write those, and run revert"
+	if len(unsealed) > 0 {
+		advice += ". Revert cannot bring back what scrub removed from " + strings.Join(unsealed, ", ") + ": compute that again"
+	}
+	return slices.Concat(t.restoreIndexes(), t.restoreChecks(), t.withCheck("every value is in plaintext", strings.Join(conditions, " AND "), advice,
 		nil, t.alter("drop the envelope and token columns, and stop tracking", lockMoment, sql...))), nil
 }
 

@@ -140,7 +140,7 @@ BEGIN
         fault := 'is bound to the row''s key; seal the value again for the new key, in the same statement';
     ELSIF version = 1 AND (moved OR envelope = ANY (old_others)) OR version <> 1 AND bound IS NOT TRUE THEN
         fault := CASE WHEN version = 130 THEN 'was given an envelope that was sealed for another tenant, row or column; '
-            || 'seal the value with this column''s Field.For(the row''s tenant)'
+            || 'seal the value with this column''s Field.For(the row''s tenant), or use sealdex tenant move --table'
             ELSE 'was given an envelope that was sealed for another row or column; seal the value with this column''s Field' END
             || ', for the key that the row ends up with. Take a generated ID first, let an upsert return its ID before sealing, '
             || 'open and seal a copy, and write a UUID in lower case';
