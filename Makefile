@@ -1,4 +1,4 @@
-.PHONY: test upgrade fixtures oldest-postgres race arm64 lint bench soak soak-postgres fuzz agent
+.PHONY: test upgrade fixtures oldest-postgres race arm64 lint sqlc bench soak soak-postgres fuzz agent
 
 # Every test, and those of the concurrent packages again under the race detector.
 test:
@@ -27,6 +27,12 @@ arm64:
 # gofmt, go vet and golangci-lint on every module.
 lint:
 	@scripts/lint
+
+# Generates the sqlc example's code again.
+sqlc:
+	@for version in plain sealed; do \
+		CGO_ENABLED=0 go run github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1 generate --no-remote --file examples/sqlc/$$version/sqlc.yaml || exit; \
+	done
 
 # Sealdex beside its peers. BENCH holds flags; try BENCH=-help.
 bench:

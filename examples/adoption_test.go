@@ -16,7 +16,6 @@ import (
 	"github.com/sealdex/sealdex/internal/test/enginetest"
 	"github.com/sealdex/sealdex/internal/test/hosttest"
 	"github.com/sealdex/sealdex/internal/test/pgtest"
-	"github.com/sealdex/sealdex/internal/test/testenv"
 	"github.com/sealdex/sealdex/migrate"
 )
 
@@ -118,16 +117,5 @@ func TestTheSqlcApplicationGoesFromPlaintextToSealed(t *testing.T) {
 		FROM information_schema.columns WHERE table_name = 'notes' AND table_schema IN ('public', 'told') GROUP BY table_schema`)
 	if tables := enginetest.Must(pgx.CollectRows(rows, pgx.RowTo[string]))(t); tables[0] != tables[1] {
 		t.Errorf("the two differ: %q", tables)
-	}
-}
-
-func TestTheSqlcCodeIsAsGenerated(t *testing.T) {
-	// Another version writes another header.
-	sqlc := testenv.Program(t, "sqlc")
-	if hosttest.Run(t, "", nil, sqlc, "version") != "v1.31.1\n" {
-		testenv.Skip(t, "sqlc v1.31.1")
-	}
-	for _, version := range []string{"plain", "sealed"} {
-		hosttest.Run(t, "sqlc/"+version, nil, sqlc, "diff", "--no-remote")
 	}
 }

@@ -16,7 +16,7 @@ func (t *threadSearch) gather(lenders []*Set) {
 	anyIrregular := irregular.Count() > 0
 	for i := range t.postings {
 		p := &t.postings[i]
-		if p.place >= 2*Reach && int(p.place)+2*Reach < len(lengths) && !(anyIrregular && irregular.AnyOf(p.place-2*Reach, 4*Reach+1)) {
+		if p.place >= 2*Reach && int(p.place)+2*Reach < len(lengths) && (!anyIrregular || !irregular.AnyOf(p.place-2*Reach, 4*Reach+1)) {
 			t.reached.addAround(p.place)
 			continue
 		}

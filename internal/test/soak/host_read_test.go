@@ -38,7 +38,7 @@ func (c call) get() error {
 
 // search is made for a reader, so it is audited.
 func (c call) search() error {
-	reader := engine.Reader{Actor: "soak", Grants: []engine.Grant{{Tenants: []string{c.Request.Tenant}}}}
+	reader := engine.Reader{Actor: "soak", Grants: []engine.Grant{{Tenants: []string{c.Tenant}}}}
 	results, err := c.As(reader).Index(c.namespace(), c.Corpus).Search(c.ctx, c.query(secretWord))
 	for _, hit := range results.Hits {
 		err = errors.Join(err, c.opened(hit.Record))

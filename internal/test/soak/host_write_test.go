@@ -42,11 +42,11 @@ func (c call) sealAndWriteRow(db executor, tenant string, key int64) error {
 	return c.writeRow(db, sealed)
 }
 
-func (c call) upsert() error { return c.sealAndWriteRow(c.db, c.Request.Tenant, c.IDs[0]) }
+func (c call) upsert() error { return c.sealAndWriteRow(c.db, c.Tenant, c.IDs[0]) }
 
 // seal and store are an upsert in two halves, for an envelope that waits in a queue.
 func (c call) seal() (err error) {
-	c.reply.Envelope, err = c.sealFor(c.Request.Tenant, c.IDs[0])
+	c.reply.Envelope, err = c.sealFor(c.Tenant, c.IDs[0])
 	return err
 }
 
@@ -78,7 +78,7 @@ func (c call) afterWritingBoth(finish func(pgx.Tx) error) error {
 		return pg.Failure(err)
 	}
 	defer func() { _ = tx.Rollback(c.ctx) }()
-	if err := c.sealAndWriteRow(tx, c.Request.Tenant, c.IDs[0]); err != nil {
+	if err := c.sealAndWriteRow(tx, c.Tenant, c.IDs[0]); err != nil {
 		return err
 	}
 	if err := c.Index(c.namespace(), own).PutTx(c.ctx, tx, c.records()...); err != nil {
@@ -105,7 +105,7 @@ type mistake struct {
 }
 
 var mistakes = map[string]mistake{
-	"seal for ID 0":           {guarded, func(c call) error { return c.sealAndWriteRow(c.db, c.Request.Tenant, 0) }},
+	"seal for ID 0":           {guarded, func(c call) error { return c.sealAndWriteRow(c.db, c.Tenant, 0) }},
 	"seal for another tenant": {guarded, func(c call) error { return c.sealAndWriteRow(c.db, "bystander", c.IDs[0]) }},
 	"store plaintext":         {guarded, func(c call) error { return c.writeRow(c.db, []byte(c.records()[0].Text)) }},
 
