@@ -75,9 +75,6 @@ func TestEachPageOpensWithSomethingThatRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			introduction, _, _ := strings.Cut(readPage(t, path), "\n## ")
-			if name == "performance.md" {
-				introduction = readPage(t, path) // its command is under "Method"
-			}
 			block := fenced.FindStringSubmatch(introduction)
 			if block == nil {
 				t.Fatal("there is no code before the first section")
