@@ -8,6 +8,7 @@ block operations.10
 
 # The grants that the manual listed still serve the role that runs.
 sql --command 'CREATE ROLE app LOGIN' --file "$BLOCKS/postgres.1.sql"
+step command psql --quiet --dbname "$DATABASE_URL" --command 'GRANT UPDATE (ids, query, tenant, sealed) ON sealdex.events TO app'
 owner=$DATABASE_URL
 DATABASE_URL=${owner/postgres@/app@}
 block getting-started.6
