@@ -60,7 +60,7 @@ func (t *target) neighbours(docs []ref, want int) ([][]ref, error) {
 	for side := range places {
 		places[side] = overlay.Place(docs[side/2])
 	}
-	directions, room := [2]int{thread.Earlier, thread.Later}, t.maxCandidates(0)
+	directions, beyond := [2]int{thread.Earlier, thread.Later}, map[ref]bool{}
 	for stride := want; ; stride *= 2 {
 		var met []ref
 		ends := make([]int, len(places))
@@ -77,10 +77,14 @@ func (t *target) neighbours(docs []ref, want int) ([][]ref, error) {
 		if len(met) == 0 {
 			return found, nil
 		}
+		// Verdicts that an earlier stage got count too. A later page skips some of those stages, and
+		// must still stop where the first did, or the two would rank differently.
 		if stride > want {
-			room -= t.unknown(met)
+			for _, d := range met {
+				beyond[d] = true
+			}
 		}
-		if room < 0 {
+		if len(beyond) > t.maxCandidates(0) {
 			t.capped = true
 			return found, nil
 		}
@@ -97,15 +101,4 @@ func (t *target) neighbours(docs []ref, want int) ([][]ref, error) {
 			start = end
 		}
 	}
-}
-
-// unknown returns how many distinct documents among these have no verdict yet.
-func (t *target) unknown(docs []ref) int {
-	fresh := map[ref]bool{}
-	for _, d := range docs {
-		if _, known := t.verdicts[d]; !known {
-			fresh[d] = true
-		}
-	}
-	return len(fresh)
 }

@@ -107,3 +107,21 @@ func TestPagesAreNotShiftedByUnrelatedWrites(t *testing.T) {
 		}
 	})
 }
+
+// Only the first page samples statistics, and so has verdicts in hand when it walks to the neighbours.
+func TestEveryPageMeetsTheCapAtTheSameNeighbour(t *testing.T) {
+	for hidden := range 30 {
+		records := messages(slices.Concat([]string{"boot"}, slices.Repeat([]string{"boots" + strings.Repeat(" slow", 200)}, hidden), []string{"try grub"})...)
+		ix := newIndex(t, chat, records...)
+		q := search.Query{Text: "boot", Check: denying(recordIDs(records[1 : 1+hidden])...), MaxCandidates: 11}
+		read := func(limit int) (ids []string) {
+			for q.Limit, q.After = limit, ""; ; {
+				res := ix.search(t, q)
+				if ids, q.After = append(ids, hitIDs(res.Hits)...), res.Next; q.After == "" {
+					return ids
+				}
+			}
+		}
+		equal(t, fmt.Sprint(hidden, " hidden"), read(1), read(20))
+	}
+}
