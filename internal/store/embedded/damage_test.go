@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -248,7 +249,27 @@ func TestTruncatedFile(t *testing.T) {
 	}
 }
 
-// The check that comes before the first write cannot see these.
+// damageWhileOpen changes the file under a store that has made its first write, and so its check of
+// the whole file. A further write must cost no answer that the damage has left.
+func damageWhileOpen(t *testing.T, dir string, want map[string]any, damage func(data []byte) (at int, with []byte)) {
+	s := open(t, dir)
+	defer s.Close()
+	ok(t, errors.Join(rewriteAll(s), s.checkpointNow()))
+	at, with := damage(capture(t, dir)[dataName])
+	file, err := os.OpenFile(s.path(dataName), os.O_WRONLY, 0)
+	ok(t, err)
+	_, err = file.WriteAt(with, int64(at))
+	ok(t, errors.Join(err, file.Close()))
+
+	missing := compare(t, answers(t, s), want)
+	if err := errors.Join(rewriteAll(s), s.checkpointNow()); err != nil {
+		fails(t, err, base.ErrCorrupt)
+	}
+	if after := compare(t, answers(t, s), want); after > missing {
+		t.Fatalf("with %x at %d, writing has cost %d more answers", with, at, after-missing)
+	}
+}
+
 func TestBitsFlippedWhileOpen(t *testing.T) {
 	s := furnished(t)
 	files, want := capture(t, s.dir), answers(t, s)
@@ -257,24 +278,46 @@ func TestBitsFlippedWhileOpen(t *testing.T) {
 		rounds = 5000
 	}
 	for range rounds {
-		s := open(t, files.writeTo(t, dir))
-		ok(t, errors.Join(rewriteAll(s), s.checkpointNow()))
-		data := capture(t, dir)[dataName]
-		bits := structuralBits(data)
-		bit := bits[random.IntN(len(bits))]
-		file, err := os.OpenFile(s.path(dataName), os.O_WRONLY, 0)
-		ok(t, err)
-		_, err = file.WriteAt([]byte{data[bit/8] ^ 1<<(bit%8)}, int64(bit/8))
-		ok(t, errors.Join(err, file.Close()))
+		damageWhileOpen(t, files.writeTo(t, dir), want, func(data []byte) (int, []byte) {
+			bits := structuralBits(data)
+			bit := bits[random.IntN(len(bits))]
+			return bit / 8, []byte{data[bit/8] ^ 1<<(bit%8)}
+		})
+	}
+}
 
-		missing := compare(t, answers(t, s), want)
-		if err := errors.Join(rewriteAll(s), s.checkpointNow()); err != nil {
-			fails(t, err, base.ErrCorrupt)
-		}
-		if after := compare(t, answers(t, s), want); after > missing {
-			t.Fatalf("bit %d: writing has cost %d more answers", bit, after-missing)
-		}
-		_ = s.Close()
+// A free page may be an older copy of a leaf. It gives right answers, until a commit reuses it.
+func TestAPointerToAnOlderCopyWhileOpen(t *testing.T) {
+	s := furnished(t)
+	files, want := capture(t, s.dir), answers(t, s)
+	native := binary.NativeEndian
+	firstKey := func(leaf []byte) []byte { return leaf[16+native.Uint32(leaf[20:]):][:native.Uint32(leaf[24:])] }
+	for round, choices := 0, 1; round < choices; round++ {
+		damageWhileOpen(t, files.writeTo(t, t.TempDir()), want, func(data []byte) (int, []byte) {
+			var branches, leaves []int
+			for _, bit := range structuralBits(data) {
+				if at := bit / 8; bit%(8*pageSize) == 0 && data[at+8] == 1 {
+					branches = append(branches, at)
+				} else if bit%(8*pageSize) == 0 && data[at+8] == 2 {
+					leaves = append(leaves, at)
+				}
+			}
+			var swaps [][2]int // where a pointer is, and another leaf that begins as its child does
+			for _, branch := range branches {
+				for i := range int(data[branch+10]) {
+					pointer := branch + 24 + 16*i
+					child := pageSize * int(native.Uint64(data[pointer:]))
+					for _, leaf := range leaves {
+						if leaf != child && slices.Contains(leaves, child) && bytes.Equal(firstKey(data[leaf:]), firstKey(data[child:])) {
+							swaps = append(swaps, [2]int{pointer, leaf})
+						}
+					}
+				}
+			}
+			choices = len(swaps)
+			swap := swaps[round%choices]
+			return swap[0], data[swap[1]:][:8]
+		})
 	}
 }
 

@@ -13,13 +13,51 @@ func (f *File) newPathCheck() (*pathCheck, error) {
 	if now.locate() != nil || now.meta != f.meta {
 		return nil, errNoMeta
 	}
-	if p := f.pages.whole(f.meta.freelist); p == nil || p.flags() != freelistPage {
-		return nil, damagedPage(f.meta.freelist)
-	}
 	if !wellFormed(f.pages.whole(f.meta.root), bucketFlag, nil, nil) {
 		return nil, damagedPage(f.meta.root)
 	}
+	if err := now.checkPointers(); err != nil {
+		return nil, err
+	}
 	return &pathCheck{File: &now, sound: map[uint64]bool{}}, nil
+}
+
+// checkPointers makes sure that no tree leads to a free page. A damaged pointer may lead to an older
+// copy of its page, which reads well enough until bbolt reuses it, as any commit can. Only the
+// branches are read, and they are a small part of the file.
+func (f *File) checkPointers() error {
+	c := checker{File: f, claimed: make([]bool, f.meta.pages)}
+	if err := c.freelist(f.meta.freelist); err != nil {
+		return err
+	}
+	for _, root := range f.buckets {
+		height := 0
+		for p := root; height < maxDepth && p.holdsElements() && p.flags() == branchPage; p = f.pages.page(p.child(0)) {
+			height++
+		}
+		if root.id() == 0 { // it is inline
+			continue
+		}
+		if err := c.pointers(root.id(), height); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pointers claims a page that is so far above the leaves, and all below it, without reading a leaf.
+func (c *checker) pointers(id uint64, height int) error {
+	p := c.pages.page(id)
+	if p == nil || c.claimed[id] || height > 0 && (!p.holdsElements() || p.flags() != branchPage) {
+		return damagedPage(id)
+	}
+	c.claimed[id] = true
+	for i := 0; height > 0 && i < p.count(); i++ {
+		if err := c.pointers(p.child(i), height-1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // to checks the path to a key, and the neighbours that bbolt may merge its pages with.
