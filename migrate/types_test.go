@@ -110,7 +110,7 @@ func TestPgvector(t *testing.T) {
 	cfg := enginetest.Postgres(t)
 	pgtest.NeedVector(t, cfg.PostgresURL)
 	s := siteAt(t, cfg, `CREATE TABLE embeddings (id int PRIMARY KEY, v vector(3) NOT NULL);
-		CREATE INDEX nearest ON embeddings USING hnsw (v vector_cosine_ops);
+		CREATE INDEX nearest ON embeddings USING ivfflat (v vector_cosine_ops) WITH (lists = 1);
 		INSERT INTO embeddings VALUES (1, '[0.1,-2,3e10]'), (2, '[3.1415927,0,1]')`, `
 		[table.embeddings]
 		key = ["id"]
