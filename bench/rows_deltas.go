@@ -20,7 +20,7 @@ const (
 	deltaSegments = 10
 	deleteEvery   = 20
 	// writerRecords is more than a writer can put while a mix is timed.
-	writerRecords = 20_000
+	writerRecords = 200_000
 )
 
 func deltasRows(b *bench) error {
