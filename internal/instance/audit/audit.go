@@ -87,7 +87,11 @@ func (r *Recorder) append(ctx context.Context, by Caller, e store.Event) error {
 		return keyError{err}
 	}
 	r.pruneIfDue()
-	return r.Store.AppendEvent(ctx, e)
+	err = r.Store.AppendEvent(ctx, e)
+	if base.OfOneTenant(err) { // the store refuses an envelope whose tenant has just been erased
+		return keyError{err}
+	}
+	return err
 }
 
 // keyError is one of the key ring's. Its kind says why the caller can have nothing of a namespace.
