@@ -29,10 +29,9 @@ var noiseOfReplica = map[string]int64{"heap bytes": 1 << 20, "goroutines": 5, "o
 
 const noiseOfRows, noiseOfFiles = 100, 1 << 20
 
-// Each rotation adds a key, each erasure a tombstone, and each new index a note of its vectors' length,
-// all of which are kept for good. So the rows of these tables must rise. They are small enough to be
-// within the noise of the tables' bytes, and of the heap.
-var keptForGood = []string{"content_keys", "tenants", "tenant_roots", "notes"}
+// Each rotation adds a key and each erasure a tombstone, which are kept for good. So the rows of these
+// tables must rise. They are small enough to be within the noise of the tables' bytes, and of the heap.
+var keptForGood = []string{"content_keys", "tenants", "tenant_roots"}
 
 func (s *soak) measure(db *pgx.Conn) {
 	for name, reading := range s.insist(s.elder(), Request{Action: "measure"}).Gauges {
