@@ -31,12 +31,12 @@ func (f *File) checkPointers() error {
 		return err
 	}
 	for _, root := range f.buckets {
+		if root.id() == 0 { // it is inline
+			continue
+		}
 		height := 0
 		for p := root; height < maxDepth && p.holdsElements() && p.flags() == branchPage; p = f.pages.page(p.child(0)) {
 			height++
-		}
-		if root.id() == 0 { // it is inline
-			continue
 		}
 		if err := c.pointers(root.id(), height); err != nil {
 			return err

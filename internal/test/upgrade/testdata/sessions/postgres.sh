@@ -6,7 +6,7 @@ block postgres.1
 block operations.9
 block operations.10
 
-# The grants that the manual listed still serve the role that runs.
+# The grants that the manual listed, with the one that the changelog adds, serve the role that runs.
 sql --command 'CREATE ROLE app LOGIN' --file "$BLOCKS/postgres.1.sql"
 step command psql --quiet --dbname "$DATABASE_URL" --command 'GRANT UPDATE (ids, query, tenant, sealed) ON sealdex.events TO app'
 owner=$DATABASE_URL
