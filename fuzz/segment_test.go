@@ -191,7 +191,11 @@ func readPositions(t *testing.T, scope *postings.Scope) {
 		q.Terms = append(q.Terms, postings.Term{Text: form.Term, Written: form.Written, Weight: float64(scope.CountForm(form))}, postings.Term{Text: form.Term, Field: "title"})
 		q.Pairs = append(q.Pairs, postings.Pair{A: 2 * i, B: 2*i + 2})
 	}
+	excerpt := scope.Excerpt(slices.Values([]uint32{2, 0, 1, 3}))
 	for i := range min(len(q.Terms), 6) {
+		if places, _ := excerpt.Having(q.Terms[i : i+1]); places.Count() > 4 {
+			t.Fatalf("%d of 4 documents have a term", places.Count())
+		}
 		for _, hit := range postings.NewScorer([]*postings.Scope{scope}, q).Top(3, nil) {
 			if !(hit.Score > 0) {
 				t.Fatalf("a hit is %+v", hit)

@@ -42,30 +42,15 @@ func (l List) All() iter.Seq[uint32] {
 
 // AddTo adds the documents to s.
 func (l List) AddTo(s *Set) {
-	if l.Count() < len(s.words) || l.end() > s.n { // counting afresh would cost more, or s is too small
-		for p := range l.planes {
-			for doc := range p.each {
-				s.Add(doc)
-			}
-		}
-		return
-	}
 	for p := range l.planes {
-		p.addTo(s.wordsOfChunk(p.chunk))
-	}
-	s.recount()
-}
-
-// end returns a number that every document is below.
-func (l List) end() (end int) {
-	for p := range l.planes {
-		last := int(lowAt(p.data, len(p.data)/2-1))
-		if p.dense {
-			last = lastIn(p.bitmap())
+		if words := s.wordsOfChunk(p.chunk); p.end() <= s.n {
+			s.count += p.addNewTo(words)
+			continue
 		}
-		end = max(end, int(p.chunk)<<chunkBits+last+1)
+		for doc := range p.each {
+			s.Add(doc)
+		}
 	}
-	return end
 }
 
 // countIn returns how many of the documents are in s. A nil s stands for every document.

@@ -27,7 +27,7 @@ func (s *Scope) resolve(t *Term, members []member) (l lookup) {
 		return l
 	}
 	var e entry
-	if !t.FormPrefix && t.Forms == nil && t.Field == "" {
+	if !t.isGroup() {
 		if term, ok := x.find(t.Text); ok {
 			e.read(x.record(term))
 			var word uint32

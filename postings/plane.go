@@ -151,6 +151,33 @@ func (p *plane) addTo(words []uint64) {
 	}
 }
 
+// addNewTo is addTo, and returns how many of the bits were clear.
+func (p *plane) addNewTo(words []uint64) (added int) {
+	if p.dense {
+		bitmap := p.bitmap()
+		for i, word := range words {
+			words[i] = word | wordAt(bitmap, i)
+			added += bits.OnesCount64(words[i] ^ word)
+		}
+		return added
+	}
+	for array := p.data; len(array) >= 2; array = array[2:] {
+		low := lowAt(array, 0)
+		word := words[low/64]
+		words[low/64] = word | 1<<(low%64)
+		added += int(^word >> (low % 64) & 1)
+	}
+	return added
+}
+
+// end returns one more than the plane's last document.
+func (p *plane) end() int {
+	if p.dense {
+		return int(p.chunk)<<chunkBits + lastIn(p.bitmap()) + 1
+	}
+	return int(p.chunk)<<chunkBits + int(lowAt(p.data, int(p.count)-1)) + 1
+}
+
 // checkContainer returns the greatest value in a container, and whether it is well formed.
 func checkContainer(data []byte, count uint32) (last int, ok bool) {
 	if count <= maxArray {

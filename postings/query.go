@@ -62,6 +62,9 @@ type Term struct {
 	Words uint8
 }
 
+// isGroup reports whether the term has no list of its own.
+func (t *Term) isGroup() bool { return t.FormPrefix || t.Forms != nil || t.Field != "" }
+
 // Pair is two terms, by their places in [Query.Terms], that should be near each other.
 type Pair struct{ A, B int }
 

@@ -64,6 +64,9 @@ func (s *Segment) AppendID(b []byte, doc uint32) []byte {
 	}
 }
 
+// Prefetch asks the processor for the time and version of a document.
+func (s *Segment) Prefetch(doc uint32) { prefetch.Bytes(s.row(doc)[:]) }
+
 // PrefetchID asks the processor for the ID of a document, if that is too long to lie beside its time.
 func (s *Segment) PrefetchID(doc uint32) {
 	if k := s.row(doc).key(); k.form() == longForm {

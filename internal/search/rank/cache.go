@@ -19,8 +19,7 @@ type segmentCache struct {
 	joins   joins            // replaced, and never changed
 
 	columns     sync.Map // a tag's name to its *column
-	byTimeOnce  sync.Once
-	byTime      []uint32 // the documents, oldest first
+	timelines   timelines
 	authorsOnce sync.Once
 	authors     authors
 }

@@ -24,8 +24,11 @@ type timedHit struct {
 	time int64
 }
 
+// usualHits is the most that there is room for before any has been found.
+const usualHits = 1024
+
 func (v *View) selection(k int, after *position) *selection {
-	return &selection{view: v, k: k, after: after, floor: math.Inf(-1), kept: make([]timedHit, 0, 2*min(k, 1024))}
+	return &selection{view: v, k: k, after: after, floor: math.Inf(-1), kept: make([]timedHit, 0, min(k, usualHits))}
 }
 
 func (s *selection) compare(a, b timedHit) int {
@@ -46,6 +49,16 @@ func (s *selection) offer(h hit) {
 	s.kept = append(s.kept, timed)
 	if len(s.kept)/2 == s.k {
 		s.trim()
+	}
+}
+
+// offerAll asks for the times first, so that their cache misses overlap.
+func (s *selection) offerAll(hits []hit) {
+	for _, h := range hits {
+		s.view.parts[h.Scope].Segment.Prefetch(h.Doc)
+	}
+	for _, h := range hits {
+		s.offer(h)
 	}
 }
 
