@@ -203,7 +203,12 @@ func (d *dictionary) find(text string) (term uint32, ok bool) {
 func (d *dictionary) beginning(prefix string) (first, end uint32) {
 	n := int(d.terms())
 	low := sort.Search(n, func(i int) bool { return string(d.text(uint32(i))) >= prefix })
-	count := sort.Search(n-low, func(i int) bool { return !hasPrefix(d.text(uint32(low+i)), prefix) })
+	past := func(i int) bool { return !hasPrefix(d.text(uint32(low+i)), prefix) }
+	most := 64 // the end is usually near, and a search of all the rest would miss the cache at every step
+	for most < n-low && !past(most) {
+		most *= 8
+	}
+	count := sort.Search(min(most, n-low), past)
 	return uint32(low), uint32(low + count)
 }
 

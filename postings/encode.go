@@ -48,6 +48,28 @@ func (e *listEncoder) add(low uint16, tf uint32) {
 	}
 }
 
+// addAll adds the documents of the current chunk, given the frequency of each, which may be zero.
+func (e *listEncoder) addAll(tfs []uint32) {
+	// A batch is dealt into rows with no branch to mispredict. The last row takes the greater frequencies.
+	const batch, rows = 512, len(e.usual) + 2
+	var dealt [rows][batch]uint16
+	for first := 0; first < len(tfs); first += batch {
+		var sizes [rows]uint16
+		for i, tf := range tfs[first:min(first+batch, len(tfs))] {
+			row := min(tf, uint32(rows-1))
+			dealt[row][sizes[row]%batch] = uint16(first + i)
+			sizes[row]++
+		}
+		for i := range e.usual {
+			e.usual[i] = append(e.usual[i], dealt[i+1][:sizes[i+1]]...)
+		}
+		for _, low := range dealt[rows-1][:sizes[rows-1]] {
+			e.add(low, tfs[low])
+		}
+	}
+	e.greatest = uint32(len(e.usual))
+}
+
 func (e *listEncoder) endChunk(chunk uint32, maxArray int) {
 	for i := range e.greatest {
 		e.endPlane(chunk, i+1, &e.usual[i], maxArray)

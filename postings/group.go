@@ -218,12 +218,17 @@ func (c *choice) countInCells(first, end uint32) (count uint32) {
 
 // countInPositions counts the words among some of the term's positions, within a range of cells.
 func (c *choice) countInPositions(first, end, firstCell, endCell uint32) (count uint32) {
-	x := c.index
+	x, m := c.index, c.words.members[0]
 	for at := range x.positions.values(x.positions.search(first, end, firstCell), end) {
-		if at >= endCell {
-			break
-		}
-		if !c.words.members[0].partial || c.has(x.cell(at)) {
+		switch {
+		case at >= endCell:
+			return count
+		case !m.partial:
+			count++
+		case len(c.words.members) == 1: // as for a prefix. The forms come in no order that a branch could predict.
+			cell := x.cells.at(at)
+			count += uint32((uint64(min(cell-m.firstWord, cell-x.words-m.firstWord)) - uint64(m.words)) >> 63)
+		case c.has(x.cells.at(at)):
 			count++
 		}
 	}

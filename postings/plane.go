@@ -217,8 +217,10 @@ func ascending(array []byte) bool {
 // appendContainer appends the container of some ascending low values.
 func appendContainer(b []byte, lows []uint16, maxArray int) []byte {
 	if len(lows) <= maxArray {
-		for _, low := range lows {
-			b = binary.LittleEndian.AppendUint16(b, low)
+		b = slices.Grow(b, 2*len(lows))[:len(b)+2*len(lows)]
+		array := b[len(b)-2*len(lows):]
+		for i, low := range lows {
+			binary.LittleEndian.PutUint16(array[2*i:2*i+2], low)
 		}
 		return b
 	}

@@ -7,63 +7,61 @@ import (
 	"sync"
 )
 
-// A union sums the lists of a group of terms. Most documents hold one of the terms once, and cost
-// it one bit. Between uses it is all zeros.
+// A union sums the lists of a group of terms. It gathers their planes, and then sums one chunk at a
+// time, in the way that suits how many postings the chunk has.
 type union struct {
-	seen, repeated []uint64 // their capacity is whole chunks
-	chunks         []unionChunk
-	repeats        []uint32 // by document: its frequency less one
-	encoder        listEncoder
+	n        int
+	maxArray int // of the sum
+	chunks   []unionChunk
 	// The first list waits, since if it is all then it is the sum.
 	first   List
 	several bool
 
+	// These are all zeros between chunks.
+	once   [bitmapBytes]byte // a bit for each document that has a posting which is not in the counter
+	counts counter
+
 	// These are scratch.
+	encoder        listEncoder
 	chosen, others Set
 	docs           []uint32
-	again          [maxArray]uint16
 }
 
-// A unionChunk spares the reading of a chunk that has few documents, or few repeats.
+// A unionChunk is the postings of one chunk. Those that came one by one are not in planes.
 type unionChunk struct {
-	count     int                     // of its documents
-	hasRepeat [chunkWords / 64]uint64 // a bit for each word of repeated that is not zero
+	planes           []plane
+	looseOnce        []byte // like an array container, but in any order
+	looseRepeated    []posting
+	single, repeated int // how many postings have a frequency of one, and how many more
 }
 
-// maxUnionArray is far below maxArray, since a union has its documents as a bitmap already.
-const maxUnionArray = 256
+const (
+	// maxUnionArray is far below maxArray, since a union has its documents as a bitmap already.
+	maxUnionArray = 256
+	// A chunk is crowded when one document in so many has a posting with a frequency above one, as
+	// in an index of long texts. Reading every count then costs less than marking those in use.
+	crowdedShare = 8
+)
 
 var unions = sync.Pool{New: func() any { return new(union) }}
 
 // borrowUnion returns a union of n documents, which its list method gives back.
 func borrowUnion(n int) *union {
-	u, words := unions.Get().(*union), (n+63)/64
-	if len(u.repeats) < 64*words {
-		whole := (words + chunkWords - 1) / chunkWords * chunkWords
-		u.seen, u.repeated, u.repeats = make([]uint64, whole), make([]uint64, whole), make([]uint32, 64*words)
-		u.chunks = make([]unionChunk, whole/chunkWords)
+	u, chunks := unions.Get().(*union), (n+chunkDocs-1)/chunkDocs
+	u.n, u.maxArray, u.chunks = n, maxUnionArray, slices.Grow(u.chunks[:0], chunks)[:chunks]
+	if n <= 2*maxArray { // a bitmap would be nearly all padding
+		u.maxArray = maxArray
 	}
-	u.seen, u.repeated = u.seen[:words], u.repeated[:words]
 	return u
 }
 
 func (u *union) add(doc, tf uint32) {
-	if tf == 0 {
-		return
+	switch c := &u.chunks[doc>>chunkBits]; {
+	case tf == 1:
+		c.looseOnce, c.single = binary.LittleEndian.AppendUint16(c.looseOnce, uint16(doc)), c.single+1
+	case tf > 1:
+		c.looseRepeated, c.repeated = append(c.looseRepeated, posting{doc, tf}), c.repeated+1
 	}
-	word, bit := &u.seen[doc/64], uint64(1)<<(doc%64)
-	fresh := uint32(^*word >> (doc % 64) & 1)
-	*word |= bit
-	u.chunks[doc>>chunkBits].count += int(fresh)
-	if tf > fresh {
-		u.repeat(doc, tf-fresh)
-	}
-}
-
-func (u *union) repeat(doc, times uint32) {
-	u.repeats[doc] += times
-	u.repeated[doc/64] |= 1 << (doc % 64)
-	u.chunks[doc>>chunkBits].hasRepeat[doc/64%chunkWords/64] |= 1 << (doc / 64 % 64)
 }
 
 func (u *union) addList(l List) {
@@ -78,55 +76,11 @@ func (u *union) addList(l List) {
 func (u *union) addPlanes(l List) {
 	for planes := l.cursor(); len(planes.directory) > 0; {
 		p := planes.next()
-		base := p.chunk << chunkBits
-		seen, c := (*mask)(u.seen[base/64:][:chunkWords]), &u.chunks[p.chunk]
-		switch {
-		case p.dense && p.tf > 1:
-			for doc := range p.each {
-				u.add(doc, p.tf)
-			}
-		case p.tf > 1:
-			repeated, repeats := (*mask)(u.repeated[base/64:][:chunkWords]), u.repeats[base:]
-			for i := 0; i+1 < len(p.data); i += 2 {
-				low := uint16(p.data[i]) | uint16(p.data[i+1])<<8
-				bit, fresh := uint64(1)<<(low%64), uint32(^seen[low/64]>>(low%64)&1)
-				seen[low/64] |= bit
-				repeated[low/64] |= bit
-				repeats[low] += p.tf - fresh
-				c.hasRepeat[low/64/64] |= 1 << (low / 64 % 64)
-				c.count += int(fresh)
-			}
-		case p.dense:
-			for i := range min(len(u.seen)-int(base/64), chunkWords) {
-				word := wordAt(p.bitmap(), i)
-				for twice := word & seen[i]; twice != 0; twice &= twice - 1 {
-					u.repeat(base|uint32(i*64+bits.TrailingZeros64(twice)), 1)
-				}
-				c.count += bits.OnesCount64(word &^ seen[i])
-				seen[i] |= word
-			}
-		default:
-			again := markArray(seen, p.data, &u.again)
-			for _, low := range again {
-				u.repeat(base|uint32(low), 1)
-			}
-			c.count += int(p.count) - len(again)
-		}
+		c := &u.chunks[p.chunk]
+		c.planes = append(c.planes, p)
+		single := int(p.count) & -isNegative(points(p.tf)-2)
+		c.single, c.repeated = c.single+single, c.repeated+int(p.count)-single
 	}
-}
-
-// markArray adds an array's documents to seen, and returns those that it had already. It has no
-// branch to mispredict.
-func markArray(seen *mask, array []byte, again *[maxArray]uint16) []uint16 {
-	var n uint64
-	for i := 0; i+1 < len(array); i += 2 {
-		low := uint16(array[i]) | uint16(array[i+1])<<8
-		word := seen[low/64]
-		seen[low/64] = word | 1<<(low%64)
-		again[n%maxArray] = low
-		n += word >> (low % 64) & 1
-	}
-	return again[:n]
 }
 
 // list returns the sum, and ends the union's use.
@@ -134,51 +88,95 @@ func (u *union) list() List {
 	list := u.first
 	if u.several {
 		u.addPlanes(u.first)
-		list = u.drain()
+		for chunk := range u.chunks {
+			u.sumChunk(uint32(chunk))
+		}
+		list = List{encoded: u.encoder.finish(nil), maxArray: uint32(u.maxArray)}
 	}
 	u.first, u.several = List{}, false
 	unions.Put(u)
 	return list
 }
 
-func (u *union) drain() List {
-	for first := 0; first < len(u.seen); first += chunkWords {
-		u.drainChunk(uint32(first/chunkWords), (*mask)(u.seen[first:][:chunkWords]), (*mask)(u.repeated[first:][:chunkWords]))
+func (u *union) sumChunk(chunk uint32) {
+	c, docs := &u.chunks[chunk], min(u.n-int(chunk)<<chunkBits, chunkDocs)
+	c.planes = append(c.planes, plane{data: c.looseOnce, tf: 1})
+	for _, p := range c.looseRepeated {
+		u.counts.add(uint16(p.doc), p.tf)
 	}
-	return List{encoded: u.encoder.finish(nil), maxArray: maxUnionArray}
+	switch {
+	case c.repeated*crowdedShare >= docs:
+		for i := range c.planes {
+			u.counts.addUnmarked(&c.planes[i])
+		}
+		u.counts.drainAll(docs, &u.encoder)
+	case c.single > maxUnionArray:
+		u.sumByBitmap(chunk, c)
+	default:
+		for i := range c.planes {
+			u.counts.addPlane(&c.planes[i])
+		}
+		for low, tf := range u.counts.drain {
+			u.encoder.add(low, tf)
+		}
+	}
+	u.encoder.endChunk(chunk, u.maxArray)
+	clear(c.planes) // what lies in the pool must not keep a segment in memory
+	*c = unionChunk{planes: c.planes[:0], looseOnce: c.looseOnce[:0], looseRepeated: c.looseRepeated[:0]}
 }
 
-func (u *union) drainChunk(chunk uint32, once, repeated *mask) {
-	e, repeats, c := &u.encoder, u.repeats[chunk<<chunkBits:], &u.chunks[chunk]
-	for i, words := range c.hasRepeat {
-		for ; words != 0; words &= words - 1 {
-			at := uint16(i*64+bits.TrailingZeros64(words)) % chunkWords
-			for word := repeated[at]; word != 0; word &= word - 1 {
-				low := at*64 + uint16(bits.TrailingZeros64(word))
-				e.add(low, max(2, 1+repeats[low]))
-				repeats[low] = 0
-			}
-			c.count -= bits.OnesCount64(repeated[at])
-			once[at] &^= repeated[at]
-			repeated[at] = 0
+// sumByBitmap is for short texts, most of which hold one of the terms once, and cost it one bit.
+func (u *union) sumByBitmap(chunk uint32, c *unionChunk) {
+	e, once, count := &u.encoder, &u.once, c.single
+	for i := range c.planes {
+		switch p := &c.planes[i]; {
+		case p.tf > 1:
+			u.counts.addPlane(p)
+		case p.dense:
+			count -= u.markBitmap(p.bitmap())
+		default:
+			count -= u.markArray(p.data)
 		}
 	}
-	if c.count > maxUnionArray {
-		e.beginPlane(chunk, 1, c.count)
-		e.containers = slices.Grow(e.containers, bitmapBytes)[:len(e.containers)+bitmapBytes]
-		bitmap := (*[bitmapBytes]byte)(e.containers[len(e.containers)-bitmapBytes:])
-		for i, word := range once {
-			binary.LittleEndian.PutUint64(bitmap[8*i:], word)
-		}
-		clear(once[:])
+	for low, tf := range u.counts.drain {
+		marked := once[low/8] >> (low % 8) & 1
+		once[low/8] &^= 1 << (low % 8)
+		count -= int(marked)
+		e.add(low, max(2, tf+uint32(marked)))
+	}
+	if count > u.maxArray {
+		e.beginPlane(chunk, 1, count)
+		e.containers = append(e.containers, once[:]...)
 	} else {
-		for at, left := 0, c.count; left > 0 && at < chunkWords; at++ {
-			for ; once[at] != 0; once[at] &= once[at] - 1 {
-				e.add(uint16(at*64+bits.TrailingZeros64(once[at])), 1)
-				left--
-			}
+		for low := range (&plane{data: once[:], dense: true}).each {
+			e.add(uint16(low), 1)
 		}
 	}
-	*c = unionChunk{}
-	e.endChunk(chunk, maxUnionArray)
+	clear(once[:])
+}
+
+// markArray marks an array's documents. It counts those that were marked already, and returns their number.
+func (u *union) markArray(array []byte) (again int) {
+	for i := 0; i+1 < len(array); i += 2 {
+		low := uint(array[i]) | uint(array[i+1])<<8
+		marks := uint32(u.once[low/8])
+		u.once[low/8] = byte(marks | 1<<(low%8))
+		if marks&(1<<(low%8)) != 0 {
+			u.counts.add(uint16(low), 1)
+			again++
+		}
+	}
+	return again
+}
+
+func (u *union) markBitmap(bitmap *[bitmapBytes]byte) (again int) {
+	for i := range chunkWords {
+		marks, word := wordAt(&u.once, i), wordAt(bitmap, i)
+		binary.LittleEndian.PutUint64(u.once[8*i:], marks|word)
+		for twice := marks & word; twice != 0; twice &= twice - 1 {
+			u.counts.add(uint16(i*64+bits.TrailingZeros64(twice)), 1)
+			again++
+		}
+	}
+	return again
 }

@@ -1,0 +1,64 @@
+package postings
+
+import "math/bits"
+
+// A counter sums frequencies for the documents of one chunk. It marks those that it has, and the
+// words of those marks, so that a few are found again quickly. Draining it leaves all zeros.
+type counter struct {
+	marked      mask
+	markedWords [chunkWords / 64]uint64
+	tfs         [chunkDocs]uint32
+}
+
+func (c *counter) add(low uint16, tf uint32) {
+	c.tfs[low] += tf
+	c.marked[low/64] |= 1 << (low % 64)
+	c.markedWords[low/64/64] |= 1 << (low / 64 % 64)
+}
+
+func (c *counter) addPlane(p *plane) {
+	if p.dense {
+		for doc := range p.each {
+			c.add(uint16(doc), p.tf)
+		}
+		return
+	}
+	for array, tf, i := p.data, p.tf, 0; i+1 < len(array); i += 2 {
+		c.add(uint16(array[i])|uint16(array[i+1])<<8, tf)
+	}
+}
+
+// addUnmarked is addPlane for a counter that drainAll will read.
+func (c *counter) addUnmarked(p *plane) {
+	if p.dense {
+		c.addPlane(p)
+		return
+	}
+	for array, tf, i := p.data, p.tf, 0; i+1 < len(array); i += 2 {
+		c.tfs[uint16(array[i])|uint16(array[i+1])<<8] += tf
+	}
+}
+
+// drain yields the marked documents in order, with their sums. It cannot be stopped.
+func (c *counter) drain(yield func(low uint16, tf uint32) bool) {
+	for i, words := range c.markedWords {
+		for ; words != 0; words &= words - 1 {
+			at := uint16(i*64+bits.TrailingZeros64(words)) % chunkWords
+			for word := c.marked[at]; word != 0; word &= word - 1 {
+				low := at*64 + uint16(bits.TrailingZeros64(word))
+				yield(low, max(c.tfs[low], 1)) // only in a forged index can a sum wrap around
+				c.tfs[low] = 0
+			}
+			c.marked[at] = 0
+		}
+	}
+	clear(c.markedWords[:])
+}
+
+// drainAll gives an encoder the sums of the first so many documents, which are all that it has.
+func (c *counter) drainAll(docs int, e *listEncoder) {
+	e.addAll(c.tfs[:docs])
+	clear(c.tfs[:docs])
+	clear(c.marked[:(docs+63)/64])
+	clear(c.markedWords[:])
+}
