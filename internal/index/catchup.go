@@ -100,7 +100,13 @@ func (ix *Index) current(ctx context.Context, need need) (*state, error) {
 			return st, nil
 		}
 	}
+	return ix.catchUp(ctx, need, began, st, changes, haveChanges)
+}
 
+// catchUp is current for a state that is, or may be, behind. It stands apart because its variables
+// outlive it, and so cost allocations that a search of an unchanged index should not pay.
+func (ix *Index) catchUp(ctx context.Context, need need, began time.Time, st *state, changes store.Changes, haveChanges bool) (*state, error) {
+	m := ix.manager
 	if err := ix.reading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}

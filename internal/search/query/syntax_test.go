@@ -139,12 +139,13 @@ func TestPlainQueriesAreReadAsTheParserReadsThem(t *testing.T) {
 	words := strings.Split("cat cats dog running haus faced down the or internationalisation x ", " ")
 	for _, language := range []string{"english", "french", "german", "english,french", "none"} {
 		tk := tokenizer(t, language)
-		for range 300 {
+		for range 1500 {
 			picked := make([]string, 1+r.IntN(3))
 			for i := range picked {
 				picked[i] = words[r.IntN(len(words))]
 			}
-			text, o := strings.Join(picked, " "), Options{AllWords: r.IntN(2) == 0, Literal: r.IntN(2) == 0}
+			text := fmt.Sprintf([]string{"%s", "%s", `"%s"`, "%s*", `"%s*"`, `"%s"*`, `"%s`}[r.IntN(7)], strings.Join(picked, " "))
+			o := Options{AllWords: r.IntN(2) == 0, Literal: r.IntN(3) == 0}
 			if got, ok := parsePlain(tk, text, o); ok {
 				plain++
 				if want := parse(tk, text, o); !reflect.DeepEqual(got, want) {
