@@ -37,7 +37,9 @@ func (l *lexicon) count(term, form []byte) {
 	}
 }
 
-func (l *lexicon) size() int { return 12*l.strayCount + (16+pairClasses/8)*l.spellingCount }
+func (l *lexicon) size() int {
+	return 12*l.strayCount + (16+pairClasses/8)*l.spellingCount + 4*shelves*min(l.spellingCount, 1)
+}
 
 func isStray(term, form []byte) bool { return len(form) > 0 && !bytes.HasPrefix(form, term) }
 

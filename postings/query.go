@@ -1,5 +1,7 @@
 package postings
 
+import "slices"
+
 // Query is what a [Scorer] scores. A document's score is the sum, over the terms that it holds, of
 //
 //	Weight × IDF × tf × (K1 + 1) / (tf + K1 × (1 - B + B × length / average length))
@@ -39,6 +41,10 @@ type Query struct {
 	// matches lends terms, and with Strict only such a one is a hit.
 	Threads Threads
 	Strict  bool
+
+	// Earlier may be a scorer of much the same terms. It changes no score, and spares summing a
+	// group's lists again where it has that group, in the same place and scope.
+	Earlier *Scorer
 }
 
 // Term is one term of a query. It may stand for a group of forms, which is
@@ -64,6 +70,11 @@ type Term struct {
 
 // isGroup reports whether the term has no list of its own.
 func (t *Term) isGroup() bool { return t.FormPrefix || t.Forms != nil || t.Field != "" }
+
+func (t *Term) isSameGroup(u *Term) bool {
+	return t.isGroup() && t.Text == u.Text && t.Field == u.Field && t.FormPrefix == u.FormPrefix &&
+		(t.Forms == nil) == (u.Forms == nil) && slices.Equal(t.Forms, u.Forms)
+}
 
 // Pair is two terms, by their places in [Query.Terms], that should be near each other.
 type Pair struct{ A, B int }

@@ -55,8 +55,13 @@ func NewScorer(scopes []*Scope, q Query) *Scorer {
 		scope.index.prefetchTerms(q.Terms)
 	}
 	for i := range s.lookups {
-		scope, place := scopes[i/len(q.Terms)], i%len(q.Terms)
-		s.lookups[i] = scope.resolve(&q.Terms[place], members[i:i:i+1])
+		scope, place := i/len(q.Terms), i%len(q.Terms)
+		if e := q.Earlier; e != nil && scope < len(e.scopes) && e.scopes[scope] == scopes[scope] &&
+			place < len(e.query.Terms) && q.Terms[place].isSameGroup(&e.query.Terms[place]) {
+			s.lookups[i] = *e.lookup(scope, place)
+		} else {
+			s.lookups[i] = scopes[scope].resolve(&q.Terms[place], members[i:i:i+1])
+		}
 	}
 	s.weigh()
 	s.makePlan()

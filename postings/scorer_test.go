@@ -170,6 +170,17 @@ func TestRankingIsExactAndIgnoresLayoutAndIneligibleDocuments(t *testing.T) {
 			}
 		}
 
+		// An earlier scorer lends the groups that are the same, in the scopes that are, and no others.
+		scopes, again := l.scopes(eligible), q
+		other := postings.Query{Terms: slices.Clone(q.Terms)}
+		for i, term := range randomQuery(random, len(q.Terms)/2, vocabulary).Terms {
+			other.Terms[2*i].Text, other.Terms[2*i].Forms = term.Text, term.Forms
+		}
+		again.Earlier = postings.NewScorer(append(l[:1].scopes(share(30, 3)), scopes[1:]...), other)
+		if got, want := postings.NewScorer(scopes, again).Top(k, nil), scorer.Top(k, nil); !slices.Equal(got, want) {
+			t.Fatalf("after an earlier scorer: %v\n without: %v", got, want)
+		}
+
 		alone := layout{newShard(t, slices.DeleteFunc(docs, func(d document) bool { return !eligible(&d) }))}
 		want := alone.ranked(postings.NewScorer(alone.scopes(everyone), q).Top(k, nil))
 		if got := l.ranked(scorer.Top(k, nil)); !slices.Equal(got, want) {

@@ -1,9 +1,9 @@
 package postings
 
 import (
-	"bytes"
 	"iter"
 	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,17 +17,23 @@ import (
 // So a form that lacks more than 2k of a word's pairs is more than k edits away. Pairs are hashed into
 // classes, and a class has a bit for each form, so that one step tests 64 forms.
 type spellings struct {
-	forms        []formRef // those that may be mistyped, by their number of letters
-	letters      []uint32  // of each form, as a set
-	lengthStarts [maxLetters + 2]int
-	having       [pairClasses][]uint64
+	forms   []formRef // those that may be mistyped, by their shelves
+	letters []uint32  // of each form, as a set
+	starts  []uint32  // where each shelf's forms begin, and the last one's end
+	having  [pairClasses][]uint64
 }
+
+// A shelf has the forms of one number of letters, and of one class of first letter.
+func shelfOf(letters int, first rune) int { return letters*letterClasses + int(first%letterClasses) }
+
+const shelves = (maxLetters + 1) * letterClasses
 
 const (
 	// maxLetters is the most that a word with a typo may have.
-	maxLetters  = 64
-	maxEdits    = 2
-	pairClasses = 64
+	maxLetters    = 64
+	maxEdits      = 2
+	pairClasses   = 64
+	letterClasses = 32
 	// maxEnding is the most letters that may follow the part of a form which [Scope.BeginningNear] compares.
 	maxEnding = 4
 )
@@ -73,7 +79,7 @@ func pairsOf(letters []rune) (classes uint64) {
 
 func letterSet(letters []rune) (set uint32) {
 	for _, r := range letters {
-		set |= 1 << (r % 32)
+		set |= 1 << (r % letterClasses)
 	}
 	return set
 }
@@ -81,23 +87,25 @@ func letterSet(letters []rune) (set uint32) {
 func (d *dictionary) indexSpellings() {
 	s := &d.lexicon.spellings
 	forms := d.refs(d.lexicon.spellingCount, func(_, form []byte) bool { return mayBeMistyped(form) })
+	s.starts = make([]uint32, shelves+1)
+	var letters []rune
 	for _, ref := range forms {
-		spelling, _, _ := bytes.Cut(d.form(ref), []byte{0})
-		s.lengthStarts[utf8.RuneCount(spelling)+1]++
+		letters = appendLetters(letters[:0], d.form(ref))
+		s.starts[shelfOf(len(letters), letters[0])+1]++
 	}
-	for n := range maxLetters + 1 {
-		s.lengthStarts[n+1] += s.lengthStarts[n]
+	for shelf := range shelves {
+		s.starts[shelf+1] += s.starts[shelf]
 	}
 	s.forms, s.letters = make([]formRef, len(forms)), make([]uint32, len(forms))
 	for class := range s.having {
 		s.having[class] = make([]uint64, (len(forms)+63)/64)
 	}
-	next := s.lengthStarts
-	var letters []rune
+	next := slices.Clone(s.starts)
 	for _, ref := range forms {
 		letters = appendLetters(letters[:0], d.form(ref))
-		i := next[len(letters)]
-		next[len(letters)]++
+		shelf := shelfOf(len(letters), letters[0])
+		i := next[shelf]
+		next[shelf]++
 		s.forms[i], s.letters[i] = ref, letterSet(letters)
 		for classes := pairsOf(letters); classes != 0; classes &= classes - 1 {
 			s.having[bits.TrailingZeros64(classes)][i/64] |= 1 << (i % 64)
@@ -112,8 +120,8 @@ func (s *spellings) candidates(word []rune, edits int) iter.Seq[formRef] {
 		for classes := pairsOf(word); classes != 0; classes &= classes - 1 {
 			rows = append(rows, s.having[bits.TrailingZeros64(classes)])
 		}
-		first, end := s.lengthStarts[max(len(word)-edits, 0)], s.lengthStarts[min(len(word)+edits, maxLetters)+1]
-		for block, inRange := range wordsOfRange(uint32(first), uint32(end)) {
+		first, end := s.starts[shelfOf(max(len(word)-edits, 0), 0)], s.starts[shelfOf(min(len(word)+edits, maxLetters)+1, 0)]
+		for block, inRange := range wordsOfRange(first, end) {
 			for near := inRange &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
 				// An edit brings in at most one letter, and takes out at most one.
 				i := 64*int(block) + bits.TrailingZeros64(near)
@@ -130,7 +138,7 @@ func (s *spellings) candidates(word []rune, edits int) iter.Seq[formRef] {
 // edits of a word, and to end soon after.
 func (s *spellings) beginningNear(word []rune, edits int) iter.Seq[formRef] {
 	return func(yield func(formRef) bool) {
-		rows, initial := make([][]uint64, 0, 16), s.having[pairClass(0, word[0])]
+		rows := make([][]uint64, 0, 16)
 		var classes uint64
 		for i := 1; i < len(word); i++ {
 			classes |= 1 << pairClass(word[i-1], word[i])
@@ -139,12 +147,14 @@ func (s *spellings) beginningNear(word []rune, edits int) iter.Seq[formRef] {
 			rows = append(rows, s.having[bits.TrailingZeros64(classes)])
 		}
 		letters := letterSet(word)
-		first, end := s.lengthStarts[max(len(word)-edits, 0)], s.lengthStarts[min(len(word)+edits+maxEnding, maxLetters)+1]
-		for block, inRange := range wordsOfRange(uint32(first), uint32(end)) {
-			for near := inRange & initial[block] &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
-				i := 64*int(block) + bits.TrailingZeros64(near)
-				if bits.OnesCount32(letters&^s.letters[i]) <= edits && !yield(s.forms[i]) {
-					return
+		for length := max(len(word)-edits, 0); length <= min(len(word)+edits+maxEnding, maxLetters); length++ {
+			shelf := shelfOf(length, word[0])
+			for block, inRange := range wordsOfRange(s.starts[shelf], s.starts[shelf+1]) {
+				for near := inRange &^ lackingTooMany(rows, block, edits); near != 0; near &= near - 1 {
+					i := 64*int(block) + bits.TrailingZeros64(near)
+					if bits.OnesCount32(letters&^s.letters[i]) <= edits && !yield(s.forms[i]) {
+						return
+					}
 				}
 			}
 		}
@@ -154,6 +164,15 @@ func (s *spellings) beginningNear(word []rune, edits int) iter.Seq[formRef] {
 // lackingTooMany returns the forms of a block that are missing from more than 2×edits of the rows.
 func lackingTooMany(rows [][]uint64, block uint32, edits int) uint64 {
 	var one, two, three, four, five uint64 // the forms that are missing from at least so many
+	if edits < maxEdits {
+		for _, row := range rows {
+			lacking := ^row[block]
+			three |= two & lacking
+			two |= one & lacking
+			one |= lacking
+		}
+		return three
+	}
 	for _, row := range rows {
 		lacking := ^row[block]
 		five |= four & lacking
@@ -161,9 +180,6 @@ func lackingTooMany(rows [][]uint64, block uint32, edits int) uint64 {
 		three |= two & lacking
 		two |= one & lacking
 		one |= lacking
-	}
-	if edits < maxEdits {
-		return three
 	}
 	return five
 }
@@ -176,7 +192,7 @@ func (s *Scope) Near(word string, edits int) iter.Seq2[Form, int] {
 		d, l := &s.index.dictionary, &s.index.lexicon
 		wanted, other := appendLetters(make([]rune, 0, maxLetters), []byte(word)), make([]rune, 0, maxLetters)
 		edits := min(edits, maxEdits)
-		if edits < 0 || len(wanted) > maxLetters {
+		if edits < 0 || l.spellingCount == 0 || len(wanted) > maxLetters {
 			return
 		}
 		l.spellingsOnce.Do(d.indexSpellings)
@@ -196,7 +212,7 @@ func (s *Scope) BeginningNear(word string, edits int) iter.Seq2[Form, string] {
 		d, l := &s.index.dictionary, &s.index.lexicon
 		wanted, other := appendLetters(make([]rune, 0, maxLetters), []byte(word)), make([]rune, 0, maxLetters)
 		edits := min(edits, maxEdits)
-		if edits < 0 || len(wanted) == 0 || len(wanted) > maxLetters {
+		if edits < 0 || l.spellingCount == 0 || len(wanted) == 0 || len(wanted) > maxLetters {
 			return
 		}
 		l.spellingsOnce.Do(d.indexSpellings)

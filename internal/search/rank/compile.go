@@ -116,7 +116,7 @@ func has(term int) postings.Condition { return postings.Condition{Op: postings.H
 // sets returns the scorer that says which eligible documents have a term or satisfy a condition.
 func (t *target) sets() *postings.Scorer {
 	if t.counter == nil {
-		t.counter = postings.NewScorer(t.eligible.scopes(), postings.Query{Terms: slices.Clone(t.plan.Terms), Where: t.plan.Where})
+		t.counter = postings.NewScorer(t.eligible.scopes(), postings.Query{Terms: slices.Clone(t.plan.Terms), Where: t.plan.Where, Earlier: t.scorer})
 	}
 	return t.counter
 }

@@ -56,6 +56,7 @@ func (t *target) ownTextRanking() (ranking, error) {
 		}
 		plan = t.threaded(t.eligible)
 	}
+	plan.Earlier = t.counter
 	t.scorer = postings.NewScorer(t.eligible.scopes(), plan)
 	ranking := &textRanking{scorer: t.scorer}
 	if wordless {
