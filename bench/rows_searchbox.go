@@ -99,20 +99,16 @@ type contest[Answer any] struct {
 }
 
 func (c contest[Answer]) run(b *bench, queries []string) error {
-	ours, got, err := timeEach(c.work, queries, c.ours)
-	if err != nil {
-		return err
-	}
-	theirs, want, err := timeEach("postgres "+c.work, queries, c.theirs)
-	if err != nil {
+	ours, theirs := newTrial(c.work, queries, c.ours), newTrial("postgres "+c.work, queries, c.theirs)
+	if err := alternate(ours, theirs); err != nil {
 		return err
 	}
 	for i, text := range queries {
-		if !c.equal(got[i], want[i]) {
+		if !c.equal(ours.answers[i], theirs.answers[i]) {
 			return fmt.Errorf("%s: Postgres has another answer to %q", c.work, text)
 		}
 	}
-	b.add(percentiles(c.work, c.against, ours, theirs, c.target, target{}, false)...)
+	b.add(percentiles(c.work, c.against, ours.timings(), theirs.timings(), c.target, target{}, false)...)
 	return nil
 }
 
@@ -224,15 +220,11 @@ func (s searchBox) typoRows(words []string) error {
 			return s.ix.Rank(s.ctx, search.Query{Text: text, Typos: typos, Limit: topK})
 		}
 	}
-	wrong, corrected, err := timeEach("typo", misspelt, rank(true))
-	if err != nil {
+	wrong, right := newTrial("typo", misspelt, rank(true)), newTrial("no typo", words, rank(false))
+	if err := alternate(wrong, right); err != nil {
 		return err
 	}
-	right, _, err := timeEach("no typo", words, rank(false))
-	if err != nil {
-		return err
-	}
-	for i, ranking := range corrected {
+	for i, ranking := range wrong.answers {
 		// Other words may be as near, so the check is that no message with the right one is missed.
 		want, err := s.total(words[i])
 		if err != nil {
@@ -246,6 +238,6 @@ func (s searchBox) typoRows(words []string) error {
 			return fmt.Errorf("%q finds %d of the %d messages that have %q", misspelt[i], found.Total, want, words[i])
 		}
 	}
-	s.add(percentiles("A word with one typo", "itself, spelt rightly", wrong, right, within(10), target{}, false)...)
+	s.add(percentiles("A word with one typo", "itself, spelt rightly", wrong.timings(), right.timings(), within(10), target{}, false)...)
 	return nil
 }
