@@ -2,6 +2,7 @@ package postings
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 )
 
@@ -60,13 +61,14 @@ func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 // Size returns the bytes of memory that the excerpt takes.
 func (e *Excerpt) Size() int { return 4*cap(e.words) + 4*cap(e.starts) + 2*cap(e.places) }
 
-// Having returns a new set of the places of the documents that hold any of the terms that have a
-// weight. It reports false if their words do not settle that: for a group, a term in a field, or one
-// that also occurs with no form.
-func (e *Excerpt) Having(terms []Term) (places *Set, settled bool) {
+// Holders are the documents of an excerpt that hold any of some terms: a list of places for each word.
+type Holders [][]uint16
+
+// Holders appends those of the terms that have a weight. It reports false if the words of a document do
+// not settle whether it has them: for a group, a term in a field, or one that also occurs with no form.
+func (e *Excerpt) Holders(dst Holders, terms []Term) (_ Holders, settled bool) {
 	x := e.index
 	x.prefetchTerms(terms)
-	places = NewSet(e.docs)
 	var found entry
 	for i := range terms {
 		t := &terms[i]
@@ -83,15 +85,39 @@ func (e *Excerpt) Having(terms []Term) (places *Set, settled bool) {
 		if found.read(x.record(term)); found.unwritten || found.words == 0 {
 			return nil, false
 		}
-		first, _ := slices.BinarySearch(e.words, found.firstWord)
-		end := first
-		for end < len(e.words) && found.has(e.words[end]) {
-			end++
-		}
-		for _, place := range e.places[e.starts[first]:e.starts[end]] {
-			places.words[place/64] |= 1 << (place % 64)
+		for at, _ := slices.BinarySearch(e.words, found.firstWord); at < len(e.words) && found.has(e.words[at]); at++ {
+			dst = append(dst, e.places[e.starts[at]:e.starts[at+1]])
 		}
 	}
-	places.recount()
-	return places, true
+	return dst, true
+}
+
+// Most returns the most documents that there can be.
+func (h Holders) Most() (n int) {
+	for _, places := range h {
+		n += len(places)
+	}
+	return n
+}
+
+// Places yields the places in order, and uses the lists up. It merges a window of them at a time,
+// since most callers want only the first few.
+func (h Holders) Places(yield func(place int) bool) {
+	const window = 256
+	for first := 0; h.Most() > 0; first += window {
+		var held [window / 64]uint64
+		for i, places := range h {
+			for ; len(places) > 0 && int(places[0]) < first+window; places = places[1:] {
+				held[places[0]%window/64] |= 1 << (places[0] % 64)
+			}
+			h[i] = places
+		}
+		for i, word := range held {
+			for ; word != 0; word &= word - 1 {
+				if !yield(first + 64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
 }

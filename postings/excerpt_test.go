@@ -24,15 +24,15 @@ func TestAnExcerptAgreesWithTheDocumentsItTook(t *testing.T) {
 	}
 	for range 200 {
 		terms := randomQuery(random, 1+random.IntN(3), largeVocabulary).Terms
-		var want []uint32
+		var want []int
 		for place, d := range taken {
 			if slices.ContainsFunc(terms, func(term postings.Term) bool { return term.Weight > 0 && frequency(d, &term) > 0 }) {
-				want = append(want, uint32(place))
+				want = append(want, place)
 			}
 		}
 		plain := !slices.ContainsFunc(terms, func(term postings.Term) bool { return term.FormPrefix || term.Forms != nil })
-		places, settled := excerpt.Having(terms)
-		if got := slices.Collect(places.All()); plain && !settled || settled && !slices.Equal(got, want) {
+		holders, settled := excerpt.Holders(nil, terms)
+		if got := slices.Collect(holders.Places); plain && !settled || settled && !slices.Equal(got, want) {
 			t.Fatalf("%+v: got %v, %v; want %v", terms, got, settled, want)
 		}
 	}
@@ -52,7 +52,7 @@ func TestAnExcerptDoesNotSettleATermThatOccursWithNoForm(t *testing.T) {
 	}
 	excerpt := x.Scope(nil, nil).Excerpt(slices.Values([]uint32{0, 1}))
 	for text, want := range map[string]bool{"email": false, "mail": true} {
-		if _, settled := excerpt.Having([]postings.Term{{Text: text, Weight: 1}}); settled != want {
+		if _, settled := excerpt.Holders(nil, []postings.Term{{Text: text, Weight: 1}}); settled != want {
 			t.Errorf("%s: settled is %v", text, settled)
 		}
 	}

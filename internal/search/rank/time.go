@@ -118,19 +118,20 @@ func (r anyTermByTime) top(k int, after *position) ([]hit, error) {
 
 // inExcerpt is firstOf the matches that the part's excerpt has.
 func (r anyTermByTime) inExcerpt(part uint32, best *selection) (found []hit, enough bool) {
+	const usualWords = 16
 	byTime, eligible := r.byTime(nil), r.eligible[part]
 	if r.view.parts[part].Segment.Len() < leastExcerpted || eligible.scope.Count() <= best.k {
 		return nil, false
 	}
 	line := byTime.timeline(part)
-	places, settled := line.excerpt().Having(r.plan.Terms)
-	if !settled || places.Count() <= best.k {
+	holders, settled := line.excerpt().Holders(make(postings.Holders, 0, usualWords), r.plan.Terms)
+	if !settled || holders.Most() <= best.k {
 		return nil, false
 	}
 	skipped := byTime.skipped(line, part, best.after)
 	return byTime.firstOf(func(yield func(uint32) bool) {
-		for place := range places.All() {
-			if doc := line.at(int(place)); int(place) >= skipped && eligible.has(doc) && !yield(doc) {
+		for place := range holders.Places {
+			if doc := line.at(place); place >= skipped && eligible.has(doc) && !yield(doc) {
 				return
 			}
 		}
