@@ -39,6 +39,7 @@ type analysed struct {
 	tokens []Token
 	stop   Stop
 	digits bool
+	only   [1]Token // room for the usual chunk's
 }
 
 // NewTokenizer is cheap, and a Tokenizer gets quicker with use.
@@ -108,6 +109,7 @@ func (t *Tokenizer) recall(chunk string) *analysed {
 	}
 	chunk = strings.Clone(chunk)
 	known := &analysed{digits: hasDigit(chunk)}
+	known.tokens = known.only[:0]
 	t.expand(chunk, func(tok Token) { known.tokens = append(known.tokens, tok) })
 	if len(known.tokens) == 1 {
 		known.stop = t.Stop(Normalise(chunk).Text)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sealdex/sealdex/engine/search"
 	"github.com/sealdex/sealdex/internal/search/analysis"
@@ -52,11 +53,19 @@ type target struct {
 	corrupt, unchecked []string
 }
 
-// newRun must be followed by end.
+// A quick search spends a fifth of its time on fresh memory, and a run is the largest piece.
+var runs = sync.Pool{New: func() any { return new(run) }}
+
+// newRun must be followed by end, after which nothing may refer to the run or its targets.
 func newRun(ctx context.Context, q *search.Query, sources []*Source) *run {
-	r := &run{ctx: ctx, q: *q, limit: cmp.Or(q.Limit, defaultLimit), targets: make([]*target, len(sources))}
+	r := runs.Get().(*run)
+	r.ctx, r.q, r.limit = ctx, *q, cmp.Or(q.Limit, defaultLimit)
+	r.targets = slices.Grow(r.targets, len(sources))[:len(sources)]
 	for i, s := range sources {
-		r.targets[i] = r.newTarget(s)
+		if r.targets[i] == nil {
+			r.targets[i] = new(target)
+		}
+		r.targets[i].begin(r, s)
 	}
 	if len(sources) == 1 {
 		r.view = r.targets[0].view
@@ -71,8 +80,8 @@ func newRun(ctx context.Context, q *search.Query, sources []*Source) *run {
 	return r
 }
 
-func (r *run) newTarget(s *Source) *target {
-	t := &target{run: r, source: s, view: s.View, filter: Both(s.Filter, r.q.Filter), allow: s.Check, tokenizer: s.Ranker.Tokenizer()}
+func (t *target) begin(r *run, s *Source) {
+	*t = target{run: r, source: s, view: s.View, filter: Both(s.Filter, r.q.Filter), allow: s.Check, tokenizer: s.Ranker.Tokenizer()}
 	if t.allow == nil {
 		t.allow = r.q.Check
 	}
@@ -84,7 +93,6 @@ func (r *run) newTarget(s *Source) *target {
 		AllWords: r.q.AllWords, Literal: r.q.Literal,
 		Fields: s.Ranker.fields, Tags: slices.Concat(s.Ranker.corpus.AllowTags, r.q.AllowTags),
 	})
-	return t
 }
 
 // Both is search.And, except that it makes no new filter where one will do, since what an old
@@ -96,10 +104,14 @@ func Both(a, b search.Filter) search.Filter {
 	return search.And(a, b)
 }
 
+// end leaves nothing of the query, its reader or its indexes in the pool.
 func (r *run) end() {
 	for _, t := range r.targets {
 		t.source.Ranker.Release(t.tokenizer)
+		*t = target{}
 	}
+	*r = run{targets: r.targets[:0]}
+	runs.Put(r)
 }
 
 func (r *run) hasText() bool   { return strings.TrimSpace(r.q.Text) != "" }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // A selection keeps the best k of the hits that follow a position. It gathers twice that many, and
@@ -16,6 +17,8 @@ type selection struct {
 	floor   float64
 	kept    []timedHit
 	trimmed bool // the first k are in order
+	// batch is where hits are gathered for offerBatch.
+	batch []hit
 }
 
 // A timedHit carries its time, since equal scores are common and a time is a cache miss away.
@@ -24,11 +27,12 @@ type timedHit struct {
 	time int64
 }
 
-// usualHits is the most that there is room for before any has been found.
-const usualHits = 1024
+var selections = sync.Pool{New: func() any { return new(selection) }}
 
 func (v *View) selection(k int, after *position) *selection {
-	return &selection{view: v, k: k, after: after, floor: math.Inf(-1), kept: make([]timedHit, 0, min(k, usualHits))}
+	s := selections.Get().(*selection)
+	*s = selection{view: v, k: k, after: after, floor: math.Inf(-1), kept: s.kept[:0], batch: s.batch}
+	return s
 }
 
 func (s *selection) compare(a, b timedHit) int {
@@ -52,12 +56,12 @@ func (s *selection) offer(h hit) {
 	}
 }
 
-// offerAll asks for the times first, so that their cache misses overlap.
-func (s *selection) offerAll(hits []hit) {
-	for _, h := range hits {
+// offerBatch asks for the times first, so that their cache misses overlap.
+func (s *selection) offerBatch() {
+	for _, h := range s.batch {
 		s.view.parts[h.Scope].Segment.Prefetch(h.Doc)
 	}
-	for _, h := range hits {
+	for _, h := range s.batch {
 		s.offer(h)
 	}
 }
@@ -76,5 +80,7 @@ func (s *selection) sorted() []hit {
 	for i, h := range s.kept {
 		hits[i] = h.hit
 	}
+	s.view, s.after = nil, nil
+	selections.Put(s)
 	return hits
 }

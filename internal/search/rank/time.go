@@ -44,20 +44,19 @@ func (r timeRanking) offerSet(best *selection, part uint32, docs *postings.Set) 
 	// If the documents are spread evenly in time, the best k are k*size/count steps from the end.
 	if count > max(fewDocuments, best.k) && best.k*size/count < stepsPerRead*count {
 		line := r.timeline(part)
-		found, _ := r.firstOf(line.among(docs, r.skipped(line, part, best.after)), part, best)
-		best.offerAll(found)
+		r.gatherFirst(best, part, line.among(docs, r.skipped(line, part, best.after)))
+		best.offerBatch()
 		return
 	}
 	if docs == nil {
 		docs = fullSet(size)
 	}
-	var hits []hit
 	for batch := range docs.Batches() {
-		hits = hits[:0]
+		best.batch = best.batch[:0]
 		for _, doc := range batch {
-			hits = append(hits, hit{Scope: part, Doc: doc})
+			best.batch = append(best.batch, hit{Scope: part, Doc: doc})
 		}
-		best.offerAll(hits)
+		best.offerBatch()
 	}
 }
 
@@ -73,21 +72,21 @@ func (r timeRanking) skipped(line timeline, part uint32, after *position) int {
 	return sort.Search(len(line.docs), func(n int) bool { return r.view.time(ref{Part: part, Doc: line.at(n)}) <= after.time })
 }
 
-// firstOf takes a part's documents in order of time, and returns those that may be among the best k.
-// It reports whether it came to one that is too late, as all those after it must then be.
-func (r timeRanking) firstOf(docs iter.Seq[uint32], part uint32, best *selection) (found []hit, enough bool) {
-	found = make([]hit, 0, min(best.k, usualHits))
+// gatherFirst takes a part's documents in order of time, and makes a batch of those that may be among the
+// best k. It reports whether it came to one that is too late, as all those after it must then be.
+func (r timeRanking) gatherFirst(best *selection, part uint32, docs iter.Seq[uint32]) (enough bool) {
+	best.batch = best.batch[:0]
 	for doc := range docs {
 		h := hit{Scope: part, Doc: doc}
 		// Equal times go by ID, which a timeline does not know.
-		if len(found) >= best.k && r.view.time(refOf(h)) != r.view.time(refOf(found[best.k-1])) {
-			return found, true
+		if len(best.batch) >= best.k && r.view.time(refOf(h)) != r.view.time(refOf(best.batch[best.k-1])) {
+			return true
 		}
 		if r.view.follows(h, best.after) {
-			found = append(found, h)
+			best.batch = append(best.batch, h)
 		}
 	}
-	return found, false
+	return false
 }
 
 // matchesByTime returns the ranking by time of the query's matches.
@@ -107,8 +106,8 @@ type anyTermByTime struct{ *target }
 func (r anyTermByTime) top(k int, after *position) ([]hit, error) {
 	best, byTime := r.view.selection(k, after), r.byTime(nil)
 	for part := range r.eligible {
-		if found, enough := r.inExcerpt(uint32(part), best); enough {
-			best.offerAll(found)
+		if r.gatherFromExcerpt(best, uint32(part)) {
+			best.offerBatch()
 		} else {
 			byTime.offerSet(best, uint32(part), r.sets().Matching(part))
 		}
@@ -116,24 +115,24 @@ func (r anyTermByTime) top(k int, after *position) ([]hit, error) {
 	return best.sorted(), nil
 }
 
-// inExcerpt is firstOf the matches that the part's excerpt has.
-func (r anyTermByTime) inExcerpt(part uint32, best *selection) (found []hit, enough bool) {
+// gatherFromExcerpt is gatherFirst for the matches that the part's excerpt has.
+func (r anyTermByTime) gatherFromExcerpt(best *selection, part uint32) (enough bool) {
 	const usualWords = 16
 	byTime, eligible := r.byTime(nil), r.eligible[part]
 	if r.view.parts[part].Segment.Len() < leastExcerpted || eligible.scope.Count() <= best.k {
-		return nil, false
+		return false
 	}
 	line := byTime.timeline(part)
 	holders, settled := line.excerpt().Holders(make(postings.Holders, 0, usualWords), r.plan.Terms)
 	if !settled || holders.Most() <= best.k {
-		return nil, false
+		return false
 	}
 	skipped := byTime.skipped(line, part, best.after)
-	return byTime.firstOf(func(yield func(uint32) bool) {
+	return byTime.gatherFirst(best, part, func(yield func(uint32) bool) {
 		for place := range holders.Places {
 			if doc := line.at(place); place >= skipped && eligible.has(doc) && !yield(doc) {
 				return
 			}
 		}
-	}, part, best)
+	})
 }
