@@ -1,6 +1,7 @@
 package postings_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -39,6 +40,32 @@ func TestShortQueriesArePrunedExactlyAndPageWhole(t *testing.T) {
 		after := postings.Position{Score: last.Score, Time: l[last.Scope].Time(last.Doc), ID: l.doc(last).id}
 		if got, want := scorer.TopAfter(10, nil, &after), rest[:min(10, len(rest))]; !slices.Equal(got, want) {
 			t.Fatalf("%+v, after %d hits:\n got %v\nwant %v", q, shown+1, got, want)
+		}
+	}
+}
+
+// The bounds that spare reading a long document's positions must allow for any place and distance.
+func TestAPairIsFoundAtEveryOffsetOfTheFirstLongDocument(t *testing.T) {
+	q := postings.Query{Terms: []postings.Term{{Text: "late", Weight: 2}, {Text: "fee", Weight: 1}}, Proximity: 1, Pairs: []postings.Pair{{A: 0, B: 1}}}
+	for _, others := range []int{40, 520} { // positions of two bytes, and of three
+		for late := range 40 {
+			docs := make([]document, 1+others)
+			for i := range docs {
+				docs[i] = document{id: fmt.Sprint(i), time: -int64(i), length: 130, terms: slices.Repeat([]string{"and"}, 130)}
+				a, b := 60, 90
+				if i == 0 {
+					a, b = late, late+[]int{5, 1, -5}[late%3]
+					if b < 0 {
+						b = late + 2
+					}
+				}
+				docs[i].terms[a], docs[i].terms[b] = "late", "fee"
+			}
+			l := layout{newShard(t, docs)}
+			scorer := postings.NewScorer(l.scopes(everyone), q)
+			if hits := scorer.Top(2, nil); hits[0].Score != scorer.Score(0, 0) || hits[0].Score <= hits[1].Score {
+				t.Fatalf("with the pair at %d, the hits are %v", late, hits)
+			}
 		}
 	}
 }
