@@ -98,46 +98,54 @@ func (w *subsetSearch) rarestFirst(terms [][]boundedPlane) [][]boundedPlane {
 	return terms
 }
 
-// findFrequencies fills tfs, and bounds if asked, for the documents found. Each is taken to be in a
-// term's largest plane unless another has it, so that plane need not be read again.
+// findFrequencies fills tfs, and bounds if asked, for the documents found.
 func (w *subsetSearch) findFrequencies(withBounds bool) {
 	lows, n := w.found.lows, len(w.chosen)
 	w.tfs, w.bounds = slices.Grow(w.tfs[:0], n*len(lows))[:n*len(lows)], slices.Grow(w.bounds[:0], len(lows))[:len(lows)]
-	var largest [maxRequiredTerms]*boundedPlane
-	var usual points
+	clear(w.bounds)
 	for i := range w.chosen {
 		t := &w.chosen[i]
+		w.findPlanes(t.planes)
+		for slot, low := range lows {
+			w.tfs[slot*n+i] = t.planes[w.planeOf[low]].tf
+		}
+		if !withBounds {
+			continue
+		}
+		w.planeBounds = w.planeBounds[:0]
 		for j := range t.planes {
-			if p := &t.planes[j]; !p.weak && (largest[i] == nil || p.count > largest[i].count) {
-				largest[i] = p
-			}
+			w.planeBounds = append(w.planeBounds, w.boundOf(t, &t.planes[j]))
 		}
-		for at, tf := i, largest[i].tf; at < len(w.tfs); at += n {
-			w.tfs[at] = tf
-		}
-		if withBounds {
-			usual += w.boundOf(t, largest[i])
+		for slot, low := range lows {
+			w.bounds[slot] += w.planeBounds[w.planeOf[low]]
 		}
 	}
-	for i, low := range lows {
-		w.slots[low], w.bounds[i] = uint16(i), usual
+}
+
+// findPlanes sets planeOf for the documents found. Each is taken to be in the largest plane unless
+// another has it, so that plane need not be read again.
+func (w *subsetSearch) findPlanes(planes []boundedPlane) {
+	const storesPerTest = 4 // of a plane's documents against those found
+	largest := -1
+	for j := range planes {
+		if !planes[j].weak && (largest < 0 || planes[j].count > planes[largest].count) {
+			largest = j
+		}
 	}
-	for i := range w.chosen {
-		t := &w.chosen[i]
-		for j := range t.planes {
-			p := &t.planes[j]
-			if p.weak || p == largest[i] {
-				continue
+	for _, low := range w.found.lows {
+		w.planeOf[low] = uint16(largest)
+	}
+	for j := range planes {
+		switch p := &planes[j]; {
+		case p.weak || j == largest:
+		case !p.dense && int(p.count) <= storesPerTest*len(w.found.lows):
+			for array, i := p.data, 0; i+1 < len(array); i += 2 {
+				w.planeOf[uint16(array[i])|uint16(array[i+1])<<8] = uint16(j)
 			}
+		default:
 			w.found.spare = w.found.appendShared(w.found.spare[:0], &p.plane)
-			var more points
-			if withBounds && len(w.found.spare) > 0 {
-				more = w.boundOf(t, p) - w.boundOf(t, largest[i])
-			}
 			for _, low := range w.found.spare {
-				slot := int(w.slots[low])
-				w.tfs[slot*n+i] = p.tf
-				w.bounds[slot] += more
+				w.planeOf[low] = uint16(j)
 			}
 		}
 	}

@@ -32,12 +32,13 @@ type subsetSearch struct {
 	base    uint32 // the first document of the chunk
 	allowed mask
 
-	found   intersection
-	slots   [chunkDocs]uint16 // the place among found.lows of each that is there
-	bounds  []points          // by that place
-	tfs     []uint32          // likewise, for each chosen term
-	matches []match
-	written holderSearch
+	found       intersection
+	planeOf     [chunkDocs]uint16 // for each of those, its place among the planes of one term
+	planeBounds []points          // by that place
+	bounds      []points          // by place among those found
+	tfs         []uint32          // likewise, for each chosen term
+	matches     []match
+	written     holderSearch
 
 	offered     []uint64 // a bit for each document of each scope; all zeros between uses
 	offeredBits []uint32 // those that are set
