@@ -10,6 +10,7 @@ import (
 
 	"github.com/sealdex/sealdex/engine"
 	"github.com/sealdex/sealdex/engine/search"
+	"github.com/sealdex/sealdex/internal/base/limit"
 	"github.com/sealdex/sealdex/internal/tool/importer"
 )
 
@@ -51,7 +52,7 @@ more than words. Finding nothing is not a failure.`,
 		RunE: job.run,
 	}
 	flags, q := cmd.Flags(), &job.query
-	flags.IntVar(&q.Limit, "limit", 10, "show at most `N` hits")
+	flags.IntVar(&q.Limit, "limit", 10, "show at most `N` hits; if it is given, as many values of --count-by")
 	flags.StringVar(&q.After, "after", "", "continue from the `CURSOR` that the page before gave")
 	flags.Var(choice(&job.sort, "best", "newest", "oldest"), "sort", "the `ORDER` of the hits: best, newest or oldest")
 	flags.BoolVar(&q.OnePerThread, "one-per-thread", false, "show only the first hit of each thread")
@@ -78,6 +79,9 @@ more than words. Finding nothing is not a failure.`,
 }
 
 func (job *searchJob) run(cmd *cobra.Command, words []string) error {
+	if err := refuseOneDashFlags(cmd, words); err != nil {
+		return err
+	}
 	q, err := job.buildQuery(words)
 	if err != nil {
 		return err
@@ -92,6 +96,7 @@ func (job *searchJob) run(cmd *cobra.Command, words []string) error {
 				return err
 			}
 			job.explainHits(ctx, eng, counts.Total > 0)
+			job.explainCounts(ctx, eng, counts)
 			return job.printCounts(counts)
 		default:
 			return job.search(ctx, eng, q)
@@ -108,8 +113,10 @@ func (job *searchJob) elsewhere() bool { return len(job.namespaces)+len(job.corp
 func (job *searchJob) buildQuery(words []string) (q search.Query, err error) {
 	q = job.query
 	switch {
-	case q.Limit < 1:
-		return q, usagef("--limit must be at least 1")
+	case q.Limit < 1 || q.Limit > limit.Hits:
+		return q, usagef("--limit must be from 1 to %d; read more hits with --after", limit.Hits)
+	case q.After != "" && new(timeFlag).Set(q.After) == nil:
+		return q, usagef("--after takes the cursor that a page ends with; for a time, use --since")
 	case q.VectorWeight == 0:
 		return q, usagef("--vector-weight must be above 0; to search by words alone, leave out --vector")
 	case job.complete && (job.counts() || job.elsewhere()):
@@ -193,23 +200,4 @@ func (job *searchJob) vector() ([]float32, error) {
 		return nil, fmt.Errorf("%s: %w", job.vectorPath, err)
 	}
 	return vector, nil
-}
-
-// explainHits tells a query that matches nothing from a search in the wrong place. Among several
-// places, hits in one would hide that another is misspelt.
-func (job *searchJob) explainHits(ctx context.Context, eng *engine.Engine, found bool) {
-	var names []engine.IndexName
-	for _, t := range job.targets() {
-		names = append(names, engine.IndexName{Namespace: t.Namespace, Corpus: t.Corpus})
-	}
-	if found && len(names) == 1 {
-		return
-	}
-	switch absent := job.noteIfAbsent(ctx, eng, names...); {
-	case absent || found:
-	case job.vectorPath != "":
-		job.notef("No hits. Only embeddings that were imported with the same --model are searched.\n")
-	case !job.json && !job.counts():
-		job.notef("No hits.\n")
-	}
 }

@@ -25,7 +25,11 @@ func (job *searchJob) printCounts(counts search.Counts) error {
 	var tables [][][]string
 	for _, tag := range job.query.Facets {
 		table := [][]string{{"COUNT", tag}}
-		for _, c := range counts.Facets[tag] {
+		values := counts.Facets[tag]
+		if job.given("limit") {
+			values = values[:min(len(values), job.query.Limit)]
+		}
+		for _, c := range values {
 			table, lines = append(table, []string{strconv.Itoa(c.Count), c.Value}), append(lines, jsonCount{Tag: tag, Value: &c.Value, Count: c.Count})
 		}
 		tables = append(tables, table)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -55,6 +56,20 @@ func (f *searchFilter) build() (search.Filter, error) {
 		return search.Filter{}, nil
 	}
 	return search.And(filters...), nil
+}
+
+func (f *searchFilter) endsBeforeItBegins() bool {
+	return !f.until.IsZero() && !f.since.Before(f.until.Time)
+}
+
+// tagNames returns the names of the tags that the filter tests, once each.
+func (f *searchFilter) tagNames() (names []string) {
+	for _, test := range slices.Concat(f.tags, f.ranges) {
+		if name, _, _ := strings.Cut(test, "="); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func parseRange(text string) (search.Filter, error) {

@@ -49,7 +49,8 @@ const (
 
 var (
 	cursorText   = base64.RawURLEncoding.Strict()
-	errBadCursor = base.Errorf(base.ErrInvalid, "After is not the Next of an earlier page of this query and index; start again from the first page")
+	errBadCursor = base.Errorf(base.ErrInvalid,
+		"the cursor is not from an earlier page of this query and index; repeat that page's text, order and options, or start again from the first")
 )
 
 func (r *run) sealCursor(c cursor) (string, error) {
