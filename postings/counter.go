@@ -8,7 +8,12 @@ type counter struct {
 	marked      mask
 	markedWords [chunkWords / 64]uint64
 	tfs         [chunkDocs]uint32
+	// dealt is scratch for drainAll: a row for each usual frequency, for none and for all the greater.
+	// The rows are padded so that they do not compete for one place in the processor's cache.
+	dealt [usualTFs + 2][dealtAtOnce + 32]uint16
 }
+
+const dealtAtOnce = 4096
 
 func (c *counter) add(low uint16, tf uint32) {
 	c.tfs[low] += tf
@@ -57,7 +62,21 @@ func (c *counter) drain(yield func(low uint16, tf uint32) bool) {
 
 // drainAll gives an encoder the sums of the first so many documents, which are all that it has.
 func (c *counter) drainAll(docs int, e *listEncoder) {
-	e.addAll(c.tfs[:docs])
+	const greater = usualTFs + 1
+	for first := 0; first < docs; first += dealtAtOnce {
+		var sizes [len(c.dealt)]uint16
+		for i, tf := range c.tfs[first:min(first+dealtAtOnce, docs)] { // no branch to mispredict
+			row := min(tf, greater)
+			c.dealt[row][sizes[row]%dealtAtOnce] = uint16(first + i)
+			sizes[row]++
+		}
+		for tf := uint32(1); tf <= usualTFs; tf++ {
+			e.addUsual(c.dealt[tf][:sizes[tf]], tf)
+		}
+		for _, low := range c.dealt[greater][:sizes[greater]] {
+			e.add(low, c.tfs[low])
+		}
+	}
 	clear(c.tfs[:docs])
 	clear(c.marked[:(docs+63)/64])
 	clear(c.markedWords[:])

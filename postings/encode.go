@@ -16,15 +16,17 @@ func sumOf(postings []posting) (frequency uint32) {
 	return frequency
 }
 
+const usualTFs = 32
+
 // A listEncoder keeps the buffers that encoding lists needs.
 type listEncoder struct {
 	directory, containers []byte
 	count                 int
 
 	// The planes of the current chunk.
-	usual    [32][]uint16 // from tf 1 up, which need no sorting
-	greatest uint32       // the greatest tf among those
-	others   []uint64     // tf<<16 | low
+	usual    [usualTFs][]uint16 // from tf 1 up, which need no sorting
+	greatest uint32             // the greatest tf among those
+	others   []uint64           // tf<<16 | low
 }
 
 // append appends the list of some postings, which are in order of document, unless there are none.
@@ -48,26 +50,9 @@ func (e *listEncoder) add(low uint16, tf uint32) {
 	}
 }
 
-// addAll adds the documents of the current chunk, given the frequency of each, which may be zero.
-func (e *listEncoder) addAll(tfs []uint32) {
-	// A batch is dealt into rows with no branch to mispredict. The last row takes the greater frequencies.
-	const batch, rows = 512, len(e.usual) + 2
-	var dealt [rows][batch]uint16
-	for first := 0; first < len(tfs); first += batch {
-		var sizes [rows]uint16
-		for i, tf := range tfs[first:min(first+batch, len(tfs))] {
-			row := min(tf, uint32(rows-1))
-			dealt[row][sizes[row]%batch] = uint16(first + i)
-			sizes[row]++
-		}
-		for i := range e.usual {
-			e.usual[i] = append(e.usual[i], dealt[i+1][:sizes[i+1]]...)
-		}
-		for _, low := range dealt[rows-1][:sizes[rows-1]] {
-			e.add(low, tfs[low])
-		}
-	}
-	e.greatest = uint32(len(e.usual))
+// addUsual is add for several documents of one frequency, from 1 to usualTFs.
+func (e *listEncoder) addUsual(lows []uint16, tf uint32) {
+	e.usual[tf-1], e.greatest = append(e.usual[tf-1], lows...), max(e.greatest, tf)
 }
 
 func (e *listEncoder) endChunk(chunk uint32, maxArray int) {

@@ -17,7 +17,7 @@ type selection struct {
 	floor   float64
 	kept    []timedHit
 	trimmed bool // the first k are in order
-	// batch is where hits are gathered for offerBatch.
+	// batch is hits that have been gathered, and not offered yet.
 	batch []hit
 }
 
@@ -56,11 +56,13 @@ func (s *selection) offer(h hit) {
 	}
 }
 
-// offerBatch asks for the times first, so that their cache misses overlap.
+// gather adds a hit to the batch, and asks for its time, so that the cache misses of many overlap.
+func (s *selection) gather(h hit) {
+	s.view.parts[h.Scope].Segment.Prefetch(h.Doc)
+	s.batch = append(s.batch, h)
+}
+
 func (s *selection) offerBatch() {
-	for _, h := range s.batch {
-		s.view.parts[h.Scope].Segment.Prefetch(h.Doc)
-	}
 	for _, h := range s.batch {
 		s.offer(h)
 	}

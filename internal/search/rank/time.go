@@ -54,7 +54,7 @@ func (r timeRanking) offerSet(best *selection, part uint32, docs *postings.Set) 
 	for batch := range docs.Batches() {
 		best.batch = best.batch[:0]
 		for _, doc := range batch {
-			best.batch = append(best.batch, hit{Scope: part, Doc: doc})
+			best.gather(hit{Scope: part, Doc: doc})
 		}
 		best.offerBatch()
 	}
@@ -83,7 +83,7 @@ func (r timeRanking) gatherFirst(best *selection, part uint32, docs iter.Seq[uin
 			return true
 		}
 		if r.view.follows(h, best.after) {
-			best.batch = append(best.batch, h)
+			best.gather(h)
 		}
 	}
 	return false
