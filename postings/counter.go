@@ -44,14 +44,14 @@ func (c *counter) addUnmarked(p *plane) {
 	}
 }
 
-// drain yields the marked documents in order, with their sums. It cannot be stopped.
-func (c *counter) drain(yield func(low uint16, tf uint32) bool) {
+// drain hands over the marked documents in order, with their sums.
+func (c *counter) drain(take func(low uint16, tf uint32)) {
 	for i, words := range c.markedWords {
 		for ; words != 0; words &= words - 1 {
 			at := uint16(i*64+bits.TrailingZeros64(words)) % chunkWords
 			for word := c.marked[at]; word != 0; word &= word - 1 {
 				low := at*64 + uint16(bits.TrailingZeros64(word))
-				yield(low, max(c.tfs[low], 1)) // only in a forged index can a sum wrap around
+				take(low, max(c.tfs[low], 1)) // only in a forged index can a sum wrap around
 				c.tfs[low] = 0
 			}
 			c.marked[at] = 0

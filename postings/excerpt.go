@@ -11,7 +11,6 @@ import (
 // was given. An Excerpt is immutable and may be shared.
 type Excerpt struct {
 	index  *Index
-	docs   int
 	words  []uint32 // those that the documents have, in order
 	starts []uint32 // where each word's documents are among the places, and where the last end
 	places []uint16
@@ -28,9 +27,10 @@ func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 	const placeBits = 16
 	x := s.index
 	e, room := &Excerpt{index: x}, x.cells.count/excerptShare
-	keys := make([]uint64, 0, room)
+	var keys []uint64
+	var place uint64
 	for doc := range docs {
-		if doc >= uint32(x.n) || e.docs == maxExcerpt {
+		if doc >= uint32(x.n) || place == maxExcerpt {
 			break
 		}
 		start, end := x.extent(doc)
@@ -41,9 +41,9 @@ func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 			if cell > x.words { // a derived term
 				cell -= x.words
 			}
-			keys = append(keys, uint64(cell)<<placeBits|uint64(e.docs))
+			keys = append(keys, uint64(cell)<<placeBits|place)
 		}
-		e.docs, room = e.docs+1, room-(end-start)
+		place, room = place+1, room-(end-start)
 	}
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
@@ -61,12 +61,12 @@ func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 // Size returns the bytes of memory that the excerpt takes.
 func (e *Excerpt) Size() int { return 4*cap(e.words) + 4*cap(e.starts) + 2*cap(e.places) }
 
-// Holders are the documents of an excerpt that hold any of some terms: a list of places for each word.
-type Holders [][]uint16
+// Places are some documents of an excerpt, as ascending lists that may overlap.
+type Places [][]uint16
 
-// Holders appends those of the terms that have a weight. It reports false if the words of a document do
-// not settle whether it has them: for a group, a term in a field, or one that also occurs with no form.
-func (e *Excerpt) Holders(dst Holders, terms []Term) (_ Holders, settled bool) {
+// Having appends the documents that hold any of the terms that have a weight. It reports false if their
+// words do not settle that: for a group, a term in a field, or one that also occurs with no form.
+func (e *Excerpt) Having(dst Places, terms []Term) (_ Places, settled bool) {
 	x := e.index
 	x.prefetchTerms(terms)
 	var found entry
@@ -93,24 +93,24 @@ func (e *Excerpt) Holders(dst Holders, terms []Term) (_ Holders, settled bool) {
 }
 
 // Most returns the most documents that there can be.
-func (h Holders) Most() (n int) {
-	for _, places := range h {
+func (p Places) Most() (n int) {
+	for _, places := range p {
 		n += len(places)
 	}
 	return n
 }
 
-// Places yields the places in order, and uses the lists up. It merges a window of them at a time,
+// All yields the places in order, and uses the lists up. It merges a window of them at a time,
 // since most callers want only the first few.
-func (h Holders) Places(yield func(place int) bool) {
+func (p Places) All(yield func(place int) bool) {
 	const window = 256
-	for first := 0; h.Most() > 0; first += window {
+	for first := 0; p.Most() > 0; first += window {
 		var held [window / 64]uint64
-		for i, places := range h {
+		for i, places := range p {
 			for ; len(places) > 0 && int(places[0]) < first+window; places = places[1:] {
 				held[places[0]%window/64] |= 1 << (places[0] % 64)
 			}
-			h[i] = places
+			p[i] = places
 		}
 		for i, word := range held {
 			for ; word != 0; word &= word - 1 {

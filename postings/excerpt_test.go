@@ -31,8 +31,8 @@ func TestAnExcerptAgreesWithTheDocumentsItTook(t *testing.T) {
 			}
 		}
 		plain := !slices.ContainsFunc(terms, func(term postings.Term) bool { return term.FormPrefix || term.Forms != nil })
-		holders, settled := excerpt.Holders(nil, terms)
-		if got := slices.Collect(holders.Places); plain && !settled || settled && !slices.Equal(got, want) {
+		having, settled := excerpt.Having(nil, terms)
+		if got := slices.Collect(having.All); plain && !settled || settled && !slices.Equal(got, want) {
 			t.Fatalf("%+v: got %v, %v; want %v", terms, got, settled, want)
 		}
 	}
@@ -52,7 +52,7 @@ func TestAnExcerptDoesNotSettleATermThatOccursWithNoForm(t *testing.T) {
 	}
 	excerpt := x.Scope(nil, nil).Excerpt(slices.Values([]uint32{0, 1}))
 	for text, want := range map[string]bool{"email": false, "mail": true} {
-		if _, settled := excerpt.Holders(nil, []postings.Term{{Text: text, Weight: 1}}); settled != want {
+		if _, settled := excerpt.Having(nil, []postings.Term{{Text: text, Weight: 1}}); settled != want {
 			t.Errorf("%s: settled is %v", text, settled)
 		}
 	}

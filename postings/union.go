@@ -116,9 +116,7 @@ func (u *union) sumChunk(chunk uint32) {
 		for i := range c.planes {
 			u.counts.addPlane(&c.planes[i])
 		}
-		for low, tf := range u.counts.drain {
-			u.encoder.add(low, tf)
-		}
+		u.counts.drain(u.encoder.add)
 	}
 	u.encoder.endChunk(chunk, u.maxArray)
 	clear(c.planes) // what lies in the pool must not keep a segment in memory
@@ -138,12 +136,12 @@ func (u *union) sumByBitmap(chunk uint32, c *unionChunk) {
 			count -= u.markArray(p.data)
 		}
 	}
-	for low, tf := range u.counts.drain {
+	u.counts.drain(func(low uint16, tf uint32) {
 		marked := once[low/8] >> (low % 8) & 1
 		once[low/8] &^= 1 << (low % 8)
 		count -= int(marked)
 		e.add(low, max(2, tf+uint32(marked)))
-	}
+	})
 	if count > u.maxArray {
 		e.beginPlane(chunk, 1, count)
 		e.containers = append(e.containers, once[:]...)

@@ -5,7 +5,7 @@
 //	filter   the eligible documents of each segment          eligible.go
 //	compile  the query's terms, conditions and typos         compile.go, typos.go, author.go
 //	weigh    the rarity of words, from what may be seen      statistics.go, sample.go
-//	rank     by text, thread, vector or time                 text.go, threaded.go, vector.go, time.go
+//	rank     by text, thread, vector or time                 text.go, threaded.go, vector.go, time.go, timeline.go
 //	combine  indexes, text with vectors, one for a thread    merge.go, pool.go, collapse.go
 //	check    the host's Check                                stream.go, check.go
 //	open     the hits, their neighbours and their snippets   open.go, edited.go, neighbours.go, highlight.go

@@ -123,13 +123,13 @@ func (r anyTermByTime) gatherFromExcerpt(best *selection, part uint32) (enough b
 		return false
 	}
 	line := byTime.timeline(part)
-	holders, settled := line.excerpt().Holders(make(postings.Holders, 0, usualWords), r.plan.Terms)
-	if !settled || holders.Most() <= best.k {
+	having, settled := line.excerpt().Having(make(postings.Places, 0, usualWords), r.plan.Terms)
+	if !settled || having.Most() <= best.k {
 		return false
 	}
 	skipped := byTime.skipped(line, part, best.after)
 	return byTime.gatherFirst(best, part, func(yield func(uint32) bool) {
-		for place := range holders.Places {
+		for place := range having.All {
 			if doc := line.at(place); place >= skipped && eligible.has(doc) && !yield(doc) {
 				return
 			}
