@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -85,15 +86,11 @@ func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error))
 				return err
 			}
 		}
-		if err := in.Close(); err != nil {
+		heap, err := in.heapOfOpen()
+		if err != nil {
 			return err
 		}
-		in.Engine = nil
-		before := liveHeap()
-		if err := in.start(engine.Open); err != nil {
-			return err
-		}
-		heaps = append(heaps, liveHeap()-before)
+		heaps = append(heaps, heap)
 		opens = append(opens, func() (time.Duration, error) {
 			if err := in.Close(); err != nil {
 				return 0, err
@@ -111,6 +108,28 @@ func (b *bench) tenantOpenRows(store string, newDatabase func() (string, error))
 		row{work + ", live heap", "itself with none", memory(heaps[0]), memory(heaps[1]), within(1.5), false},
 	)
 	return nil
+}
+
+// heapOfOpen returns what opening the instance adds to the live heap. It takes a median, since what
+// earlier work held may be let go during any one try.
+func (in *instance) heapOfOpen() (int64, error) {
+	added := make([]int64, 5)
+	for i := range added {
+		if err := in.Close(); err != nil {
+			return 0, err
+		}
+		in.Engine = nil
+		before := liveHeap()
+		if err := in.start(engine.Open); err != nil {
+			return 0, err
+		}
+		added[i] = liveHeap() - before
+	}
+	slices.Sort(added)
+	if middle := added[len(added)/2]; middle > 0 {
+		return middle, nil
+	}
+	return 0, errors.New("the heap did not hold still while Open was measured")
 }
 
 // countedKEK counts the calls that would reach a custodian.
