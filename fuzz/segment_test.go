@@ -193,8 +193,8 @@ func readPositions(t *testing.T, scope *postings.Scope) {
 	}
 	excerpt := scope.Excerpt(slices.Values([]uint32{2, 0, 1, 3}))
 	for i := range min(len(q.Terms), 6) {
-		having, _ := excerpt.Having(nil, q.Terms[i:i+1])
-		if places := slices.Collect(having.All); len(places) > 4 {
+		sought, _ := scope.Seek(q.Terms[i : i+1])
+		if places := slices.Collect(excerpt.Having(nil, sought).All); len(places) > 4 {
 			t.Fatalf("of 4 documents, these have a term: %v", places)
 		}
 		for _, hit := range postings.NewScorer([]*postings.Scope{scope}, q).Top(3, nil) {

@@ -10,7 +10,6 @@ import (
 // part of the forward index, inverted. A document is known by its place in the order in which it
 // was given. An Excerpt is immutable and may be shared.
 type Excerpt struct {
-	index  *Index
 	words  []uint32 // those that the documents have, in order
 	starts []uint32 // where each word's documents are among the places, and where the last end
 	places []uint16
@@ -26,7 +25,7 @@ const (
 func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 	const placeBits = 16
 	x := s.index
-	e, room := &Excerpt{index: x}, x.cells.count/excerptShare
+	e, room := new(Excerpt), x.cells.count/excerptShare
 	var keys []uint64
 	var place uint64
 	for doc := range docs {
@@ -61,35 +60,51 @@ func (s *Scope) Excerpt(docs iter.Seq[uint32]) *Excerpt {
 // Size returns the bytes of memory that the excerpt takes.
 func (e *Excerpt) Size() int { return 4*cap(e.words) + 4*cap(e.starts) + 2*cap(e.places) }
 
-// Places are some documents of an excerpt, as ascending lists that may overlap.
-type Places [][]uint16
+// Sought is the words of some terms in one index, to be put to its excerpts.
+type Sought struct {
+	members []member
+	// Expected is about how many of the documents of an excerpt have one, if they are like the rest.
+	Expected int
+}
 
-// Having appends the documents that hold any of the terms that have a weight. It reports false if their
-// words do not settle that: for a group, a term in a field, or one that also occurs with no form.
-func (e *Excerpt) Having(dst Places, terms []Term) (_ Places, settled bool) {
-	x := e.index
+// Seek looks up those of some terms that have a weight. It reports false if a document's words do not
+// settle whether it has them: for a group, a term in a field, or one that also occurs with no form.
+func (s *Scope) Seek(terms []Term) (_ Sought, settled bool) {
+	x := s.index
 	x.prefetchTerms(terms)
-	var found entry
+	members, postings := make([]member, 0, len(terms)), 0
+	var e entry
 	for i := range terms {
 		t := &terms[i]
 		if t.Weight <= 0 {
 			continue
 		}
 		if t.isGroup() {
-			return nil, false
+			return Sought{}, false
 		}
 		term, ok := x.find(t.Text)
 		if !ok {
 			continue
 		}
-		if found.read(x.record(term)); found.unwritten || found.words == 0 {
-			return nil, false
+		if e.read(x.record(term)); e.unwritten || e.words == 0 {
+			return Sought{}, false
 		}
-		for at, _ := slices.BinarySearch(e.words, found.firstWord); at < len(e.words) && found.has(e.words[at]); at++ {
+		members, postings = append(members, e.member), postings+x.list(term).Count()
+	}
+	return Sought{members, postings / max(excerptShare, x.n/maxExcerpt)}, true
+}
+
+// Places are some documents of an excerpt, as ascending lists that may overlap.
+type Places [][]uint16
+
+// Having appends the documents that have any of some words of the excerpt's own index.
+func (e *Excerpt) Having(dst Places, sought Sought) Places {
+	for _, m := range sought.members {
+		for at, _ := slices.BinarySearch(e.words, m.firstWord); at < len(e.words) && m.has(e.words[at]); at++ {
 			dst = append(dst, e.places[e.starts[at]:e.starts[at+1]])
 		}
 	}
-	return dst, true
+	return dst
 }
 
 // Most returns the most documents that there can be.

@@ -31,8 +31,8 @@ func TestAnExcerptAgreesWithTheDocumentsItTook(t *testing.T) {
 			}
 		}
 		plain := !slices.ContainsFunc(terms, func(term postings.Term) bool { return term.FormPrefix || term.Forms != nil })
-		having, settled := excerpt.Having(nil, terms)
-		if got := slices.Collect(having.All); plain && !settled || settled && !slices.Equal(got, want) {
+		sought, settled := s.index.Scope(nil, nil).Seek(terms)
+		if got := slices.Collect(excerpt.Having(nil, sought).All); plain && !settled || settled && !slices.Equal(got, want) {
 			t.Fatalf("%+v: got %v, %v; want %v", terms, got, settled, want)
 		}
 	}
@@ -50,9 +50,8 @@ func TestAnExcerptDoesNotSettleATermThatOccursWithNoForm(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	excerpt := x.Scope(nil, nil).Excerpt(slices.Values([]uint32{0, 1}))
 	for text, want := range map[string]bool{"email": false, "mail": true} {
-		if _, settled := excerpt.Having(nil, []postings.Term{{Text: text, Weight: 1}}); settled != want {
+		if _, settled := x.Scope(nil, nil).Seek([]postings.Term{{Text: text, Weight: 1}}); settled != want {
 			t.Errorf("%s: settled is %v", text, settled)
 		}
 	}

@@ -122,9 +122,14 @@ func (r anyTermByTime) gatherFromExcerpt(best *selection, part uint32) (enough b
 	if r.view.parts[part].Segment.Len() < leastExcerpted || eligible.scope.Count() <= best.k {
 		return false
 	}
+	// The first use of a timeline sorts the segment, which is far dearer than reading a short list.
+	sought, settled := eligible.scope.Seek(r.plan.Terms)
+	if !settled || 2*sought.Expected < best.k {
+		return false
+	}
 	line := byTime.timeline(part)
-	having, settled := line.excerpt().Having(make(postings.Places, 0, usualWords), r.plan.Terms)
-	if !settled || having.Most() <= best.k {
+	having := line.excerpt().Having(make(postings.Places, 0, usualWords), sought)
+	if having.Most() <= best.k {
 		return false
 	}
 	skipped := byTime.skipped(line, part, best.after)

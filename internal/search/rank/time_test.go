@@ -69,3 +69,14 @@ func TestALargeSegmentIsPagedInOrderOfTimeHoweverCommonTheWords(t *testing.T) {
 		}
 	}
 }
+
+func TestAFewMatchesAreSortedWithoutPuttingTheSegmentInOrder(t *testing.T) {
+	texts := slices.Repeat([]string{"kernel"}, leastExcerpted)
+	texts[7], texts[70] = "invoice", "invoices"
+	ix := newIndex(t, plain, messages(texts...)...)
+	for _, text := range []string{"invoice", "invoi*"} {
+		before := ix.Ranker.Size()
+		equalIDs(t, text, hitIDs(ix.search(t, search.Query{Text: text, Sort: search.Newest}).Hits), "m070 m007")
+		equal(t, text+": the bytes derived from the segment", ix.Ranker.Size(), before)
+	}
+}
