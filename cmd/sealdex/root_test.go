@@ -27,7 +27,7 @@ func TestMisuseNamesTheNextStep(t *testing.T) {
 		"serach x":                  "Did you mean this?\n\tsearch",
 		"get":                       "give the ID of one record\nRun `sealdex get --help`",
 		"search --limt 3":           "unknown flag",
-		"search --limit 0":          "from 1 to",
+		"search --limit 0":          "from 1 to 10000",
 		"search --tag room":         "NAME=VALUE",
 		"search --since 01/02/2024": "day or the month",
 		"purge":                     `"before" not set`,

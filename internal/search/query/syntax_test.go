@@ -135,7 +135,7 @@ func TestCloseQuote(t *testing.T) {
 }
 
 func TestPlainQueriesAreReadAsTheParserReadsThem(t *testing.T) {
-	r, plain := rand.New(rand.NewPCG(1, 1)), 0
+	r, plain, phrases, prefixes := rand.New(rand.NewPCG(1, 1)), 0, 0, 0
 	words := strings.Split("cat cats dog running haus faced down the or internationalisation x ", " ")
 	for _, language := range []string{"english", "french", "german", "english,french", "none"} {
 		tk := tokenizer(t, language)
@@ -147,14 +147,17 @@ func TestPlainQueriesAreReadAsTheParserReadsThem(t *testing.T) {
 			text := fmt.Sprintf([]string{"%s", "%s", `"%s"`, "%s*", `"%s*"`, `"%s"*`, `"%s`}[r.IntN(7)], strings.Join(picked, " "))
 			o := Options{AllWords: r.IntN(2) == 0, Literal: r.IntN(3) == 0}
 			if got, ok := parsePlain(tk, text, o); ok {
-				plain++
+				plain, phrases = plain+1, phrases+len(got.Phrases)
+				if got.Terms[len(got.Terms)-1].Kind == Prefix {
+					prefixes++
+				}
 				if want := parse(tk, text, o); !reflect.DeepEqual(got, want) {
 					t.Fatalf("%s: %q is %+v; want %+v", language, text, got, want)
 				}
 			}
 		}
 	}
-	if plain < 200 {
-		t.Errorf("only %d queries were plain", plain)
+	if plain-phrases-prefixes < 200 || phrases < 50 || prefixes < 50 {
+		t.Errorf("only %d queries were plain, with %d phrases and %d prefixes among them", plain, phrases, prefixes)
 	}
 }
