@@ -28,8 +28,8 @@ func (c *counter) addPlane(p *plane) {
 		}
 		return
 	}
-	for array, tf, i := p.data, p.tf, 0; i+1 < len(array); i += 2 {
-		c.add(uint16(array[i])|uint16(array[i+1])<<8, tf)
+	for i := range len(p.data) / 2 {
+		c.add(lowAt(p.data, i), p.tf)
 	}
 }
 
@@ -39,8 +39,8 @@ func (c *counter) addUnmarked(p *plane) {
 		c.addPlane(p)
 		return
 	}
-	for array, tf, i := p.data, p.tf, 0; i+1 < len(array); i += 2 {
-		c.tfs[uint16(array[i])|uint16(array[i+1])<<8] += tf
+	for array, tf := p.data, p.tf; len(array) >= 2; array = array[2:] {
+		c.tfs[lowAt(array, 0)] += tf
 	}
 }
 

@@ -44,7 +44,7 @@ func (l List) All() iter.Seq[uint32] {
 func (l List) AddTo(s *Set) {
 	for p := range l.planes {
 		if words := s.wordsOfChunk(p.chunk); p.end() <= s.n {
-			s.count += p.addNewTo(words)
+			s.count += p.addTo(words)
 			continue
 		}
 		for doc := range p.each {

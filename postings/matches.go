@@ -139,8 +139,8 @@ func (w *subsetSearch) findPlanes(planes []boundedPlane) {
 		switch p := &planes[j]; {
 		case p.weak || j == largest:
 		case !p.dense && int(p.count) <= storesPerTest*len(w.found.lows):
-			for array, i := p.data, 0; i+1 < len(array); i += 2 {
-				w.planeOf[uint16(array[i])|uint16(array[i+1])<<8] = uint16(j)
+			for array := p.data; len(array) >= 2; array = array[2:] {
+				w.planeOf[lowAt(array, 0)] = uint16(j)
 			}
 		default:
 			w.found.spare = w.found.appendShared(w.found.spare[:0], &p.plane)

@@ -136,23 +136,8 @@ func (p *plane) countIn(s *Set) (count int) {
 	return count
 }
 
-// addTo sets the bits of the plane's documents, given the words of its chunk.
-func (p *plane) addTo(words []uint64) {
-	if p.dense {
-		bitmap := p.bitmap()
-		for i := range words {
-			words[i] |= wordAt(bitmap, i)
-		}
-		return
-	}
-	for array := p.data; len(array) >= 2; array = array[2:] {
-		low := lowAt(array, 0)
-		words[low/64] |= 1 << (low % 64)
-	}
-}
-
-// addNewTo is addTo, and returns how many of the bits were clear.
-func (p *plane) addNewTo(words []uint64) (added int) {
+// addTo sets the bits of the plane's documents, given the words of its chunk, and returns how many were clear.
+func (p *plane) addTo(words []uint64) (added int) {
 	if p.dense {
 		bitmap := p.bitmap()
 		for i, word := range words {

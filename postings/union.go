@@ -78,8 +78,11 @@ func (u *union) addPlanes(l List) {
 		p := planes.next()
 		c := &u.chunks[p.chunk]
 		c.planes = append(c.planes, p)
-		single := int(p.count) & -isNegative(points(p.tf)-2)
-		c.single, c.repeated = c.single+single, c.repeated+int(p.count)-single
+		if p.tf == 1 {
+			c.single += int(p.count)
+		} else {
+			c.repeated += int(p.count)
+		}
 	}
 }
 
@@ -155,8 +158,8 @@ func (u *union) sumByBitmap(chunk uint32, c *unionChunk) {
 
 // markArray marks an array's documents. It counts those that were marked already, and returns their number.
 func (u *union) markArray(array []byte) (again int) {
-	for i := 0; i+1 < len(array); i += 2 {
-		low := uint(array[i]) | uint(array[i+1])<<8
+	for ; len(array) >= 2; array = array[2:] {
+		low := uint(lowAt(array, 0))
 		marks := uint32(u.once[low/8])
 		u.once[low/8] = byte(marks | 1<<(low%8))
 		if marks&(1<<(low%8)) != 0 {

@@ -71,7 +71,7 @@ func (r *run) sealCursor(c cursor) (string, error) {
 	iv := r.cursorIV(keys, sealed[cursorHead:])
 	copy(sealed[1:], iv[:])
 	keys.xor(sealed)
-	return string(cursorText.AppendEncode(make([]byte, 0, 192), sealed)), nil
+	return cursorText.EncodeToString(sealed), nil
 }
 
 func (r *run) openCursor() (cursor, error) {

@@ -48,6 +48,7 @@ func (t *target) ownTextRanking() (ranking, error) {
 		return &listed{view: t.view}, nil
 	}
 	wordless := t.plan.Where != nil && !t.needsScoredTerm(*t.plan.Where)
+	t.plan.Earlier = t.counter
 	plan := t.plan
 	// Without statistics a record is scored by its own words alone.
 	if t.source.Ranker.corpus.Thread != "" && !t.q.NoStatistics && !wordless {
@@ -56,7 +57,6 @@ func (t *target) ownTextRanking() (ranking, error) {
 		}
 		plan = t.threaded(t.eligible)
 	}
-	plan.Earlier = t.counter
 	t.scorer = postings.NewScorer(t.eligible.scopes(), plan)
 	ranking := &textRanking{scorer: t.scorer}
 	if wordless {
